@@ -1,0 +1,22 @@
+title: One notion of truth?
+author: The repeng-nb contributors
+copyright: "2026"
+only_build_toc_files: true
+
+execute:
+  execute_notebooks: "off" # papermill has executed them
+
+parse:
+  myst_enable_extensions: [colon_fence, deflist, dollarmath]
+
+html:
+  home_page_in_navbar: true
+
+sphinx:
+  recursive_update: true
+  extra_extensions: [sphinx-mathjax-offline]
+  config:
+    nb_render_markdown_format: myst
+    myst_heading_anchors: 3
+    html_theme_options:
+      navbar_persistent: []

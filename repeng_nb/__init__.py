@@ -1,0 +1,21 @@
+"""Truth probes and capability tests for language models: the package under the book's notebooks."""
+
+from importlib import import_module
+from typing import Any
+
+# Imported on first use, so that `import repeng_nb` loads no torch.
+_HOMES = {
+    "Study": "study",
+    "UserError": "errors",
+    "extract": "activations",
+    "load_dataset": "datasets",
+    "load_model": "activations",
+    "make_probe": "probes",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'repeng_nb' has no attribute {name!r}")
+    return getattr(import_module(f"repeng_nb.{_HOMES[name]}"), name)

@@ -1,0 +1,15 @@
+"""The error for causes that the user can mend."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class UserError(ValueError):
+    """Its message names the cause and the way out. Commands print it without a traceback."""
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> UserError:
+    """The error for a name that is not among the known ones."""
+    names = list(known)
+    guess = "".join(f" Did you mean {match!r}?" for match in get_close_matches(str(name), names, n=1))
+    return UserError(f"Unknown {kind} {name!r}.{guess} Choose from: {', '.join(names)}.")

@@ -1,0 +1,30 @@
+"""The book's 95% intervals."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+Z_95 = 1.959964
+
+
+def wilson(proportion: ArrayLike, n: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """The low and high ends of Wilson's interval; from 0 to 1 where `n` is 0."""
+    n = np.asarray(n, dtype=float)
+    successes = np.nan_to_num(np.asarray(proportion, dtype=float)) * n
+    centre = (successes + Z_95**2 / 2) / (n + Z_95**2)
+    variance = successes * (n - successes) / np.maximum(n, 1)
+    half = Z_95 * np.sqrt(variance + Z_95**2 / 4) / (n + Z_95**2)
+    return (centre - half).clip(0, 1), (centre + half).clip(0, 1)
+
+
+def with_interval(draws: pd.DataFrame) -> pd.DataFrame:
+    """`estimate`, `low` and `high` for each row of draws: column 0 is the data, the rest are resamples.
+
+    A resample on which the statistic is undefined counts against both ends, so it cannot narrow an interval.
+    """
+    values = draws.to_numpy(dtype=float)
+    resamples = values[:, 1:]
+    low = np.quantile(np.where(np.isnan(resamples), -np.inf, resamples), 0.025, axis=1, method="lower")
+    high = np.quantile(np.where(np.isnan(resamples), np.inf, resamples), 0.975, axis=1, method="higher")
+    table = pd.DataFrame({"estimate": values[:, 0], "low": low, "high": high}, index=draws.index)
+    return table.replace([-np.inf, np.inf], np.nan).reset_index()

@@ -1,0 +1,22 @@
+"""Where the book, its data and the cache lie."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+_PACKAGE = Path(__file__).resolve().parent
+# A wheel carries the book inside the package; a checkout has it beside the package.
+SHIPPED_BOOK = _PACKAGE / "_book" if (_PACKAGE / "_book" / "_toc.yml").exists() else _PACKAGE.parent
+DATA = SHIPPED_BOOK / "data"
+
+
+def nearest_book() -> Path | None:
+    """The nearest folder, from the working directory upwards, that has a `_toc.yml`."""
+    here = Path.cwd()
+    return next((folder for folder in (here, *here.parents) if (folder / "_toc.yml").exists()), None)
+
+
+def cache_root() -> Path:
+    """The folder of what is costly to compute and shared by all studies."""
+    return Path(os.environ.get("REPENG_NB_CACHE") or platformdirs.user_cache_dir("repeng-nb")).expanduser()
