@@ -7,6 +7,9 @@ from difflib import get_close_matches
 class UserError(ValueError):
     """Its message names the cause and the way out. Commands print it without a traceback."""
 
+    def _render_traceback_(self) -> list[str]:  # so does IPython
+        return [f"UserError: {self}"]
+
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> UserError:
     """The error for a name that is not among the known ones."""

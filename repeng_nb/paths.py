@@ -20,3 +20,11 @@ def nearest_book() -> Path | None:
 def cache_root() -> Path:
     """The folder of what is costly to compute and shared by all studies."""
     return Path(os.environ.get("REPENG_NB_CACHE") or platformdirs.user_cache_dir("repeng-nb")).expanduser()
+
+
+def locate(path: str | os.PathLike[str]) -> Path:
+    """An absolute path. JupyterLab runs a chapter in `notebooks/`, where paths still count from the book's root."""
+    path, book = Path(path).expanduser(), nearest_book()
+    if book and Path.cwd() == book / "notebooks" and not path.exists():
+        path = book / path
+    return path.resolve()

@@ -1,0 +1,1 @@
+"""Executing the chapters with papermill, and building them into a Jupyter Book."""

@@ -1,0 +1,88 @@
+"""Builds a study's executed chapters and the book's prose into HTML."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import nbformat
+from nbformat.v4 import new_markdown_cell, new_notebook
+
+from repeng_nb.book.chapters import Chapter, chapters_of, read_notebook
+from repeng_nb.book.run import inputs_of
+from repeng_nb.errors import UserError
+from repeng_nb.storage import writing
+from repeng_nb.study import Study
+
+
+def build_book(study: Study, root: Path) -> Path:
+    """Writes `STUDY/html` and returns its front page."""
+    chapters = chapters_of(root).values()
+    if not any(_executed(study, chapter).exists() for chapter in chapters):
+        raise UserError(
+            f"No chapter has been run in {study.path}. Start with `repeng-nb run --study {study.path}`."
+        )
+    stage, html = study.path / ".stage", study.path / "html"
+    with study.lock("run"), writing(stage):
+        pages = {chapter.path.relative_to(root): _page(study, chapter) for chapter in chapters}
+        shutil.rmtree(stage, ignore_errors=True)
+        shutil.copytree(root / "book", stage / "book")
+        for name in ("_config.yml", "_toc.yml"):
+            shutil.copyfile(root / name, stage / name)
+        for path, page in pages.items():
+            (stage / path).parent.mkdir(parents=True, exist_ok=True)
+            nbformat.write(page, stage / path)
+        _jupyter_book(stage)
+        shutil.rmtree(html, ignore_errors=True)
+        (stage / "_build" / "html").rename(html)
+        shutil.rmtree(stage)
+    return html / "index.html"
+
+
+def _executed(study: Study, chapter: Chapter) -> Path:
+    return study.path / "notebooks" / chapter.path.name
+
+
+def _page(study: Study, chapter: Chapter) -> nbformat.NotebookNode:
+    """The executed chapter, without what papermill added or what tells of this machine."""
+    if not _executed(study, chapter).exists():
+        title = chapter.notebook.cells[0].source.splitlines()[0]
+        note = f"This chapter has not been run on this study. To add it: `repeng-nb run {chapter.name} --study STUDY`."
+        return new_notebook(cells=[new_markdown_cell(f"{title}\n\n{note}")])
+    page = read_notebook(_executed(study, chapter))
+    page.cells = [cell for cell in page.cells if "injected-parameters" not in cell.metadata.get("tags", [])]
+    again = f"Run it again: `repeng-nb run {chapter.name} --study {study.path}`."
+    if [cell.source for cell in page.cells] != [cell.source for cell in chapter.notebook.cells]:
+        raise UserError(f"The `{chapter.name}` chapter was edited after it ran. {again}")
+    inputs = inputs_of(study, chapter)
+    if page.metadata.get("repeng_nb", {}).get("inputs", inputs) != inputs:
+        raise UserError(f"The study has changed since the `{chapter.name}` chapter ran. {again}")
+    for name in ("papermill", "widgets"):
+        page.metadata.pop(name, None)
+    for cell in page.cells:
+        cell.metadata.pop("papermill", None)
+        if cell.cell_type == "code":
+            _tidy_outputs(cell)
+    return page
+
+
+def _tidy_outputs(cell: nbformat.NotebookNode) -> None:
+    """Drops progress bars, and moves a figure's alt text to where Jupyter Book looks for it."""
+    cell.outputs = [
+        output
+        for output in cell.outputs
+        if output.get("name") != "stderr"
+        and "application/vnd.jupyter.widget-view+json" not in output.get("data", {})
+    ]
+    for output in cell.outputs:
+        if alt := output.get("metadata", {}).pop("image/png", {}).get("alt"):
+            cell.metadata.setdefault("mystnb", {})["image"] = {"alt": alt}
+
+
+def _jupyter_book(stage: Path) -> None:
+    command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build", str(stage)]
+    result = subprocess.run([*command, "-W", "--keep-going", "-q"], capture_output=True, text=True)
+    if result.returncode:
+        raise UserError(
+            f"Jupyter Book could not build the pages:\n{result.stderr.split('Traceback')[0].strip()}"
+        )

@@ -1,0 +1,27 @@
+"""The `repeng-nb` command. Each subcommand imports what it needs when it runs, so `--help` is instant."""
+
+from typing import Any
+
+import click
+
+from repeng_nb.cli.build import build
+from repeng_nb.cli.run import run
+from repeng_nb.errors import UserError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except UserError as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=_Commands)
+@click.version_option(package_name="repeng-nb")
+def main() -> None:
+    """Does a language model have one notion of truth? Run the book's chapters and build its pages."""
+
+
+main.add_command(run)
+main.add_command(build)

@@ -1,0 +1,30 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+study_option = click.option("--study", required=True, metavar="DIR", help="The study's folder.")
+
+
+def parameter_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Adds `preset`, and the arguments of `given_parameters`."""
+    options = [
+        click.option("--preset", metavar="NAME", help="smoke, quick, cpu or paper."),
+        click.option("--model", metavar="MODEL", help="A Hub id or a local folder."),
+        click.option("--datasets", metavar="A,B", help="Names, files, `builtin` or `post`."),
+        click.option(
+            "--data-dir", metavar="DIR", help="A folder of the public datasets, in place of the Hub."
+        ),
+        click.option(
+            "-p", "pairs", nargs=2, multiple=True, metavar="NAME VALUE", help="A chapter's parameter."
+        ),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def given_parameters(pairs: tuple[tuple[str, str], ...], **flags: str | None) -> dict[str, str]:
+    return {name: value for name, value in flags.items() if value is not None} | dict(pairs)

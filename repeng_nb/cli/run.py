@@ -1,0 +1,23 @@
+from typing import Any
+
+import click
+
+from repeng_nb.cli.options import given_parameters, parameter_options, study_option
+
+
+@click.command()
+@click.argument("names", nargs=-1, metavar="[CHAPTER]...")
+@study_option
+@parameter_options
+def run(names: tuple[str, ...], study: str, preset: str | None, **given: Any) -> None:
+    """Execute chapters with papermill (default: all)."""
+    from repeng_nb.book.chapters import book_root, chapters_of
+    from repeng_nb.book.run import assign, run_chapters, select
+    from repeng_nb.study import Study
+
+    root = book_root()
+    book = chapters_of(root)
+    chapters = select(book, list(names))
+    parameters = assign(book, chapters, preset, given_parameters(**given))
+    click.echo(f"Chapters from {root}")
+    run_chapters(Study(study), chapters, parameters)

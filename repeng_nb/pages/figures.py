@@ -1,0 +1,45 @@
+"""The book's one look for figures."""
+
+import io
+from typing import Any
+
+import matplotlib.pyplot as plt
+import seaborn as sns
+from IPython.display import Image, display
+from matplotlib.figure import Figure
+
+# Okabe and Ito's colours, which stay apart under colour blindness.
+PALETTE = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#000000", "#B8A900"]
+FAMILY_COLOURS = dict(zip(["DLK", "RepE", "GoT", "own", "held-out"], PALETTE, strict=False))
+NULL_COLOUR = "#8C8C8C"
+WIDTH = 8.5  # inches: the book's column, at which 9-point type stays readable
+
+sns.set_theme(
+    context="paper",
+    style="whitegrid",
+    palette=PALETTE,
+    rc={
+        "text.parse_math": False,  # a user's `$` is a dollar
+        "figure.facecolor": "white",  # opaque, for the dark theme
+        "grid.color": "#E8E8E8",
+        "legend.frameon": False,
+        "axes.titlesize": 10,
+    },
+)
+
+
+def panels(
+    title: str, rows: int = 1, columns: int = 1, height: float = 3.4, **options: Any
+) -> tuple[Figure, Any]:
+    """`plt.subplots` at the book's width, with a title."""
+    figure, axes = plt.subplots(rows, columns, figsize=(WIDTH, height), layout="constrained", **options)
+    figure.suptitle(title, fontsize=11, fontweight="bold", wrap=True)
+    return figure, axes
+
+
+def show(figure: Figure, alt: str) -> None:
+    """Shows a figure with its alt text. One a cell."""
+    image = io.BytesIO()
+    figure.savefig(image, format="png", dpi=150)
+    plt.close(figure)
+    display(Image(image.getvalue(), alt=alt, width=round(figure.get_figwidth() * 95)))

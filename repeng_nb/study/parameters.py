@@ -1,0 +1,91 @@
+"""Chapters' parameters: the presets, and the checks that turn what was typed into what was meant."""
+
+import os
+import re
+from collections.abc import Callable
+from typing import Any
+
+import yaml
+
+from repeng_nb.errors import UserError, unknown
+from repeng_nb.paths import DATA
+
+
+def load_preset(name: str) -> dict[str, dict[str, Any]]:
+    """A preset's parameters, by chapter."""
+    presets = {path.stem: path for path in sorted((DATA / "presets").glob("*.yml"))}
+    if name not in presets:
+        raise unknown("preset", name, presets)
+    return yaml.safe_load(presets[name].read_bytes())
+
+
+def checked(name: str, value: Any) -> Any:
+    """`value` as the parameter `name` needs it. papermill hands lists and `false` over as text."""
+    expected, read = _KINDS[name]
+    try:
+        return read(value)
+    except (TypeError, ValueError, KeyError) as error:
+        raise UserError(f"`{name}` must be {expected}, not {value!r}.") from error
+
+
+def has_check(name: str) -> bool:
+    return name in _KINDS
+
+
+def _names(value: Any) -> list[str]:
+    items = value if isinstance(value, list | tuple) else re.sub(r"^\[(.*)\]$", r"\1", str(value)).split(",")
+    names = [name for item in items if (name := str(item).strip().strip("'\""))]
+    if not names:
+        raise ValueError
+    return list(dict.fromkeys(names))
+
+
+def _layers(value: Any) -> str | list[int]:
+    return value if value == "auto" else sorted({int(name) for name in _names(value)})
+
+
+def _text(value: Any) -> str:
+    return os.fspath(value) if isinstance(value, os.PathLike) else str(value)
+
+
+def _flag(value: Any) -> bool:
+    return {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}[str(value).lower()]
+
+
+def _share(value: Any) -> float:
+    if not 0 <= float(value) <= 1:
+        raise ValueError
+    return float(value)
+
+
+def _at_least(least: int) -> tuple[str, Callable[[Any], int]]:
+    def read(value: Any) -> int:
+        if int(str(value)) < least:
+            raise ValueError
+        return int(value)
+
+    return f"a whole number, {least} or more", read
+
+
+_KINDS: dict[str, tuple[str, Callable[[Any], Any]]] = {
+    "model": ("a Hub id or a folder", _text),
+    "datasets": ("names or files, separated by commas", _names),
+    "data_dir": ("a folder", _text),
+    "layers": ("auto, or block numbers such as 3,15", _layers),
+    "n_train": _at_least(2),
+    "n_validation": _at_least(2),
+    "n_test": _at_least(2),
+    "max_context_tokens": _at_least(0),
+    "chat_template": ("true or false", _flag),
+    "dtype": ("a type's name", _text),
+    "device": ("a device's name", _text),
+    "seed": _at_least(0),
+    "protocol": ("strict or post", lambda value: {"strict": "strict", "post": "post"}[value]),
+    "min_depth": ("a number from 0 to 1", _share),
+    "depth": ("a number from 0 to 1", _share),
+    "bar": ("a number from 0 to 1", _share),
+    "n_resamples": _at_least(40),
+    "n_permutations": _at_least(19),
+    "n_likely_rows": _at_least(20),
+    "n_likelihood_questions": _at_least(2),
+}

@@ -1,0 +1,168 @@
+"""From a study's parameters to its rows and their activations."""
+
+import os
+import platform
+import sys
+from dataclasses import asdict, dataclass
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from repeng_nb import activations, datasets
+from repeng_nb.errors import UserError
+from repeng_nb.paths import locate
+from repeng_nb.storage import digest, write_json
+from repeng_nb.study.folder import FORMAT, Study
+from repeng_nb.study.parameters import checked, load_preset
+from repeng_nb.study.tables import Record, write_table
+
+DEFAULTS = {
+    "data_dir": "",
+    "layers": "auto",
+    "chat_template": False,
+    "dtype": "auto",
+    "device": "auto",
+    "seed": 0,
+}
+PACKAGES = ["repeng-nb", "torch", "transformers", "numpy", "scipy", "scikit-learn", "pandas"]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a study's parameters come to, found without loading the model's weights."""
+
+    parameters: dict[str, Any]
+    model: "activations.Model"
+    layers: list[int]
+    rows: pd.DataFrame
+
+
+def settle(study: Study, **given: Any) -> dict[str, Any]:
+    """Each parameter as given, else as the study recorded it, else as in the `quick` preset."""
+    given = {name: checked(name, value) for name, value in given.items() if value is not None}
+    parameters = DEFAULTS | load_preset("quick")["extract"] | study.parameters | given
+    parameters["model"] = _path_or_name(parameters["model"], Path.is_dir)
+    parameters["datasets"] = [_path_or_name(name, Path.is_file) for name in parameters["datasets"]]
+    parameters["data_dir"] = parameters["data_dir"] and str(locate(parameters["data_dir"]))
+    return parameters
+
+
+def make_plan(parameters: dict[str, Any]) -> Plan:
+    names = datasets.expand(parameters["datasets"])
+    if not any(datasets.describe(name).role == "train" for name in names):
+        raise UserError(f"No probe is trained on {', '.join(names)}: add another dataset.")
+    model = activations.open_model(parameters["model"], parameters["dtype"], parameters["device"])
+    layers = default_layers(model.n_layers) if parameters["layers"] == "auto" else parameters["layers"]
+    if outside := [layer for layer in layers if not 0 <= layer < model.n_layers]:
+        raise UserError(f"Unknown layer {outside[0]}: {model.name} has layers 0 to {model.n_layers - 1}.")
+    rows = pd.concat([load_rows(name, model, parameters) for name in names], ignore_index=True)
+    return Plan(parameters, model, layers, rows)
+
+
+def default_layers(n_layers: int) -> list[int]:
+    """The post's ten layers (1, 5, ..., 37 of 40), at the same depths in any model."""
+    return sorted({min(1 + i * n_layers // 10, n_layers - 1) for i in range(10)})
+
+
+def load_rows(name: str, model: "activations.Model", parameters: dict[str, Any]) -> pd.DataFrame:
+    """A dataset's rows, with each one's number of `tokens` and the `key` of its activations."""
+    limit = parameters["max_context_tokens"]
+    rows = datasets.load_dataset(
+        name,
+        parameters["data_dir"] or None,
+        **{size: parameters[size] for size in ("n_train", "n_validation", "n_test", "seed")},
+        shorten=partial(model.shorten, max_tokens=limit) if limit else None,
+    )
+    sequences = model.encode(list(rows.text), chat_template=parameters["chat_template"])
+    rows = rows.assign(
+        dataset=datasets.describe(name).name,
+        tokens=[len(sequence) for sequence in sequences],
+        key=activations.sequence_keys(sequences),
+    )
+    if model.window and rows.tokens.max() > model.window:
+        longest = rows.loc[rows.tokens.idxmax()]
+        from_file = pd.notna(longest.row)
+        raise UserError(
+            f"{name}, {f'row {longest.row}' if from_file else f'question {longest.question}'}: the text has "
+            f"{longest.tokens} tokens, and {model.name} reads at most {model.window}. "
+            + ("Shorten it." if from_file else "Lower `max_context_tokens`.")
+        )
+    return rows
+
+
+def record_parameters(study: Study, **given: Any) -> None:
+    """Checks the parameters, builds the rows, and writes both into the study."""
+    if study.published:
+        for name, value in given.items():
+            if value is not None and checked(name, value) != study.parameters[name]:
+                raise study.read_only(f"was made with {name} = {study.parameters[name]!r}")
+        return
+    plan = make_plan(settle(study, **given))
+    manifest = _manifest(plan)
+    local = {name: plan.parameters[name] for name in ("model", "datasets", "data_dir")}
+    with study.lock("manifest"):
+        write_table(study.table_path("rows"), plan.rows, Record(manifest["key"]))
+        write_json(study.path / "local.json", local)
+        write_json(
+            study.path / "study.json", manifest | {"seconds": Study(study).manifest.get("seconds", {})}
+        )
+    study.manifest, study.rows = manifest, plan.rows
+
+
+def open_study_model(study: Study) -> "activations.Model":
+    """The very model whose activations the study holds; its weights load on first use."""
+    recorded, parameters = study.manifest["model"], study.parameters
+    model = activations.open_model(parameters["model"], recorded["dtype"], parameters["device"])
+    if model.revision != recorded["revision"]:
+        raise UserError(
+            f"{model.name} has changed since this study was made. Run the `extract` chapter again."
+        )
+    return model
+
+
+def extract_activations(study: Study, rows: pd.DataFrame | None = None) -> None:
+    """Computes whatever the cache lacks for `rows`, by default the study's own."""
+    if study.published:
+        return
+    model = open_study_model(study)
+    texts = list((study.rows if rows is None else rows).text)
+    sequences = model.encode(texts, chat_template=study.parameters["chat_template"])
+    work = activations.fill_cache(model, sequences, study.layers)
+    print(f"Extracted {work.rows_computed:,} rows; {work.rows_found:,} were in the cache.", file=sys.stderr)
+    if work.rows_computed and rows is None:
+        study.record_time(
+            "activations", study.manifest.get("seconds", {}).get("activations", 0) + work.seconds
+        )
+
+
+def _path_or_name(name: str, exists: Any) -> str:
+    return str(locate(name)) if exists(locate(name)) else name
+
+
+def _manifest(plan: Plan) -> dict[str, Any]:
+    """Everything that may be published about a study: no path, host or user."""
+    parameters, model = plan.parameters, plan.model
+    described = {}
+    for name in datasets.expand(parameters["datasets"]):
+        info = asdict(datasets.describe(name))
+        rows = plan.rows[plan.rows.dataset == info["name"]]
+        described[info.pop("name")] = info | {"hash": digest(rows.drop(columns="row").to_csv(index=False))}
+    return {
+        "format": FORMAT,
+        "key": digest(asdict(model.identity), plan.layers, parameters["seed"], list(described.items())),
+        "parameters": parameters
+        | {
+            "model": model.name,
+            "datasets": [Path(name).name for name in parameters["datasets"]],
+            "data_dir": "",
+        },
+        "model": asdict(model.identity) | {"n_layers": model.n_layers, "hidden_size": model.hidden_size},
+        "layers": plan.layers,
+        "datasets": described,
+        "from_folder": bool(parameters["data_dir"]),
+        "packages": {package: version(package) for package in PACKAGES},
+        "hardware": {"machine": platform.machine(), "cores": os.cpu_count(), "device": str(model.device)},
+    }
