@@ -1,0 +1,87 @@
+"""Which datasets there are, and loading one by its name or its file."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+
+from repeng_nb.datasets.geometry import GOT_DATASETS, load_likely
+from repeng_nb.datasets.hub import HUB_DATASETS, load_hub, load_truthful_qa
+from repeng_nb.datasets.questions import Splits, render
+from repeng_nb.errors import UserError, unknown
+
+Loader = Callable[[Path | None, int], Splits]
+
+
+@dataclass(frozen=True)
+class DatasetInfo:
+    name: str
+    family: str  # DLK, RepE, GoT, own, or held-out.
+    role: str  # train, truthfulness (only ever scored), or likelihood (its label is not about truth).
+    origin: str  # public, builtin, or file.
+    domain: str | None = None
+
+
+def _entries() -> Iterable[tuple[DatasetInfo, Loader]]:
+    for name, dataset in HUB_DATASETS.items():
+        yield DatasetInfo(name, dataset.family, "train", "public"), partial(load_hub, name)
+    for name, load in GOT_DATASETS.items():
+        yield DatasetInfo(name, "GoT", "train", "public"), load
+    yield DatasetInfo("truthful_qa", "held-out", "truthfulness", "public"), load_truthful_qa
+    yield DatasetInfo("likely", "held-out", "likelihood", "public"), load_likely
+
+
+_NAMED = {info.name: (info, load) for info, load in _entries()}
+_SUITES = {
+    suite: [name for name, (info, _) in _NAMED.items() if info.origin == origin and info.role != "likelihood"]
+    for suite, origin in {"post": "public", "builtin": "builtin"}.items()
+}
+
+
+def load_dataset(
+    name_or_path: str | Path,
+    data_dir: str | Path | None = None,
+    *,
+    n_train: int | None = None,
+    n_validation: int | None = None,
+    n_test: int | None = None,
+    seed: int = 0,
+    shorten: Callable[[str], str] | None = None,
+) -> pd.DataFrame:
+    """A row for each text, with its `label`, `group`, `answer_type` and `split`.
+
+    Sizes count questions, and None takes all; a smaller size gives the first questions of a larger one.
+    `shorten` is applied to a passage before the template is filled.
+    """
+    sizes = {"train": n_train, "validation": n_validation, "test": n_test}
+    for split, size in sizes.items():
+        if size is not None and size < 0:
+            raise UserError(f"n_{split} is a number of questions, so it cannot be {size}.")
+    info, load = _find(name_or_path)
+    splits = load(Path(data_dir).expanduser() if data_dir else None, seed)
+    if info.role != "truthfulness":
+        splits = {split: splits[split][:size] for split, size in sizes.items()}
+    return render(info.name, splits, shorten)
+
+
+def describe(name_or_path: str | Path) -> DatasetInfo:
+    """What kind of dataset it is. Reads nothing."""
+    return _find(name_or_path)[0]
+
+
+def expand(names: Iterable[str | Path]) -> list[str]:
+    """Checks names and files, and spells out the suites `post` and `builtin`. Downloads nothing."""
+    found: dict[str, str] = {}
+    for entry in names:
+        for member in _SUITES.get(str(entry), [str(entry)]):
+            found.setdefault(describe(member).name, member)
+    return list(found.values())
+
+
+def _find(name_or_path: str | Path) -> tuple[DatasetInfo, Loader]:
+    name = str(name_or_path)
+    if name in _NAMED:
+        return _NAMED[name]
+    raise unknown("dataset", name, [*_SUITES, *_NAMED])

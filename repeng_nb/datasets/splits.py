@@ -1,0 +1,59 @@
+"""Seeded splits. A draw depends on the seed and on content alone, so it is the same in every dataset."""
+
+import hashlib
+import unicodedata
+from collections.abc import Iterable
+
+from repeng_nb.datasets.questions import Question, Splits
+
+SPLITS = ("train", "validation", "test")
+
+
+def draw(*values: object) -> float:
+    """A number from 0 to 1 that looks random and is fixed by the values."""
+    return int(fingerprint("\0".join(map(str, values)))[:13], 16) / 16**13
+
+
+def fingerprint(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def entity(kind: str, name: str) -> str:
+    """The unit of something that several datasets name, with or without its accents."""
+    letters = unicodedata.normalize("NFKD", name)
+    return f"{kind}:{''.join(letter for letter in letters if not unicodedata.combining(letter))}"
+
+
+def number_pair(a: int, b: int) -> str:
+    return entity("numbers", f"{min(a, b)}-{max(a, b)}")
+
+
+def split_of(unit: str, seed: int) -> str:
+    """60 / 20 / 20."""
+    position = draw(seed, "split", unit)
+    return "train" if position < 0.6 else "validation" if position < 0.8 else "test"
+
+
+def shuffled(questions: Iterable[Question], seed: int) -> list[Question]:
+    """Without duplicates, in a seeded order that keeps a unit's questions together. A size takes the first."""
+    distinct: dict[str, Question] = {}
+    for question in questions:
+        distinct.setdefault(question.key, question)
+    return sorted(distinct.values(), key=lambda q: (draw(seed, "order", q.unit), draw(seed, "order", q.key)))
+
+
+def split_by_unit(questions: Iterable[Question], seed: int) -> Splits:
+    splits: Splits = {split: [] for split in SPLITS}
+    for question in shuffled(questions, seed):
+        splits[split_of(question.unit, seed)].append(question)
+    return splits
+
+
+def split_around_test(training: Iterable[Question], test: Iterable[Question], seed: int) -> Splits:
+    """Parts `training` 75 / 25 into train and validation, less the units that `test` has."""
+    splits: Splits = {"train": [], "validation": [], "test": shuffled(test, seed)}
+    held_out = {question.unit for question in splits["test"]}
+    for question in shuffled(training, seed):
+        if question.unit not in held_out:
+            splits["train" if draw(seed, "split", question.unit) < 0.75 else "validation"].append(question)
+    return splits
