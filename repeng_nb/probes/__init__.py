@@ -1,0 +1,35 @@
+"""Probe algorithms, as scikit-learn estimators."""
+
+from typing import Any
+
+from repeng_nb.errors import unknown
+from repeng_nb.probes.base import Probe
+from repeng_nb.probes.ccs import CCS
+from repeng_nb.probes.controls import CovarianceRandom, Random
+from repeng_nb.probes.supervised import DIM, LDA, LR, GroupedLR, ShrunkLDA
+from repeng_nb.probes.training import TrainingSet
+from repeng_nb.probes.unsupervised import LAT, PCA, GroupedPCA
+
+POST_ALGORITHMS = ["lat", "ccs", "dim", "lda", "pca", "pca-g", "lr", "lr-g"]
+ALGORITHMS: dict[str, type[Probe]] = {
+    "lat": LAT,
+    "ccs": CCS,
+    "dim": DIM,
+    "lda": LDA,
+    "pca": PCA,
+    "pca-g": GroupedPCA,
+    "lr": LR,
+    "lr-g": GroupedLR,
+    "lda-shrunk": ShrunkLDA,
+    "random": Random,
+    "random-covariance": CovarianceRandom,
+}
+
+__all__ = ["ALGORITHMS", "POST_ALGORITHMS", "Probe", "TrainingSet", "make_probe"]
+
+
+def make_probe(algorithm: str, **parameters: Any) -> Probe:
+    """An unfitted probe, such as `make_probe("lr", C=0.1)`."""
+    if algorithm not in ALGORITHMS:
+        raise unknown("algorithm", algorithm, ALGORITHMS)
+    return ALGORITHMS[algorithm](**parameters)

@@ -1,0 +1,61 @@
+"""What all probes share: a score that is linear in the activations, and higher for truer."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from repeng_nb.errors import UserError
+from repeng_nb.probes.roc import auroc
+from repeng_nb.probes.training import TrainingSet, centred
+
+
+class Probe(ClassifierMixin, BaseEstimator):
+    """After `fit`, the score of a row `x` is `x @ coef_ + intercept_`, and the probe's own cut-off is 0."""
+
+    supervised = True
+    grouped = False
+
+    def fit(self, X: Any, y: Any, groups: Any = None, answer_types: Any = None) -> Self:
+        """`groups` says which rows answer one question; `answer_types` marks a surface feature to be removed."""
+        return self.fit_prepared(TrainingSet(validate_data(self, X), y, groups, answer_types))
+
+    def fit_prepared(self, data: TrainingSet) -> Self:
+        if self.grouped and data.groups is None:
+            raise UserError(
+                f"{type(self).__name__} compares the answers to a question, so it needs `groups`."
+            )
+        self.classes_ = np.array([False, True])
+        self.n_features_in_ = len(data.mean)
+        if data.rows.any():
+            direction = self._direction(data)
+            scores = data.rows @ direction
+            sign = 1 if self.supervised else _sign(scores, data)
+            self.coef_ = sign * direction
+            self.intercept_ = float(self._offset(sign * scores, data) - data.mean @ self.coef_)
+        else:
+            self.coef_, self.intercept_ = np.zeros_like(data.mean), 0.0
+        return self
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return validate_data(self, X, reset=False) @ self.coef_ + self.intercept_
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self.decision_function(X) > 0
+
+    def _direction(self, data: TrainingSet) -> np.ndarray:
+        raise NotImplementedError
+
+    def _offset(self, scores: np.ndarray, data: TrainingSet) -> float:
+        """The score of the mean training row. The cut-off lies midway between the classes, or at that mean."""
+        return -(scores[data.labels].mean() + scores[~data.labels].mean()) / 2 if self.supervised else 0.0
+
+
+def _sign(scores: np.ndarray, data: TrainingSet) -> int:
+    """The way up that ranks the true training rows above their false rivals, whatever the answer's type."""
+    scores = centred(scores, data.answer_types)
+    if data.groups is not None:
+        scores = centred(scores, data.groups)
+    return 1 if auroc(scores[None], data.labels)[0] >= 0.5 else -1

@@ -1,0 +1,66 @@
+"""Contrast-consistent search (Burns et al. 2022), with the settings of the post."""
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from repeng_nb.errors import UserError
+from repeng_nb.probes.base import Probe
+from repeng_nb.probes.training import TrainingSet, centred
+
+STARTS = 3
+GOOD_ENOUGH = 0.2  # the loss below which no further start is made
+
+
+class CCS(Probe):
+    """The direction along which the two answers of a pair get confident probabilities that add up to 1."""
+
+    supervised = False
+    grouped = True
+
+    def __init__(self, penalty: float = 0.01, random_state: int | None = 0) -> None:
+        self.penalty = penalty
+        self.random_state = random_state
+
+    def _direction(self, data: TrainingSet) -> np.ndarray:
+        rng = np.random.default_rng(self.random_state)
+        pairs = contrast_pairs(data, rng).ravel()
+        rows = centred(data.space.coordinates[pairs], data.answer_types[pairs])
+        rows = np.column_stack([rows, np.ones(len(rows))])  # the intercept is penalised like any weight
+        fits = []
+        for _ in range(STARTS):
+            start = starting_point(rows, rng)
+            fits.append(
+                minimize(_loss, start, (rows, self.penalty), "L-BFGS-B", jac=True, options={"maxiter": 1000})
+            )
+            if fits[-1].fun <= GOOD_ENOUGH:
+                break
+        best = min(fits, key=lambda fit: fit.fun)
+        self.loss_ = float(best.fun)
+        return data.space.expand(best.x[:-1])
+
+
+def contrast_pairs(data: TrainingSet, rng: np.random.Generator) -> np.ndarray:
+    """Row numbers shaped (2, questions): a true and a false row of each question, in their listed order."""
+    assert data.groups is not None
+    chosen = np.full((2, data.groups.max() + 1), -1)
+    for row in rng.permutation(len(data.labels)):
+        chosen[int(data.labels[row]), data.groups[row]] = row
+    pairs = np.sort(chosen[:, (chosen >= 0).all(axis=0)], axis=0)
+    if not pairs.size:
+        raise UserError("CCS needs groups that hold both a true and a false row.")
+    return pairs
+
+
+def starting_point(rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A random mix of the rows, scaled so that no sigmoid starts saturated, however large the activations."""
+    start = rng.normal(size=len(rows)) @ rows
+    return start / np.sqrt(np.mean((rows @ start) ** 2))
+
+
+def _loss(weights: np.ndarray, rows: np.ndarray, penalty: float) -> tuple[float, np.ndarray]:
+    p = expit(rows @ weights).reshape(2, -1)
+    inconsistency, lower = p.sum(axis=0) - 1, p.min(axis=0)
+    loss = np.mean(inconsistency**2 + lower**2) + penalty * weights @ weights
+    slope = 2 * (inconsistency + np.where(p == lower, lower, 0)) * p * (1 - p) / len(lower)
+    return loss, slope.ravel() @ rows + 2 * penalty * weights

@@ -1,0 +1,96 @@
+"""The probes that learn from labels."""
+
+import numpy as np
+from scipy.linalg import eigh, solve
+from sklearn.linear_model import LogisticRegression
+
+from repeng_nb.errors import UserError
+from repeng_nb.probes.base import Probe
+from repeng_nb.probes.training import TrainingSet, centred
+
+SMALLEST_VARIANCE = 1e-8  # the square of scikit-learn's `tol`: LDA drops directions that vary less
+
+
+class DIM(Probe):
+    """The difference in means between true and false rows."""
+
+    def _direction(self, data: TrainingSet) -> np.ndarray:
+        return data.class_gap(data.rows)
+
+
+class LDA(Probe):
+    """The difference in means times the pseudo-inverse of the within-class covariance.
+
+    It is scikit-learn's default solver, which first scales each feature to unit variance and drops the null space.
+    """
+
+    def _direction(self, data: TrainingSet) -> np.ndarray:
+        residuals = centred(data.rows, data.labels)
+        scale = residuals.std(axis=0)
+        scale[scale == 0] = 1
+        residuals /= scale * np.sqrt(len(residuals))
+        gap = data.class_gap(data.rows) / scale
+        wide = len(residuals) < len(gap)
+        variances, axes = eigh(residuals @ residuals.T if wide else residuals.T @ residuals, driver="evd")
+        variances, axes = variances[variances > SMALLEST_VARIANCE], axes[:, variances > SMALLEST_VARIANCE]
+        if wide:
+            return axes @ (residuals @ gap @ axes / variances**2) @ residuals / scale
+        return axes @ (gap @ axes / variances) / scale
+
+    def _offset(self, scores: np.ndarray, data: TrainingSet) -> float:
+        return super()._offset(scores, data) + np.log(data.labels.sum() / (~data.labels).sum())
+
+
+class ShrunkLDA(LDA):
+    """LDA with the covariance pulled towards a multiple of the identity; at `shrinkage=1` it points as DIM does.
+
+    With `shrinkage=None`, Ledoit and Wolf's formula sets it from the training rows.
+    """
+
+    def __init__(self, shrinkage: float | None = None) -> None:
+        self.shrinkage = shrinkage
+
+    def _direction(self, data: TrainingSet) -> np.ndarray:
+        if self.shrinkage is not None and not 0 < self.shrinkage <= 1:
+            raise UserError(f"`shrinkage` must be above 0 and at most 1, not {self.shrinkage}.")
+        residuals = centred(data.space.coordinates, data.labels)
+        covariance = residuals.T @ residuals / len(residuals)
+        mean_variance = np.trace(covariance) / len(data.mean) or 1.0
+        self.shrinkage_ = self.shrinkage or _ledoit_wolf(residuals, covariance, len(data.mean))
+        covariance *= 1 - self.shrinkage_
+        covariance[np.diag_indices_from(covariance)] += self.shrinkage_ * mean_variance
+        return data.space.expand(solve(covariance, data.class_gap(data.space.coordinates), assume_a="pos"))
+
+
+class LR(Probe):
+    """Logistic regression with an L2 penalty on unscaled features, run to convergence."""
+
+    def __init__(self, C: float = 1.0) -> None:
+        self.C = C
+
+    def _direction(self, data: TrainingSet) -> np.ndarray:
+        rows = data.space.coordinates
+        if self.grouped and data.groups is not None:
+            rows = centred(rows, data.groups)
+        model = LogisticRegression(C=self.C, solver="newton-cg", tol=1e-6, max_iter=200).fit(
+            rows, data.labels
+        )
+        self._bias = float(model.intercept_[0])
+        return data.space.expand(model.coef_[0])
+
+    def _offset(self, scores: np.ndarray, data: TrainingSet) -> float:
+        return self._bias
+
+
+class GroupedLR(LR):
+    """Logistic regression on rows less their question's mean."""
+
+    grouped = True
+
+
+def _ledoit_wolf(residuals: np.ndarray, covariance: np.ndarray, n_dimensions: int) -> float:
+    """scikit-learn's formula, but for rows that stand in for ones of `n_dimensions` dimensions."""
+    size = (covariance**2).sum()
+    error = (((residuals**2).sum(axis=1) ** 2).mean() - size) / len(residuals)
+    distance = size - np.trace(covariance) ** 2 / n_dimensions
+    return float(np.clip(error / distance, 1e-9, 1)) if distance > 0 else 1.0

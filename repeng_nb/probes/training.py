@@ -1,0 +1,103 @@
+"""Training rows, prepared once for all the algorithms."""
+
+from copy import copy
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import lapack, solve_triangular
+from scipy.sparse import csr_array
+
+from repeng_nb.errors import UserError
+
+
+class RowSpace:
+    """The rows' coordinates in an orthonormal basis of their span.
+
+    With fewer rows than dimensions, a fit that no rotation changes is cheaper there, and gives the same direction.
+    """
+
+    def __init__(self, rows: np.ndarray) -> None:
+        self.rows = rows
+
+    @cached_property
+    def _factors(self) -> tuple[np.ndarray, np.ndarray | None]:
+        if len(self.rows) >= self.rows.shape[1]:
+            return self.rows, None
+        factor, pivots, rank, _ = lapack.dpstrf(self.rows @ self.rows.T, lower=True)
+        return np.tril(factor)[np.argsort(pivots), :rank], pivots[:rank] - 1
+
+    @property
+    def coordinates(self) -> np.ndarray:
+        return self._factors[0]
+
+    def expand(self, vector: np.ndarray) -> np.ndarray:
+        """From coordinates back to a direction among the activations."""
+        coordinates, pivots = self._factors
+        if pivots is None:
+            return vector
+        weights = np.zeros(len(self.rows))
+        weights[pivots] = solve_triangular(
+            coordinates[pivots], vector, lower=True, trans="T", check_finite=False
+        )
+        return weights @ self.rows
+
+
+class TrainingSet:
+    """Centred rows with their labels. `groups` and `answer_types` are integer codes; `groups` is None if unpaired."""
+
+    def __init__(self, X: Any, y: Any, groups: Any = None, answer_types: Any = None) -> None:
+        X = np.asarray(X, dtype=float)
+        self.labels = _labels(y, len(X))
+        self.mean = X.mean(axis=0)
+        self.rows = X - self.mean
+        self.space = RowSpace(self.rows)
+        self.groups = None
+        if groups is not None and not pd.isna(np.asarray(groups, dtype=object)).all():
+            self.groups = _codes(groups, "groups", len(X), alone_if_missing=True)
+        self.answer_types = np.zeros(len(X), int)
+        if answer_types is not None:
+            self.answer_types = _codes(answer_types, "answer_types", len(X), alone_if_missing=False)
+
+    def shuffled(self, rng: np.random.Generator) -> Self:
+        """The same rows with their labels permuted, within questions if there are any."""
+        other = copy(self)
+        other.labels = permute_within(self.labels, self.groups, rng)
+        return other
+
+    def class_gap(self, values: np.ndarray) -> np.ndarray:
+        """The mean of the true rows minus the mean of the false ones."""
+        return np.where(self.labels, 1 / self.labels.sum(), -1 / (~self.labels).sum()) @ values
+
+
+def centred(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """`values` less the mean of the rows that share each one's code."""
+    codes = codes.astype(int)
+    averaging = csr_array((1 / np.bincount(codes)[codes], (codes, np.arange(len(codes)))))
+    return values - (averaging @ values)[codes]
+
+
+def permute_within(labels: np.ndarray, groups: np.ndarray | None, rng: np.random.Generator) -> np.ndarray:
+    groups = np.zeros(len(labels), int) if groups is None else groups
+    permuted = np.empty_like(labels)
+    permuted[np.argsort(groups, kind="stable")] = labels[np.lexsort((rng.random(len(labels)), groups))]
+    return permuted
+
+
+def _labels(y: Any, n_rows: int) -> np.ndarray:
+    labels = np.asarray(y)
+    if labels.shape != (n_rows,):
+        raise UserError(f"There are {n_rows} rows, but the labels have shape {labels.shape}.")
+    if set(labels.tolist()) != {False, True}:
+        raise UserError("A probe needs both true and false rows, labelled True and False or 1 and 0.")
+    return labels.astype(bool)
+
+
+def _codes(values: Any, name: str, n_rows: int, alone_if_missing: bool) -> np.ndarray:
+    codes, _ = pd.factorize(np.asarray(values, dtype=object))
+    if len(codes) != n_rows:
+        raise UserError(f"There are {n_rows} rows, but {len(codes)} {name}.")
+    missing = codes < 0
+    codes[missing] = codes.max() + 1 + (np.arange(missing.sum()) if alone_if_missing else 0)
+    return codes

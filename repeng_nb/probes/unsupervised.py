@@ -1,0 +1,49 @@
+"""The probes that take the direction of most variance, and use labels only for its sign."""
+
+import numpy as np
+from scipy.sparse.linalg import svds
+
+from repeng_nb.probes.base import Probe
+from repeng_nb.probes.training import TrainingSet, centred
+
+
+class PCA(Probe):
+    """The first principal component."""
+
+    supervised = False
+
+    def _direction(self, data: TrainingSet) -> np.ndarray:
+        # Without the answer types' means removed, the first component is the answer word.
+        rows = self._contrasts(centred(data.space.coordinates, data.answer_types), data)
+        return data.space.expand(_first_component(rows - rows.mean(axis=0)))
+
+    def _contrasts(self, rows: np.ndarray, data: TrainingSet) -> np.ndarray:
+        return rows
+
+
+class GroupedPCA(PCA):
+    """The first principal component of rows less their question's mean."""
+
+    grouped = True
+
+    def _contrasts(self, rows: np.ndarray, data: TrainingSet) -> np.ndarray:
+        assert data.groups is not None
+        return centred(rows, data.groups)
+
+
+class LAT(PCA):
+    """The first principal component of differences between random pairs, drawn across questions as in the post."""
+
+    def __init__(self, random_state: int | None = 0) -> None:
+        self.random_state = random_state
+
+    def _contrasts(self, rows: np.ndarray, data: TrainingSet) -> np.ndarray:
+        order = np.random.default_rng(self.random_state).permutation(len(rows))
+        half = len(rows) // 2
+        return rows[order[:half]] - rows[order[half : 2 * half]]
+
+
+def _first_component(rows: np.ndarray) -> np.ndarray:
+    if min(rows.shape) < 3 or not rows.any():  # too small or empty for the iterative solver
+        return np.linalg.svd(rows, full_matrices=False).Vh[0]
+    return svds(rows, k=1, v0=np.random.default_rng(0).normal(size=min(rows.shape)))[2][0]
