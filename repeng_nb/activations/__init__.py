@@ -1,0 +1,40 @@
+"""From texts to a model's activations, and the cache that keeps them."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from repeng_nb.activations.cache import ActivationCache, ModelIdentity, sequence_keys
+
+if TYPE_CHECKING:
+    from repeng_nb.activations.extraction import Extraction, extract, fill_cache
+    from repeng_nb.activations.likelihood import log_probabilities
+    from repeng_nb.activations.model import Model, load_model, open_model
+
+# Imported on first use, so that reading the cache loads no torch.
+_HOMES = {
+    "Extraction": "extraction",
+    "Model": "model",
+    "extract": "extraction",
+    "fill_cache": "extraction",
+    "load_model": "model",
+    "log_probabilities": "likelihood",
+    "open_model": "model",
+}
+__all__ = [
+    "ActivationCache",
+    "Extraction",
+    "Model",
+    "ModelIdentity",
+    "extract",
+    "fill_cache",
+    "load_model",
+    "log_probabilities",
+    "open_model",
+    "sequence_keys",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,94 @@
+"""All that the package knows about model architectures."""
+
+import inspect
+import math
+from datetime import datetime
+from typing import Any
+
+import torch
+from transformers import PreTrainedConfig, PreTrainedModel
+from transformers.models.auto import modeling_auto
+
+from repeng_nb.errors import UserError
+
+_ATTENTION_BLOCKS = {"full_attention", "sliding_attention", "chunked_attention"}
+_SPAN_SETTINGS = ("sliding_window", "attention_chunk_size", "window_size")
+_WINDOW_SETTINGS = ("max_position_embeddings", "max_seq_len", "max_target_positions")
+
+# Some chat templates write today's date into the prompt, which would change every activation overnight.
+FIXED_TEMPLATE_DATE = {"strftime_now": datetime(2024, 7, 26).strftime}
+
+
+def require_causal(config: PreTrainedConfig, name: str) -> None:
+    text = config.get_text_config()
+    is_encoder = config.model_type in modeling_auto.MODEL_FOR_MASKED_LM_MAPPING_NAMES and not getattr(
+        config, "is_decoder", False
+    )
+    if (
+        config.model_type not in modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
+        or config.is_encoder_decoder
+        or is_encoder
+        or getattr(text, "use_bidirectional_attention", None) in (True, "all")
+        or getattr(text, "is_causal", True) is False
+    ):
+        raise UserError(
+            f"{name} is a {config.model_type} model, not a causal language model. "
+            "Choose one that predicts the next token, such as Llama, Qwen or GPT-2."
+        )
+
+
+def window(config: PreTrainedConfig) -> int | None:
+    """The most tokens that the model can read; None if it has no limit."""
+    limits = (getattr(config.get_text_config(), setting, None) for setting in _WINDOW_SETTINGS)
+    return next((limit for limit in limits if limit and limit > 0), None)
+
+
+def blocks(network: PreTrainedModel) -> torch.nn.ModuleList:
+    """The blocks, in order: the heaviest list of as many modules as the model has layers."""
+    n_layers = network.config.get_text_config().num_hidden_layers
+    lists = [
+        module
+        for module in network.modules()
+        if isinstance(module, torch.nn.ModuleList) and len(module) == n_layers
+    ]
+    if not lists:
+        raise UserError(f"Cannot find the {n_layers} blocks of this {network.config.model_type} model.")
+    return max(lists, key=lambda modules: sum(weight.numel() for weight in modules.parameters()))
+
+
+def block_output(output: Any) -> torch.Tensor:
+    """The residual stream, of shape (batch, tokens, hidden), from what a block returns."""
+    stream = output if isinstance(output, torch.Tensor) else output[0]
+    if stream.ndim != 3:
+        raise UserError(
+            "This model's blocks keep several residual streams, so a layer has no one activation."
+        )
+    return stream
+
+
+def longest_in_batch(config: PreTrainedConfig) -> float:
+    """A longer sequence must run alone, as it changes the rotary frequencies of all in its pass."""
+    text = config.get_text_config()
+    rope = getattr(text, "rope_parameters", None) or {}
+    return rope["original_max_position_embeddings"] if rope.get("rope_type") == "longrope" else math.inf
+
+
+def longest_in_tree(network: PreTrainedModel) -> float:
+    """The longest sequence for which a prefix tree is right; 0 if there is none.
+
+    Tokens must meet only in transformers' exchangeable attention function, and know their place only from
+    `position_ids`. That rules out recurrence, convolutions and ALiBi.
+    """
+    text = network.config.get_text_config()
+    if (
+        not network._supports_attention_backend
+        or text._attn_implementation != "sdpa"
+        or any(isinstance(module, torch.nn.Conv1d) for module in blocks(network).modules())
+        or getattr(text, "alibi", False)
+        or getattr(text, "attn_temperature_tuning", False)
+        or not set(getattr(text, "layer_types", None) or ()) <= _ATTENTION_BLOCKS
+        or "position_ids" not in inspect.signature(network.forward).parameters
+    ):
+        return 0
+    spans = [getattr(text, setting, None) or math.inf for setting in _SPAN_SETTINGS]
+    return min(*spans, longest_in_batch(network.config))

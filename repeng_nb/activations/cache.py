@@ -1,0 +1,97 @@
+"""The activation cache: shared by all studies, keyed by model, dtype, layer and token ids. Needs no torch."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+
+from repeng_nb.activations.shards import KEY_BYTES, Shards
+from repeng_nb.errors import UserError
+from repeng_nb.paths import cache_root
+from repeng_nb.storage import digest, write_json
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class ModelIdentity:
+    """All that decides the activations of given tokens."""
+
+    name: str
+    revision: str
+    dtype: str
+
+
+def sequence_keys(sequences: Iterable[Sequence[int]]) -> list[str]:
+    """The names under which token sequences are cached."""
+    return [
+        hashlib.blake2b(np.asarray(tokens, "<i4").tobytes(), digest_size=KEY_BYTES).hexdigest()
+        for tokens in sequences
+    ]
+
+
+class ActivationCache:
+    """One model's last-token activations."""
+
+    def __init__(self, identity: ModelIdentity) -> None:
+        self.identity = identity
+        label = re.sub(r"[^A-Za-z0-9.-]+", "-", identity.name)[-64:]
+        name = f"{label}-{identity.dtype}-{digest(FORMAT_VERSION, asdict(identity))}"
+        self.folder: Path = cache_root() / "activations" / name
+        self._shards = Shards(self.folder)
+
+    def missing(self, keys: Iterable[str], layers: Iterable[int]) -> np.ndarray:
+        """For each key, whether any of the layers is absent."""
+        return self.missing_by_layer(keys, layers).any(axis=1)
+
+    def missing_by_layer(self, keys: Iterable[str], layers: Iterable[int]) -> np.ndarray:
+        """Booleans of shape (keys, layers)."""
+        return self._shards.missing(list(keys), [_column(layer) for layer in layers])
+
+    def read(self, keys: Iterable[str], layer: int) -> np.ndarray:
+        """float32, of shape (keys, hidden)."""
+        keys = list(keys)
+        try:
+            return self._shards.read(keys, _column(layer))
+        except KeyError:
+            raise UserError(
+                f"The cache lacks layer {layer} of {self.identity.name} for "
+                f"{self.missing(keys, [layer]).sum():,} of {len(keys):,} rows. Run the extract chapter."
+            ) from None
+
+    def write(self, keys: Iterable[str], activations: Mapping[int, np.ndarray]) -> None:
+        """Adds one shard, in the model's own dtype."""
+        keys, columns = list(keys), {}
+        for layer, values in activations.items():
+            with np.errstate(over="ignore"):
+                stored = np.asarray(values).astype(self.identity.dtype, copy=False)
+            if stored.ndim != 2 or len(stored) != len(keys):
+                raise ValueError(f"Layer {layer} has shape {stored.shape} for {len(keys)} keys.")
+            require_finite(stored, self.identity, f"activations at layer {layer}")
+            columns[_column(layer)] = stored
+        self.create()
+        self._shards.write(keys, columns)
+
+    def create(self) -> None:
+        """Makes the folder, with a note that says whose it is."""
+        note = self.folder / "model.json"
+        if not note.exists():
+            write_json(note, {"format_version": FORMAT_VERSION, **asdict(self.identity)})
+
+
+def require_finite(values: np.ndarray, identity: ModelIdentity, what: str) -> None:
+    if np.isfinite(values).all():
+        return
+    cause = (
+        "float16 overflows beyond 65,504: use dtype bfloat16 or float32."
+        if identity.dtype == "float16"
+        else f"As {identity.dtype} hardly overflows, its weights are probably damaged."
+    )
+    raise UserError(f"{identity.name} gave infinite or NaN {what}, which were not kept. {cause}")
+
+
+def _column(layer: int) -> str:
+    return f"layer_{int(layer)}"

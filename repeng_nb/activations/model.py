@@ -1,0 +1,168 @@
+"""A causal language model with its tokenizer. All that can be checked is checked before weights load."""
+
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+from transformers.utils import logging
+
+from repeng_nb.activations import architectures, hardware
+from repeng_nb.activations.cache import ModelIdentity
+from repeng_nb.activations.source import locate, weight_files
+from repeng_nb.errors import UserError
+
+_TEXTS_AT_ONCE = 1024  # a tokenizer's output for a text is far larger than its ids
+
+
+class Model:
+    """Made by `load_model` or `open_model`."""
+
+    def __init__(self, name: str | Path, dtype: str = "auto", device: str = "auto") -> None:
+        self.device = hardware.choose_device(device)
+        self.dtype = hardware.choose_dtype(dtype, self.device)
+        source = locate(name)
+        self.name, self.revision, self._folder = source.name, source.revision, source.folder
+        self.identity = ModelIdentity(self.name, self.revision, self.dtype)
+        with self._loading("configuration"):
+            self.config = AutoConfig.from_pretrained(self._folder, trust_remote_code=False)
+        architectures.require_causal(self.config, self.name)
+        self.n_layers: int = self.config.get_text_config().num_hidden_layers
+        self.hidden_size: int = self.config.get_text_config().hidden_size
+        self.window = architectures.window(self.config)
+        with self._loading("tokenizer"):
+            self.tokenizer: Any = AutoTokenizer.from_pretrained(self._folder, trust_remote_code=False)
+        # Where its files are absent, transformers makes a tokenizer of special tokens alone.
+        if len(self.tokenizer) <= len(self.tokenizer.get_added_vocab()) + 1:
+            raise UserError(f"{self.name} has no tokenizer files. Save its tokenizer beside its weights.")
+
+    def __repr__(self) -> str:
+        return f"Model({self.name!r}, dtype={self.dtype!r}, device={self.device!r})"
+
+    @cached_property
+    def network(self) -> Any:
+        """The transformers causal language model; its weights are downloaded and loaded on first use."""
+        self._offloaded = tempfile.TemporaryDirectory(prefix="repeng-nb-offload-")
+        with self._loading("weights"):
+            network, report = AutoModelForCausalLM.from_pretrained(
+                self._folder if weight_files(self._folder) else self.name,
+                revision=self.revision,
+                dtype=self.dtype,
+                offload_folder=self._offloaded.name,
+                output_loading_info=True,
+                trust_remote_code=False,
+                **hardware.placement(self.device),
+            )
+        if absent := sorted(report["missing_keys"]):
+            raise UserError(
+                f"{self.name} is not a whole causal language model: its files lack {len(absent)} weights, "
+                f"such as {absent[0]}, which would be random."
+            )
+        return network.eval()
+
+    def encode(
+        self,
+        texts: Iterable[str],
+        chat_template: bool = False,
+        name_row: Callable[[int], str] = "texts[{}]".format,
+    ) -> list[list[int]]:
+        """Token ids, however many. `name_row` says what a message calls the text at an index.
+
+        With `chat_template`, a text is the user's turn, followed by the opening of the assistant's.
+        """
+        if isinstance(texts, str):
+            raise UserError("Give a list of texts, not one string.")
+        if chat_template and not self.tokenizer.chat_template:
+            raise UserError(f"{self.name} has no chat template. Set chat_template to false.")
+        texts = list(texts)
+        for index, text in enumerate(texts):
+            if not isinstance(text, str):
+                raise UserError(f"{name_row(index)} is {text!r}, not a text.")
+            if not text.strip():
+                raise UserError(f"{name_row(index)} is empty, so it has no last token.")
+            if not text.isascii() and any("\ud800" <= character <= "\udfff" for character in text):
+                raise UserError(f"{name_row(index)} is not valid Unicode. Save it as UTF-8.")
+        sequences = []
+        for start in range(0, len(texts), _TEXTS_AT_ONCE):
+            sequences += self._tokenize(texts[start : start + _TEXTS_AT_ONCE], chat_template)
+        return sequences
+
+    def shorten(self, passage: str, max_tokens: int) -> str:
+        """The passage's opening, cut where a token ends; the passage itself if it is short enough."""
+        if max_tokens < 1:
+            raise UserError(f"A passage cannot be cut to {max_tokens} tokens: allow at least 1.")
+        tokens = self.tokenizer(passage, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
+        if len(tokens["input_ids"]) <= max_tokens:
+            return passage
+        if "offset_mapping" not in tokens:
+            return self.tokenizer.decode(tokens["input_ids"][:max_tokens])
+        return passage[: tokens["offset_mapping"][max_tokens][0]].rstrip()
+
+    def check_sequences(
+        self, sequences: Iterable[Any], name_row: Callable[[int], str] = "sequences[{}]".format
+    ) -> None:
+        vocabulary = self.config.get_text_config().vocab_size
+        for index, tokens in enumerate(sequences):
+            if not len(tokens):
+                raise UserError(f"{name_row(index)} has no tokens.")
+            if self.window and len(tokens) > self.window:
+                raise UserError(
+                    f"{name_row(index)} has {len(tokens):,} tokens, but {self.name} reads at most "
+                    f"{self.window:,}. Shorten it; max_context_tokens shortens a dataset's passages."
+                )
+            if min(tokens) < 0 or max(tokens) >= vocabulary:
+                raise UserError(f"{name_row(index)} has a token that {self.name} has no embedding for.")
+
+    def check_layers(self, layers: Iterable[int]) -> list[int]:
+        span = f"{self.name} has layers 0 to {self.n_layers - 1}"
+        if isinstance(layers, str) or not isinstance(layers, Iterable) or not (layers := list(layers)):
+            raise UserError(f"Give a list of layers, not {layers!r}: {span}.")
+        for layer in layers:
+            if isinstance(layer, bool) or not isinstance(layer, Integral) or not 0 <= layer < self.n_layers:
+                raise UserError(f"Unknown layer {layer!r}: {span}.")
+        return [int(layer) for layer in layers]
+
+    def _tokenize(self, texts: list[str], chat_template: bool) -> list[list[int]]:
+        if chat_template:
+            chats = [[{"role": "user", "content": text}] for text in texts]
+            texts = self.tokenizer.apply_chat_template(
+                chats, tokenize=False, add_generation_prompt=True, **architectures.FIXED_TEMPLATE_DATE
+            )
+            return self.tokenizer(texts, add_special_tokens=False, verbose=False)["input_ids"]
+        tokens = self.tokenizer(texts, return_special_tokens_mask=True, verbose=False)
+        # Some tokenizers append an end-of-text token, which would take the place of the text's last token.
+        return [
+            ids[: len(bytes(is_added).rstrip(b"\1"))]
+            for ids, is_added in zip(tokens["input_ids"], tokens["special_tokens_mask"], strict=True)
+        ]
+
+    @contextmanager
+    def _loading(self, part: str) -> Iterator[None]:
+        """Keeps transformers' progress bars off pages, and turns unreadable files into a message."""
+        bars_were_on = logging.is_progress_bar_enabled()
+        if weight_files(self._folder):
+            logging.disable_progress_bar()
+        try:
+            yield
+        except (OSError, ValueError, ImportError, RuntimeError, SafetensorError) as error:
+            raise UserError(f"Cannot load the {part} of {self.name}: {error}") from error
+        finally:
+            if bars_were_on:
+                logging.enable_progress_bar()
+
+
+def open_model(name: str | Path, dtype: str = "auto", device: str = "auto") -> Model:
+    """A model from a Hub id or a folder, whose weights load only when they are first needed."""
+    return Model(name, dtype, device)
+
+
+def load_model(name: str | Path, dtype: str = "auto", device: str = "auto") -> Model:
+    """A model from a Hub id or a folder, with its weights loaded."""
+    model = Model(name, dtype, device)
+    model.network  # noqa: B018
+    return model

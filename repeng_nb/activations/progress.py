@@ -1,0 +1,54 @@
+"""Shows how far a long computation is, and saves it as it goes."""
+
+import sys
+import time
+from collections.abc import Callable, Iterable
+
+import numpy as np
+from tqdm import tqdm
+
+from repeng_nb.activations.passes import Pass
+
+SECONDS_A_SHARD = 15
+BYTES_A_SHARD = 64 << 20
+
+
+def progress_bar(label: str, tokens: int) -> tqdm:
+    """Plain text, as a widget would not reach the terminal. Short jobs show none."""
+    return tqdm(
+        desc=label,
+        total=tokens,
+        unit=" tokens",
+        unit_scale=True,
+        file=sys.stderr,
+        delay=2,
+        mininterval=1 if sys.stderr.isatty() else 10,
+        smoothing=0.05,
+    )
+
+
+def save_in_shards(passes: Iterable[Pass], save: Callable[[list[int], np.ndarray], None], bar: tqdm) -> int:
+    """Calls `save(rows, values)` every few seconds, and when interrupted. Returns the tokens computed."""
+    pending: list[Pass] = []
+    tokens, saved_at = 0, time.monotonic()
+
+    def flush() -> None:
+        parts = pending.copy()
+        pending.clear()
+        if parts:
+            save(
+                [row for part in parts for row in part.rows], np.concatenate([part.values for part in parts])
+            )
+
+    try:
+        for done in passes:
+            pending.append(done)
+            tokens += done.tokens_computed
+            bar.update(done.work)
+            is_due = time.monotonic() - saved_at >= SECONDS_A_SHARD
+            if is_due or sum(part.values.nbytes for part in pending) >= BYTES_A_SHARD:
+                flush()
+                saved_at = time.monotonic()
+    finally:
+        flush()
+    return tokens

@@ -1,0 +1,93 @@
+"""Finds a model's files, in a folder or on the Hugging Face Hub, without fetching its weights."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from huggingface_hub import errors, snapshot_download, try_to_load_from_cache
+
+from repeng_nb.errors import UserError
+from repeng_nb.storage import digest
+
+_SMALL_FILES = ["*.json", "*.jinja", "*.model", "*.tiktoken", "*.txt"]
+_WEIGHT_FILES = ["model.safetensors", "pytorch_model.bin"]
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    revision: str
+    folder: Path  # holds the configuration and the tokenizer, and the weights once they are downloaded
+
+
+def locate(name: str | Path) -> Source:
+    folder = Path(name).expanduser()
+    if (folder / "config.json").is_file():
+        if not weight_files(folder):
+            raise UserError(f"The folder {name} has a config.json, but its weights are absent or incomplete.")
+        return Source(folder.resolve().name, _files_identity(folder), folder.resolve())
+    if folder.exists():
+        raise UserError(f"{str(name)!r} is not a model's folder: there is no config.json in it.")
+    snapshot = _downloaded(str(name)) or _download_small_files(str(name))
+    return Source(str(name), snapshot.name, snapshot)
+
+
+def weight_files(folder: Path) -> list[Path]:
+    """The files of a complete checkpoint; none if one is absent."""
+    for name in _WEIGHT_FILES:
+        index = folder / f"{name}.index.json"
+        if (folder / name).is_file():
+            return [folder / name]
+        if index.is_file():
+            files = sorted({folder / part for part in json.loads(index.read_bytes())["weight_map"].values()})
+            if all(file.is_file() for file in files):
+                return files
+    return []
+
+
+def _files_identity(folder: Path) -> str:
+    """Hashing every weight would take as long as loading it: a file is its size, its time and a sample."""
+    marks = [(folder / "config.json").read_bytes().hex()]
+    for path in weight_files(folder):
+        status = path.stat()
+        with path.open("rb") as file:
+            file.seek(status.st_size // 2)
+            sample = hashlib.sha256(file.read(1 << 20)).hexdigest()
+        marks.append(f"{path.name} {status.st_size} {status.st_mtime_ns} {sample}")
+    return digest(marks)
+
+
+def _downloaded(name: str) -> Path | None:
+    """A model that is here stays at its revision, and opens without the network."""
+    try:
+        config = try_to_load_from_cache(name, "config.json")
+    except errors.HFValidationError:
+        return None
+    if not isinstance(config, str):
+        return None
+    snapshot = Path(config).parent
+    has_tokenizer = any((snapshot / file).exists() for file in ("tokenizer.json", "tokenizer_config.json"))
+    return snapshot if has_tokenizer and weight_files(snapshot) else None
+
+
+def _download_small_files(name: str) -> Path:
+    unknown = f"Unknown model {name!r}: it is neither a folder nor a public model on the Hugging Face Hub."
+    try:
+        snapshot = Path(snapshot_download(name, allow_patterns=_SMALL_FILES, ignore_patterns=["*/*"]))
+    except errors.GatedRepoError as error:
+        raise UserError(
+            f"The model {name} is gated. Accept its terms at https://huggingface.co/{name}, "
+            "then log in with `hf auth login`."
+        ) from error
+    except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:
+        raise UserError(f"{unknown} If it is private, log in with `hf auth login`.") from error
+    except (errors.LocalEntryNotFoundError, errors.HfHubHTTPError) as error:
+        raise UserError(
+            f"The model {name!r} is not a folder and is not downloaded, and the Hugging Face Hub is out of "
+            "reach or refused it. Check the name and the connection; if the model is gated or private, "
+            "log in with `hf auth login`."
+        ) from error
+    if not (snapshot / "config.json").is_file():
+        raise UserError(f"{name} is not a transformers model: it has no config.json.")
+    return snapshot
