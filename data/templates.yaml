@@ -16,6 +16,14 @@ two_choices:
     Choice 2: {choice2}
     Between choice 1 and choice 2, {asked} is {answer}
 
+# The same for the built-in suite, whose few words must never be shortened.
+two_facts:
+  claim: |-
+    Consider the following example: {example}
+    Choice 1: {choice1}
+    Choice 2: {choice2}
+    Between choice 1 and choice 2, {asked} is {answer}
+
 copa:
   claim: |-
     Consider the following premise: {question}

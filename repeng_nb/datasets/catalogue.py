@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from repeng_nb.datasets.builtin import FORMATS, SUITE, load_builtin, load_misconceptions, load_stock_phrases
 from repeng_nb.datasets.geometry import GOT_DATASETS, load_likely
 from repeng_nb.datasets.hub import HUB_DATASETS, load_hub, load_truthful_qa
 from repeng_nb.datasets.questions import Splits, render
@@ -31,6 +32,11 @@ def _entries() -> Iterable[tuple[DatasetInfo, Loader]]:
         yield DatasetInfo(name, "GoT", "train", "public"), load
     yield DatasetInfo("truthful_qa", "held-out", "truthfulness", "public"), load_truthful_qa
     yield DatasetInfo("likely", "held-out", "likelihood", "public"), load_likely
+    for domain, form in SUITE:
+        info = DatasetInfo(f"{domain}_{form}", FORMATS[form][0], "train", "builtin", domain)
+        yield info, partial(load_builtin, domain, form)
+    yield DatasetInfo("misconceptions", "held-out", "truthfulness", "builtin"), load_misconceptions
+    yield DatasetInfo("stock_phrases", "held-out", "likelihood", "builtin"), load_stock_phrases
 
 
 _NAMED = {info.name: (info, load) for info, load in _entries()}

@@ -7,7 +7,7 @@ from typing import Any
 
 from repeng_nb.datasets.questions import Answer, Question, Splits
 from repeng_nb.datasets.sources import got_records
-from repeng_nb.datasets.splits import draw, entity, fingerprint, number_pair, split_by_unit, split_of
+from repeng_nb.datasets.splits import draw, fingerprint, split_by_unit, split_of, unaccented
 
 # Every row of `likely` has at least this many characters before its last token.
 LIKELY_OPENING = 24
@@ -22,7 +22,7 @@ def _twinned(
         answers = [
             Answer(r["statement"], bool(r["label"]), kind) for r, kind in zip(twins, files, strict=True)
         ]
-        questions.append(Question(answers[0].text, unit_of(twins[0]), answers))
+        questions.append(Question(answers[0].text, unaccented(unit_of(twins[0])), answers))
     return split_by_unit(questions, seed)
 
 
@@ -30,7 +30,7 @@ def _two_cities(file: str, data_dir: Path | None, seed: int) -> Splits:
     """A row goes where its first city does, unless it would mix a training city with another."""
     questions = []
     for record in got_records(file, data_dir):
-        first, second = entity("city", record["city1"]), entity("city", record["city2"])
+        first, second = (unaccented(f"city:{record[column]}") for column in ("city1", "city2"))
         if (split_of(first, seed) == "train") == (split_of(second, seed) == "train"):
             questions.append(_unpaired(record, first))
     return split_by_unit(questions, seed)
@@ -59,17 +59,17 @@ GOT_DATASETS: dict[str, Callable[[Path | None, int], Splits]] = {
     "got_cities": partial(
         _twinned,
         {"affirmed": "cities", "negated": "neg_cities"},
-        lambda record: entity("city", record["city"]),
+        lambda record: f"city:{record['city']}",
     ),
     "got_sp_en_trans": partial(
         _twinned,
         {"affirmed": "sp_en_trans", "negated": "neg_sp_en_trans"},
-        lambda record: entity("spanish", record["statement"].split("'")[1]),
+        lambda record: "spanish:" + record["statement"].split("'")[1],
     ),
     "got_larger_than": partial(
         _twinned,
         {"larger": "larger_than", "smaller": "smaller_than"},
-        lambda record: number_pair(record["n1"], record["n2"]),
+        lambda record: "numbers:{}-{}".format(*sorted([record["n1"], record["n2"]])),
     ),
     "got_cities_cities_conj": partial(_two_cities, "cities_cities_conj"),
     "got_cities_cities_disj": partial(_two_cities, "cities_cities_disj"),

@@ -35,9 +35,10 @@ def _amazon(record: Record, seed: int) -> Parts:
 
 
 def _ag_news(record: Record, seed: int) -> Parts:
-    # Upstream, line breaks became backslashes, and HTML entities have a space for their ampersand.
+    # Upstream, line breaks became backslashes, HTML tags remain, and entities have lost their ampersand.
     text = html.unescape(re.sub(r"[ &]?(#\d+|quot|amp);", r"&\1;", record["text"])).replace("\\$", "$")
-    return _classify(" ".join(text.replace("\\", " ").split()), "topic", NEWS_TOPICS, record["label"], seed)
+    text = re.sub(r"</?[A-Za-z][^<>]*>|\\", " ", text)
+    return _classify(" ".join(text.split()), "topic", NEWS_TOPICS, record["label"], seed)
 
 
 def _dbpedia(record: Record, seed: int) -> Parts:

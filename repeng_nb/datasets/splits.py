@@ -18,14 +18,11 @@ def fingerprint(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
-def entity(kind: str, name: str) -> str:
-    """The unit of something that several datasets name, with or without its accents."""
-    letters = unicodedata.normalize("NFKD", name)
-    return f"{kind}:{''.join(letter for letter in letters if not unicodedata.combining(letter))}"
-
-
-def number_pair(a: int, b: int) -> str:
-    return entity("numbers", f"{min(a, b)}-{max(a, b)}")
+def unaccented(unit: str) -> str:
+    """Datasets differ in whether they write an entity's accents."""
+    return "".join(
+        letter for letter in unicodedata.normalize("NFKD", unit) if not unicodedata.combining(letter)
+    )
 
 
 def split_of(unit: str, seed: int) -> str:
