@@ -66,6 +66,13 @@ def block_output(output: Any) -> torch.Tensor:
     return stream
 
 
+def closing_mlp(block: torch.nn.Module) -> torch.nn.Module | None:
+    """The block's dense feed-forward part: it treats each token alone, and no attention follows it."""
+    mlp = getattr(block, "mlp", None)
+    is_dense = isinstance(mlp, torch.nn.Module) and type(mlp).__name__.endswith("MLP")
+    return mlp if is_dense and len(inspect.signature(type(mlp).forward).parameters) == 2 else None
+
+
 def longest_in_batch(config: PreTrainedConfig) -> float:
     """A longer sequence must run alone, as it changes the rotary frequencies of all in its pass."""
     text = config.get_text_config()

@@ -1,7 +1,7 @@
 """One forward pass over a pack, through the model's own modules."""
 
-from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -13,7 +13,7 @@ from repeng_nb.activations import architectures
 from repeng_nb.activations.attention import Tile, make_tiles, tree_attention
 from repeng_nb.activations.packing import Pack
 
-_CPU_TILE, _GPU_TILE = 64, 1024
+_CPU_TILE, _GPU_TILE = 32, 1024
 
 
 class _DeepEnough(Exception):
@@ -35,6 +35,8 @@ def last_token_activations(network: PreTrainedModel, pack: Pack, layers: Sequenc
     with ExitStack() as hooks, suppress(_DeepEnough):
         for layer in set(layers):
             hooks.enter_context(blocks[layer].register_forward_hook(partial(read, layer)))
+        if pack.positions is not None and (mlp := architectures.closing_mlp(blocks[max(layers)])):
+            hooks.enter_context(_only_at(mlp, last_tokens, pack.tokens.size))
         _run(network, pack)
     return torch.stack([found[layer].cpu() for layer in layers], dim=1).float().numpy()
 
@@ -48,6 +50,22 @@ def logits_at(network: PreTrainedModel, pack: Pack, places: np.ndarray) -> torch
 
     with network.get_output_embeddings().register_forward_pre_hook(select):
         return _run(network, pack).logits[0]
+
+
+@contextmanager
+def _only_at(module: torch.nn.Module, places: torch.Tensor, n_tokens: int) -> Iterator[None]:
+    """Inside, the module computes these tokens of a tree, and gives zeros for the rest."""
+
+    def select(module: Any, inputs: tuple[torch.Tensor]) -> torch.Tensor:
+        return inputs[0][:, places.to(inputs[0].device)]
+
+    def spread(module: Any, inputs: Any, output: torch.Tensor) -> torch.Tensor:
+        whole = output.new_zeros(1, n_tokens, output.shape[-1])
+        whole[:, places.to(output.device)] = output
+        return whole
+
+    with module.register_forward_pre_hook(select), module.register_forward_hook(spread):
+        yield
 
 
 def _run(network: PreTrainedModel, pack: Pack) -> Any:

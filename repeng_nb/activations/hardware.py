@@ -1,7 +1,10 @@
-"""Chooses the device and the dtype."""
+"""Chooses the device and the dtype, and prepares the machine."""
 
+import ctypes
 import os
+import platform
 import re
+from functools import cache
 from typing import Any
 
 import torch
@@ -59,6 +62,16 @@ def placement(device: str) -> dict[str, Any]:
     if limits := _memory_limits(device):
         return {"device_map": "auto", "max_memory": limits}
     return {"device_map": "auto" if device == "cuda" else device}
+
+
+@cache
+def keep_freed_memory() -> None:
+    """glibc hands each large tensor back to the system, whose pages the next one must fault in again."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        libc = ctypes.CDLL(None)
+        libc.mallopt(mmap_threshold, 32 << 20)
+        libc.mallopt(trim_threshold, 512 << 20)
 
 
 def _memory_limits(device: str) -> dict[int | str, str]:

@@ -48,6 +48,7 @@ def run_passes(
     """Calls `compute(pack, rows)` until each sequence has been in a pack of about `budget` tokens."""
     if not sequences:
         return
+    hardware.keep_freed_memory()
     budget = budget or tokens_a_pass(model)
     order = sorted(range(len(sequences)), key=sequences.__getitem__)
     work = np.empty(len(order), int)
