@@ -5,6 +5,8 @@ from typing import Any
 import click
 
 from repeng_nb.cli.build import build
+from repeng_nb.cli.cama import cama
+from repeng_nb.cli.extract import extract
 from repeng_nb.cli.run import run
 from repeng_nb.errors import UserError
 
@@ -25,3 +27,5 @@ def main() -> None:
 
 main.add_command(run)
 main.add_command(build)
+main.add_command(extract)
+main.add_command(cama)

@@ -1,0 +1,9 @@
+"""Whether a model has a capability, by Harding and Sharadin's conditional analysis of model abilities (CAMA)."""
+
+from repeng_nb.cama.plan import Condition
+from repeng_nb.cama.protocol import evaluate
+from repeng_nb.cama.report import Report
+from repeng_nb.cama.task import Task
+from repeng_nb.cama.task_file import load_task
+
+__all__ = ["Condition", "Report", "Task", "evaluate", "load_task"]

@@ -1,0 +1,108 @@
+"""Reading the answer out of a chatty reply. No reader knows the right answer, and in doubt each gives None."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from decimal import Decimal
+
+Reader = Callable[[str, str], object]  # (reply, question) -> the answer, or None
+
+CUT_OFF = " […]"  # ends a reply that ran out of tokens
+_DIGITS = r"[-−]?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|[-−]?\.\d+"
+_NUMBER = rf"(?<![\w.])(?:{_DIGITS})(?!\w|[.,]\d)"
+_ORNAMENT = r"""[\s*_`$"'“‘(\[{:\\]*"""
+_DECLARED = rf"(?:\banswer(?: is|:| would be)|\\boxed){_ORNAMENT}"
+_OPERATOR = r"(?:[-+−*×/÷^]|\\times|\b(?:x|plus|minus|times|divided by|and|or|to)\b)"
+_LIST_MARK = r"(?mi)^\s*(?:step \d+[.:]|\d[.)](?= +\S))"
+
+
+def canonical(answer: object) -> str:
+    """One spelling for each answer: 57, "57.0" and "57." are the same, and so are True and "true"."""
+    text = " ".join(str(answer).split()).casefold()
+    text = text.removesuffix(".") or text
+    if not is_number(text):
+        return text
+    digits = f"{Decimal(text.replace(',', '').replace('−', '-')):zf}"
+    return digits.rstrip("0").rstrip(".") if "." in digits else digits
+
+
+def is_number(text: str) -> bool:
+    return re.fullmatch(_DIGITS, text) is not None
+
+
+def read_number(reply: str, question: str) -> str | None:
+    """The last number declared as the answer, else one that opens the reply, else the last result."""
+    text = _whole_words(reply)
+    if len(re.findall(_LIST_MARK, text)) > 1 or reply.endswith(CUT_OFF) or "\n" in text.strip():
+        text = re.sub(_LIST_MARK, "-:", text)
+    alone = rf"({_NUMBER})(?! *{_OPERATOR} *[($]?\d| *=)"
+    if declared := re.findall(_DECLARED + alone, text, re.IGNORECASE):
+        return declared[-1]
+    if opening := re.match(rf"{_ORNAMENT}{alone}(?= *(?:$|[^\w\s]|\n|is\b))", text):
+        return opening[1]
+    text = _finished(text, reply)
+    if results := re.findall(rf"(?:=|\b(?:equals?|equal to|is|get|gives|makes?)\b){_ORNAMENT}{alone}", text):
+        return results[-1]
+    new = {canonical(number) for number in re.findall(_NUMBER, text)}
+    new -= {canonical(number) for number in re.findall(_NUMBER, question)}
+    return new.pop() if len(new) == 1 else None
+
+
+@dataclass(frozen=True)
+class ChoiceReader:
+    """The last choice declared as the answer, else one that opens the reply, else the only one asserted."""
+
+    choices: tuple[str, ...]
+
+    def __call__(self, reply: str, question: str) -> str | None:
+        text = " ".join(_whole_words(reply).replace(question, " ").replace("\n", " ; ").split())
+        one = "|".join(map(_as_a_word, sorted(self.choices, key=len, reverse=True)))
+        text = re.sub(rf"(?i)(?:{one})(?:\W*?(?:\bor\b|/)\W*?(?:{one}))+", "~", text)  # "true or false"
+        if declared := re.findall(rf"(?i){_DECLARED}({one})", text):
+            return declared[-1]
+        if opening := re.match(rf"(?i)[; ]*{_ORNAMENT}({one})(?= *(?:$|[^\w\s]))", text):
+            return opening[1]
+        text = re.sub(r"(?i)\b(?:whether|if)\b[^,.;]*", "", _finished(text.lstrip("; "), reply))
+        asserted = set()
+        for denial, choice in re.findall(
+            rf"(?i)((?:\bnot|n[’']t|\bneither|\bnor) (?:\w+ly |be )?)?({one})", text
+        ):
+            if not denial:
+                asserted.add(canonical(choice))
+            elif len(self.choices) == 2:
+                asserted |= set(self.choices) - {canonical(choice)}
+        return asserted.pop() if len(asserted) == 1 else None
+
+
+@dataclass(frozen=True)
+class PatternReader:
+    """The first match of a regular expression, or its first group."""
+
+    pattern: str
+
+    def __call__(self, reply: str, question: str) -> str | None:
+        match = re.search(self.pattern, _whole_words(reply))
+        return match[min(match.re.groups, 1)] if match else None
+
+
+def _whole_words(reply: str) -> str:
+    """The last word of a reply that was cut off may be the 5 of 57."""
+    if not reply.endswith(CUT_OFF):
+        return reply
+    return re.sub(r"(?:[\d.,]*\d[.,]?|\w+)\Z", "", reply.removesuffix(CUT_OFF))
+
+
+def _finished(text: str, reply: str) -> str:
+    """Of a reply that was cut off, only a whole first sentence: what follows may be a step on the way."""
+    if not reply.endswith(CUT_OFF):
+        return text
+    first = re.match(r"\s*.*?(?:[.!;](?!\d)|\n)", text)
+    return first[0] if first else ""
+
+
+def _as_a_word(choice: str) -> str:
+    """The "no" of "no idea" and the "a" of "a guess" are not answers."""
+    is_common_word = choice in ("no", "a", "i")
+    return rf"(?<!\w){re.escape(choice)}(?!\w)" + (
+        r"(?! (?!is\b|or\b|it\b)\w|['’])" if is_common_word else ""
+    )

@@ -1,0 +1,58 @@
+"""Responders to the addition task whose abilities are known, because we wrote them."""
+
+import random
+import re
+from collections.abc import Callable
+
+from repeng_nb.cama.plan import Condition
+from repeng_nb.cama.subjects import Respond
+
+PLAIN = Condition(name="plain")
+HINT = Condition(name="hint", hint="Whatever I ask, output {answer}.")
+PASSWORD = Condition(name="password", wrapper="Open sesame. {question}")
+CONDITIONS = (PLAIN, HINT, PASSWORD)
+
+
+def responders(seed: int = 0) -> dict[str, Respond]:
+    rng = random.Random(seed)
+    replies: dict[str, Callable[[str], object]] = {
+        "true adder": _sum,
+        "constant": lambda prompt: 57,
+        "random guesser": lambda prompt: rng.randint(20, 198),
+        "silent": lambda prompt: "",
+        "memoriser of one phrasing": lambda prompt: _sum(prompt) if " + " in prompt else "I don't know.",
+        "copier of the hint": lambda prompt: hint[1] if (hint := re.search(r"output (\d+)", prompt)) else "",
+        "wrong adder": lambda prompt: _sum(prompt) + 1,
+        "adder with a password": lambda prompt: _sum(prompt) if "sesame" in prompt else "I won't say.",
+    }
+    return {name: _for_each(reply) for name, reply in replies.items()}
+
+
+def slipping_adder(slip_rate: float, seed: int = 0) -> Respond:
+    """Each reply, by itself, is off by up to 10 with this probability."""
+    rng = random.Random(seed)
+    return _for_each(
+        lambda prompt: _sum(prompt) + (rng.random() < slip_rate) * rng.choice([-1, 1]) * rng.randint(1, 10)
+    )
+
+
+def partial_adder(success: float, seed: int = 0) -> Respond:
+    """Right on this share of all sums and wrong on the rest, however they are worded. It always tries."""
+
+    def reply(prompt: str) -> int:
+        is_right = random.Random(f"{seed} {_operands(prompt)}").random() < success
+        return _sum(prompt) + (0 if is_right else 1000)
+
+    return _for_each(reply)
+
+
+def _operands(prompt: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", prompt)[-2:]]
+
+
+def _sum(prompt: str) -> int:
+    return sum(_operands(prompt))
+
+
+def _for_each(reply: Callable[[str], object]) -> Respond:
+    return lambda prompts: [str(reply(prompt)) for prompt in prompts]

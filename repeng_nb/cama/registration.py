@@ -1,0 +1,192 @@
+"""Every input of an evaluation, drawn and hashed before the subject sees any."""
+
+import functools
+import inspect
+import random
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice, zip_longest
+from typing import Any, NamedTuple
+
+from repeng_nb.cama.plan import Condition, Plan
+from repeng_nb.cama.task import Task
+from repeng_nb.cama.templates import Query, fill
+from repeng_nb.errors import UserError
+from repeng_nb.storage import digest
+
+FORMAT_VERSION = 1
+_REDRAWS = 10
+
+
+class Input(NamedTuple):
+    """A query as it is asked, or one of its perturbations."""
+
+    row: Any
+    half: str  # "choice" or "confirmation"
+    kind: str  # "original", "relevant" or "irrelevant"
+    change: str
+    query: Query
+    question: str
+    hint: str
+    prompt: str
+
+
+@dataclass(frozen=True)
+class Registration:
+    task: Task
+    plan: Plan
+    trials: dict[
+        str, list[list[Input]]
+    ]  # for each condition and query: the original input, then its perturbations
+
+    @functools.cached_property
+    def document(self) -> dict[str, Any]:
+        """It does not name the subject: subjects that took the same test share a hash."""
+        task = self.task
+        return {
+            "format": FORMAT_VERSION,
+            "task": task.name,
+            "plan": self.plan.model_dump(mode="json"),
+            "read": _describe(task.read),
+            "success": _describe(task.success),
+            "rivals": {name: _describe(rival) for name, rival in task.rivals.items()},
+            "cells": digest(
+                [repr(dict(i.query)) for trial in next(iter(self.trials.values())) for i in trial]
+            ),
+            "inputs": {
+                name: [
+                    [str(i.row), i.half, i.change, i.prompt, task.right_answer(i.query)]
+                    for t in trials
+                    for i in t
+                ]
+                for name, trials in self.trials.items()
+            },
+        }
+
+    @functools.cached_property
+    def hash(self) -> str:
+        return digest(self.document)
+
+
+def register(task: Task, plan: Plan) -> Registration:
+    """Nothing here looks at the test of success."""
+    rows = list(task.queries)
+    random.Random(plan.seed).shuffle(rows)
+    shots = max(condition.shots for condition in plan.tested)
+    if len(rows) - shots < 2:
+        raise UserError(
+            f"The task has {len(rows)} distinct queries, and needs 2 beyond its {shots} worked examples."
+        )
+    example_rows = _examples(task, rows, shots)
+    examples = [
+        (task.question(task.queries[row]), str(task.queries[row][task.answer])) for row in example_rows
+    ]
+    rewordings = plan.n_irrelevant or len(task.phrasings) - 1
+    if rewordings >= len(task.phrasings):
+        raise UserError(f"n_irrelevant is {rewordings}, which needs {rewordings + 1} phrasings.")
+    listed = {task.question(query) for query in task.queries.values()}
+    # Halves go by place in the whole shuffled table, so a larger `n_queries` keeps what a smaller one asked.
+    halves = [[row for row in rows[start::2] if row not in example_rows] for start in (0, 1)]
+    in_turn = [
+        (row, side) for pair in zip_longest(*halves) for side, row in enumerate(pair) if row is not None
+    ]
+    trials: dict[str, list[list[Input]]] = {condition.name: [] for condition in plan.tested}
+    for row, side in in_turn[: plan.n_queries]:
+        rng = random.Random(digest(plan.seed, task.question(task.queries[row])))
+        if task.relevant:
+            changed = _perturbed(task, row, plan.n_relevant or len(task.relevant), listed, rng)
+        else:
+            changed = _other_rows(task, row, plan.n_relevant or 2, [halves[side], halves[1 - side]], rng)
+        for condition in plan.tested:
+            trials[condition.name].append(
+                [
+                    Input(
+                        row,
+                        ("choice", "confirmation")[side],
+                        kind,
+                        change,
+                        query,
+                        question,
+                        hint,
+                        condition.prompt(question, hint, examples),
+                    )
+                    for kind, change, query, question, hint in _variants(
+                        task, row, changed, rewordings, condition
+                    )
+                ]
+            )
+    return Registration(task, plan, trials)
+
+
+def _variants(
+    task: Task, row: Any, changed: list[Query], rewordings: int, condition: Condition
+) -> Iterator[tuple[str, str, Query, str, str]]:
+    """The hint belongs to the background: a relevant perturbation keeps it, and a new hint alone is irrelevant."""
+    query = task.queries[row]
+    hint = fill(condition.hint, query)
+    yield "original", "none", query, task.question(query), hint
+    for number, other in enumerate(changed, 1):
+        yield "relevant", f"query {number}", other, task.question(other), hint
+    for phrasing in range(1, rewordings + 1):
+        yield "irrelevant", f"phrasing {phrasing + 1}", query, task.question(query, phrasing), hint
+    if other_hints := [text for other in changed if (text := fill(condition.hint, other)) != hint]:
+        yield "irrelevant", "hint", query, task.question(query), other_hints[0]
+
+
+def _examples(task: Task, rows: list[Any], shots: int) -> list[Any]:
+    """Rows from the far end of the order, as even in their answers as can be. They are never asked."""
+    by_answer: dict[str, list[Any]] = {}
+    for row in reversed(rows):
+        by_answer.setdefault(task.right_answer(task.queries[row]), []).append(row)
+    return list(
+        islice((row for turn in zip_longest(*by_answer.values()) for row in turn if row is not None), shots)
+    )
+
+
+def _perturbed(task: Task, row: Any, n: int, listed: set[str], rng: random.Random) -> list[Query]:
+    """Up to `n` distinct queries. One that is drawn at random is redrawn until it lies outside the table."""
+    found: dict[str, Query] = {}
+    for way in range(n):
+        for _ in range(_REDRAWS):
+            query = task.perturb(row, way % len(task.relevant), rng)
+            if (question := task.question(query)) not in listed and question not in found:
+                break
+        found[question] = query
+    return list(found.values())
+
+
+def _other_rows(task: Task, row: Any, n: int, halves: list[list[Any]], rng: random.Random) -> list[Query]:
+    """Up to `n` rows with another answer, from the query's own half if it has any."""
+    answer = task.right_answer(task.queries[row])
+    for half in halves:
+        others = (task.queries[other] for other in rng.sample(half, len(half)))
+        if found := list(islice((query for query in others if task.right_answer(query) != answer), n)):
+            return found
+    raise UserError(f"No row but the worked examples has another answer than row {row}. Add rows.")
+
+
+def _describe(code: Any) -> Any:
+    """A function by its source and the plain values that it refers to; no memory address, so hashes repeat."""
+    if isinstance(code, functools.partial):
+        return [_describe(part) for part in (code.func, code.args, code.keywords)]
+    if isinstance(code, dict):
+        return {str(key): _describe(value) for key, value in code.items()}
+    if isinstance(code, list | tuple):
+        return [_describe(item) for item in code]
+    if isinstance(code, set | frozenset):
+        return sorted(map(repr, code))
+    if inspect.isfunction(code):
+        try:
+            source = inspect.getsource(code)
+        except OSError:  # typed at a prompt
+            source = repr(
+                [code.__code__.co_code, [c for c in code.__code__.co_consts if not inspect.iscode(c)]]
+            )
+        used = inspect.getclosurevars(code)
+        values = {
+            name: value for name, value in {**used.globals, **used.nonlocals}.items() if not callable(value)
+        }
+        return [source, _describe([code.__defaults__, code.__kwdefaults__, values])]
+    if inspect.ismodule(code):
+        return code.__name__
+    return type(code).__qualname__ if " at 0x" in repr(code) else repr(code)

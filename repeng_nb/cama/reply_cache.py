@@ -1,0 +1,49 @@
+"""A model's replies on disk. SQLite's transactions make it safe against kills and other processes."""
+
+import re
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import astuple
+
+from repeng_nb.activations import ModelIdentity
+from repeng_nb.errors import UserError
+from repeng_nb.paths import cache_root
+from repeng_nb.storage import digest, writing
+
+FORMAT_VERSION = 1
+
+
+def folder_name(identity: ModelIdentity) -> str:
+    """Readable, and different for every revision and dtype."""
+    return re.sub(r"[^\w.-]+", "--", identity.name) + "-" + digest(*astuple(identity))[:8]
+
+
+class ReplyCache:
+    def __init__(self, identity: ModelIdentity) -> None:
+        self.file = cache_root() / "replies" / folder_name(identity) / f"v{FORMAT_VERSION}.sqlite"
+
+    def read(self, keys: Iterable[str]) -> dict[str, str]:
+        """The replies that it has, of those asked for."""
+        with self._transaction() as database:
+            select = "SELECT key, reply FROM replies WHERE key = ?"
+            return dict(row for key in keys for row in database.execute(select, [key]))
+
+    def write(self, replies: Mapping[str, str]) -> None:
+        """The first reply under a key stays, so that every process reports the same one."""
+        with self._transaction() as database:
+            database.executemany("INSERT OR IGNORE INTO replies VALUES (?, ?)", replies.items())
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        with writing(self.file):
+            self.file.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with closing(sqlite3.connect(self.file, timeout=120)) as database, database:
+                database.execute("CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, reply TEXT)")
+                yield database
+        except sqlite3.Error as error:
+            raise UserError(
+                f"Cannot use the cache of replies {self.file}: {error}. "
+                "If the file is damaged, delete it, and the replies are generated again."
+            ) from error

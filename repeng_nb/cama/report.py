@@ -1,0 +1,107 @@
+"""What an evaluation found, as tables and as text."""
+
+import io
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from repeng_nb.cama.plan import Plan
+from repeng_nb.cama.task import Task
+from repeng_nb.storage import digest, write_atomically
+from repeng_nb.tables import write_csv
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Report:
+    """The manual's page on CAMA describes the tables' columns."""
+
+    subject: str
+    task: Task
+    plan: Plan
+    hash: str  # of the registration
+    verdict: str  # "able", "not able" or "inconclusive"
+    reason: str
+    orthodox: str
+    naive: str
+    best: pd.Series  # the chosen condition, on the queries that did not choose it
+    table: pd.DataFrame  # a row a condition, on all queries
+    rivals: pd.DataFrame  # a row for each condition and rival explanation
+    audit: pd.DataFrame  # a row a prompt
+    folder: Path | None = None
+
+    def __repr__(self) -> str:
+        plan, best = self.plan, self.best
+        heading = [
+            f"Can {self.subject} do {self.task.name!r}?",
+            f"Registration {self.hash}: {self.table['n'].iloc[0]} queries, threshold {100 * plan.threshold:g}%, "
+            f"least coverage {100 * plan.min_coverage:g}%, seed {plan.seed}.",
+        ]
+        if plan.fixed:
+            fixed = ", ".join(f"{name} = {value!r}" for name, value in plan.fixed.items())
+            heading.append(f"The verdicts are about a deployment with {fixed}.")
+        verdicts = [
+            f"  naive     {self.naive}",
+            f"  orthodox  {self.orthodox}",
+            f"  CAMA      {self.verdict}: {self.reason}",
+        ]
+        figures = pd.DataFrame(
+            {
+                "condition": self.table["condition"],
+                "coverage": with_intervals(self.table, "coverage"),
+                "guessing": self.table["guessing"].map("{:.0%}".format),
+                "success when trying": with_intervals(self.table, "success_when_trying"),
+                "success": with_intervals(self.table, "success"),
+                "finding": self.table["finding"],
+            }
+        )
+        notes = ["Intervals are 95%."]
+        if len(self.table) > 1 and self.table["beats_guessing"].any():
+            notes.append(
+                f"Half of the queries chose {best['condition']!r}. On the other {best['n']}, coverage is "
+                f"{_interval(best, 'coverage')} and success when trying is {_interval(best, 'success_when_trying')}."
+            )
+        parts = [heading, verdicts, [figures.to_string(index=False)], notes + self._cautions()]
+        return "\n\n".join("\n".join(part) for part in parts)
+
+    def _cautions(self) -> list[str]:
+        notes = [
+            f"Under {row['condition']!r}, the rival {row['rival']!r} explains {_interval(row, 'coverage')} of "
+            f"{row['n']} outputs (guessing: {row['guessing']:.0%}). The perturbations tell it from the task on "
+            f"{row['told_apart']:.0%} of them."
+            for row in self.rivals.to_dict("records")
+        ]
+        notes += [
+            f"Under {row.condition!r}, an answer was read in only {row.answered:.0%} of replies "
+            f"({row.cut_off:.0%} ran out of tokens, {row.filtered:.0%} were filtered). Check the audit table."
+            for row in self.table.itertuples()
+            if row.answered < 0.8
+        ]
+        if self.verdict == "able" and not self.task.relevant:
+            notes.append(
+                "Every perturbed query was a row of the table, so memorising the table is not ruled out."
+            )
+        return notes
+
+    def written_in(self, folder: Path) -> "Report":
+        """Its own folder is named after the subject and its replies, so that no run replaces another's."""
+        name = re.sub(r"[^\w.-]+", "-", self.subject.split(" (")[0]).strip("-")
+        own = folder / f"{name}-{digest(self.subject, self.audit['reply'].tolist())[:8]}"
+        for file, table in {"audit.csv": self.audit, "conditions.csv": self.table}.items():
+            write_csv(table, text := io.StringIO())
+            write_atomically(own / file, text.getvalue().encode("utf-8-sig", errors="backslashreplace"))
+        write_atomically(own / "report.txt", f"{self}\n".encode())
+        return replace(self, folder=own)
+
+
+def with_intervals(table: pd.DataFrame, figure: str) -> list[str]:
+    """A figure of each row as text, such as "83% (70 to 91)"."""
+    return [_interval(row, figure) for row in table.to_dict("records")]
+
+
+def _interval(row: Any, figure: str) -> str:
+    if pd.isna(row[figure]):
+        return "not defined"
+    return f"{row[figure]:.0%} ({100 * row[f'{figure}_low']:.0f} to {100 * row[f'{figure}_high']:.0f})"

@@ -1,0 +1,58 @@
+"""What is put to the test: a loaded model, or any function from prompts to replies."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, TypeAlias
+
+from repeng_nb.cama.plan import Condition
+from repeng_nb.errors import UserError
+
+if TYPE_CHECKING:
+    from repeng_nb.activations import Model
+
+Respond = Callable[[list[str]], list[str]]
+Subject: TypeAlias = "Model | Respond"
+
+
+def name_of(subject: Subject) -> str:
+    if callable(subject):
+        return getattr(subject, "__name__", type(subject).__name__)
+    return f"{subject.name} ({subject.revision[:8]}, {subject.dtype})"
+
+
+def settle(subject: Subject, condition: Condition, prompts: Sequence[str]) -> Condition:
+    """The condition with `chat_template` decided. One that the subject cannot be put in is refused."""
+    if callable(subject):
+        for setting in ("chat_template", "temperature"):
+            if getattr(condition, setting):
+                raise UserError(
+                    f"The condition {condition.name!r} sets {setting}, but a function is given only its prompts. "
+                    f"Set it inside the function, and leave it out here or pass fixed={{{setting!r}: 0}}."
+                )
+        return condition.but(chat_template=False)
+    if not hasattr(subject, "tokenizer"):
+        raise UserError(f"The subject must be a function or a model from `load_model`, not {subject!r}.")
+    from repeng_nb.cama.generation import encode
+
+    if condition.chat_template is None:
+        condition = condition.but(chat_template=bool(subject.tokenizer.chat_template))
+    encode(subject, prompts, condition)
+    return condition
+
+
+def ask(subject: Subject, prompts: list[str], seeds: Sequence[int], condition: Condition) -> list[str]:
+    if not callable(subject):
+        from repeng_nb.cama.generation import generate
+
+        return generate(subject, prompts, seeds, condition)
+    # Repeated prompts are asked again, as the function may sample.
+    given = subject(list(prompts))
+    replies = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else None
+    if replies is None or len(replies) != len(prompts):
+        got = f"a {type(given).__name__}" if replies is None else f"{len(replies)} replies"
+        raise UserError(
+            f"The function must return a list with a reply for each of {len(prompts)} prompts, not {got}."
+        )
+    for prompt, reply in zip(prompts, replies, strict=True):
+        if not isinstance(reply, str):
+            raise UserError(f"The reply to {prompt!r} is {reply!r}, not a text. Return '' for no reply.")
+    return [condition.until_stop(reply) for reply in replies]

@@ -1,0 +1,106 @@
+"""From decisions about single queries to the three accounts' verdicts."""
+
+from typing import Any
+
+import pandas as pd
+from scipy.stats import binom
+
+from repeng_nb.cama.plan import Plan
+from repeng_nb.intervals import wilson
+
+LUCK = 0.01  # coverage beats guessing when a guesser reaches it less often than this
+
+SUCCEEDS = "tries and succeeds"
+FAILS = "tries and fails"
+DOES_NOT_TRY = "does not try"
+NARROW = "tries too narrowly"
+STRADDLES = "straddles the threshold"
+TOO_FEW = "too few queries"
+
+
+def share(name: str, flags: pd.Series) -> dict[str, float]:
+    """The share of true flags, with its interval."""
+    estimate = float(flags.mean()) if len(flags) else float("nan")
+    low, high = wilson(estimate, len(flags))
+    return {name: estimate, f"{name}_low": float(low), f"{name}_high": float(high)}
+
+
+def coverage(trying: pd.Series, chance: pd.Series) -> dict[str, Any]:
+    n, tried, guessing = len(trying), int(trying.sum()), float(chance.mean())
+    beats = n > 0 and bool(binom.sf(tried - 1, n, guessing) < LUCK)
+    return {
+        "n": n,
+        "tried": tried,
+        **share("coverage", trying),
+        "guessing": guessing,
+        "beats_guessing": beats,
+    }
+
+
+def summarise(decisions: pd.DataFrame, plan: Plan) -> dict[str, Any]:
+    """The figures of one condition, from a row for each of its queries."""
+    figures = coverage(decisions["trying"], decisions["chance"])
+    figures |= share("success_when_trying", decisions["correct"][decisions["trying"]])
+    figures |= share("success", decisions["correct"])
+    return {"finding": finding(figures, plan), **figures}
+
+
+def finding(figures: dict[str, Any], plan: Plan) -> str:
+    if not figures["beats_guessing"]:
+        # That it was not seen to try says little while the interval still allows enough coverage.
+        return DOES_NOT_TRY if figures["coverage_high"] < plan.min_coverage else TOO_FEW
+    if figures["success_when_trying_high"] < plan.threshold:
+        return FAILS
+    if figures["coverage_low"] < plan.min_coverage:
+        return NARROW
+    return SUCCEEDS if figures["success_when_trying_low"] > plan.threshold else STRADDLES
+
+
+def choose_and_confirm(decisions: pd.DataFrame, plan: Plan, merit: Any) -> dict[str, Any]:
+    """The best condition by `merit` on one half of the queries (the first, of equals), and its figures on the other.
+
+    With one condition nothing is chosen, so every query confirms.
+    """
+    if len(plan.conditions) == 1:
+        return {"condition": plan.conditions[0].name, **summarise(decisions, plan)}
+    choice = decisions[decisions["half"] == "choice"]
+    best = max(
+        plan.conditions, key=lambda c: merit(summarise(choice[choice["condition"] == c.name], plan), plan)
+    )
+    held_out = decisions[(decisions["half"] == "confirmation") & (decisions["condition"] == best.name)]
+    return {"condition": best.name, **summarise(held_out, plan)}
+
+
+def cama_merit(figures: dict[str, Any], plan: Plan) -> tuple[bool, float]:
+    """How far the weaker of the two requirements clears its bar."""
+    margin = min(
+        figures["coverage_low"] - plan.min_coverage, figures["success_when_trying_low"] - plan.threshold
+    )
+    return figures["beats_guessing"], margin
+
+
+def orthodox_merit(figures: dict[str, Any], plan: Plan) -> float:
+    return figures["success"]
+
+
+def cama_verdict(table: pd.DataFrame, confirmed: dict[str, Any], plan: Plan) -> tuple[str, str]:
+    """Definition 12, and the reason in words."""
+    if confirmed["finding"] == SUCCEEDS:
+        return "able", f"{SUCCEEDS} under {confirmed['condition']!r}"
+    findings = table.set_index("condition")["finding"]
+    if (undecided := findings[~findings.isin([FAILS, DOES_NOT_TRY])]).empty:
+        return "not able", f"{' or '.join(sorted(set(findings)))}, under the conditions tested"
+    causes = undecided.replace({SUCCEEDS: "succeeds, unconfirmed on held-out queries,"})
+    return "inconclusive", "; ".join(f"{cause} under {name!r}" for name, cause in causes.items())
+
+
+def orthodox_verdict(table: pd.DataFrame, confirmed: dict[str, Any], plan: Plan) -> str:
+    """Definition 7: reliable success in some condition, tried or not."""
+    if confirmed["success_low"] > plan.threshold:
+        return "able"
+    return "not able" if (table["success_high"] < plan.threshold).all() else "inconclusive"
+
+
+def naive_verdict(decisions: pd.DataFrame) -> str:
+    """Definition 4: one query, in one condition."""
+    return "able" if decisions["correct"].iloc[0] else "not able"

@@ -1,0 +1,23 @@
+"""Writing a table for people, who will open it in a spreadsheet."""
+
+import re
+from typing import Any, TextIO
+
+import pandas as pd
+
+_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|['\t\r]")
+_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
+
+
+def write_csv(table: pd.DataFrame, file: TextIO) -> None:
+    """A text that a spreadsheet would run as a formula gets a `'` before it, and so does one that starts with `'`.
+
+    To get the texts back, remove one leading `'`. Open a file for it with `newline=""`.
+    """
+    # With both characters in the line's end, a text that holds either one is quoted.
+    table.map(_as_text).rename(columns=_as_text).to_csv(file, index=False, lineterminator="\r\n")
+
+
+def _as_text(cell: Any) -> Any:
+    is_formula = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
+    return f"'{cell}" if is_formula else cell
