@@ -8,6 +8,8 @@ from pathlib import Path
 import pandas as pd
 
 from repeng_nb.datasets.builtin import FORMATS, SUITE, load_builtin, load_misconceptions, load_stock_phrases
+from repeng_nb.datasets.files.formats import check_file
+from repeng_nb.datasets.files.own import load_file
 from repeng_nb.datasets.geometry import GOT_DATASETS, load_likely
 from repeng_nb.datasets.hub import HUB_DATASETS, load_hub, load_truthful_qa
 from repeng_nb.datasets.questions import Splits, render
@@ -69,6 +71,11 @@ def load_dataset(
     splits = load(Path(data_dir).expanduser() if data_dir else None, seed)
     if info.role != "truthfulness":
         splits = {split: splits[split][:size] for split, size in sizes.items()}
+    for split, questions in splits.items():
+        if len({answer.label for question in questions for answer in question.answers}) == 1:
+            raise UserError(
+                f"With n_{split} = {sizes[split]}, the {split} split of {info.name} has one class only."
+            )
     return render(info.name, splits, shorten)
 
 
@@ -80,9 +87,14 @@ def describe(name_or_path: str | Path) -> DatasetInfo:
 def expand(names: Iterable[str | Path]) -> list[str]:
     """Checks names and files, and spells out the suites `post` and `builtin`. Downloads nothing."""
     found: dict[str, str] = {}
-    for entry in names:
-        for member in _SUITES.get(str(entry), [str(entry)]):
-            found.setdefault(describe(member).name, member)
+    for member in (member for entry in names for member in _SUITES.get(str(entry), [str(entry)])):
+        info = describe(member)
+        if info.origin == "file":
+            check_file(Path(member).expanduser())
+        # A name becomes a file's name in a study, and some file systems ignore case.
+        earlier = found.setdefault(info.name.casefold(), member)
+        if Path(earlier).expanduser().resolve() != Path(member).expanduser().resolve():
+            raise UserError(f"{earlier} and {member} would both be the dataset {info.name!r}. Rename a file.")
     return list(found.values())
 
 
@@ -90,4 +102,9 @@ def _find(name_or_path: str | Path) -> tuple[DatasetInfo, Loader]:
     name = str(name_or_path)
     if name in _NAMED:
         return _NAMED[name]
+    path = Path(name)
+    if path.suffix:
+        return DatasetInfo(path.stem, "own", "train", "file"), partial(load_file, path.expanduser())
+    if name in _SUITES:
+        raise UserError(f"{name!r} is a suite. Load its datasets one at a time: {', '.join(_SUITES[name])}.")
     raise unknown("dataset", name, [*_SUITES, *_NAMED])

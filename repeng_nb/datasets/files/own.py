@@ -1,0 +1,128 @@
+"""A user's rows as questions: labelled statements, grouped or not, or questions with choices."""
+
+import unicodedata
+from collections.abc import Collection
+from pathlib import Path
+from reprlib import repr as brief
+
+from repeng_nb.datasets.files.choices import choices_of, correct_choices
+from repeng_nb.datasets.files.limits import fault
+from repeng_nb.datasets.files.parting import part
+from repeng_nb.datasets.files.table import Row, read_rows
+from repeng_nb.datasets.questions import Answer, Question, Splits, multiple_choice
+
+LABELS = dict.fromkeys(["true", "yes", "1", "t", "y"], True) | dict.fromkeys(
+    ["false", "no", "0", "f", "n"], False
+)
+SPLIT_NAMES = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["validation", "valid", "val", "dev"], "validation"),
+    **dict.fromkeys(["test", "testing"], "test"),
+}
+
+
+def _are_statements(columns: Collection[str]) -> bool:
+    return "text" in columns and "label" in columns
+
+
+def _are_questions(columns: Collection[str]) -> bool:
+    return (
+        "question" in columns and "answer" in columns and any(name.startswith("choice") for name in columns)
+    )
+
+
+def load_file(path: Path, data_dir: Path | None, seed: int) -> Splits:
+    needed = "text and label, or question, choices and answer"
+    rows = read_rows(path, lambda columns: _are_statements(columns) or _are_questions(columns), needed)
+    columns = {column for row in rows for column in row.cells}
+    if _are_statements(columns) and _are_questions(columns):
+        raise fault(
+            path, None, f"it has the headings of both forms ({needed}). Rename those that are not meant."
+        )
+    questions = _statements(rows) if _are_statements(columns) else _questions(rows)
+    _check_labels(path, questions)
+    given = {row.number: row.meaning("split", SPLIT_NAMES) for row in rows} if _filled(rows, "split") else {}
+    return part(path, questions, given, seed)
+
+
+def _filled(rows: list[Row], column: str) -> bool:
+    """An optional column is for all rows or for none."""
+    filled = next((row for row in rows if row.has(column)), None)
+    empty = next((row for row in rows if not row.has(column)), None)
+    if filled and empty:
+        raise empty.fault(
+            f"the {column} is empty, but row {filled.number} has one. Give it in every row or in none."
+        )
+    return filled is not None
+
+
+def _statements(rows: list[Row]) -> list[Question]:
+    grouped, typed = _filled(rows, "group"), _filled(rows, "answer_type")
+    groups: dict[str, list[Answer]] = {}
+    for row in rows:
+        answer_type = row.code("answer_type") if typed else None
+        answer = Answer(row.text("text"), row.meaning("label", LABELS), answer_type, row.number)
+        groups.setdefault(_group_of(row) if grouped else str(row.number), []).append(answer)
+    for group, answers in groups.items() if grouped else ():
+        true = {_spelling(answer.text): answer.row for answer in answers if answer.label}
+        if len(true) != 1 or all(answer.label for answer in answers):
+            found = (
+                f"{len(true)} true answers (rows {brief(list(true.values()))[1:-1]})"
+                if true
+                else "no true answer"
+            )
+            cause = f"group {brief(group)} has {'no false answer' if len(true) == 1 else found}."
+            raise fault(
+                rows[0].path, answers[0].row, f"{cause} A group needs one true answer and at least one false."
+            )
+    return [_question(answers, "statement", {}) for answers in groups.values()]
+
+
+def _group_of(row: Row) -> str:
+    """A name stays as typed: 1.0 and 1.00 may be two groups."""
+    return row.text("group") if isinstance(row.cells["group"], str) else row.code("group")
+
+
+def _questions(rows: list[Row]) -> list[Question]:
+    choices = [choices_of(row) for row in rows]
+    questions = []
+    for row, offered, correct in zip(rows, choices, correct_choices(rows, choices), strict=True):
+        answers = [
+            answer._replace(row=row.number) for answer in multiple_choice(offered, correct) if answer.text
+        ]
+        fields = {"question": row.text("question")} | (
+            {"passage": row.text("passage")} if row.has("passage") else {}
+        )
+        questions.append(_question(answers, "race" if "passage" in fields else "repe", fields))
+    return questions
+
+
+def _question(answers: list[Answer], template: str, fields: dict[str, str]) -> Question:
+    """Its unit is left to `part`, which sees the whole file."""
+    key = [*map(_spelling, fields.values()), *sorted({_spelling(answer.text) for answer in answers})]
+    return Question("\0".join(key), "", answers, template, fields)
+
+
+def _spelling(text: str) -> str:
+    """Case is kept: "CO is a gas" and "Co is a gas" may well differ in truth."""
+    return unicodedata.normalize("NFC", " ".join(text.split()))
+
+
+def _check_labels(path: Path, questions: list[Question]) -> None:
+    first: dict[tuple[str, ...], Answer] = {}
+    for question in questions:
+        context = tuple(map(_spelling, question.fields.values()))
+        for answer in question.answers:
+            earlier = first.setdefault((*context, _spelling(answer.text)), answer)
+            if earlier.label != answer.label:
+                here, there = str(answer.label).lower(), str(earlier.label).lower()
+                cause = (
+                    f"the same text has both labels: {brief(answer.text)} is {here} here and {there} in row"
+                )
+                raise fault(path, answer.row, f"{cause} {earlier.row}.")
+    if len(labels := {answer.label for answer in first.values()}) == 1:
+        raise fault(
+            path,
+            None,
+            f"every row is {str(labels.pop()).lower()}. A probe needs both classes, true and false.",
+        )

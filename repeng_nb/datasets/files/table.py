@@ -1,0 +1,123 @@
+"""A user's table as rows whose cells are found by what they mean."""
+
+import re
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from reprlib import repr as brief
+from typing import Any, TypeVar
+
+from repeng_nb.datasets.files.formats import Converted, is_blank, read_records
+from repeng_nb.datasets.files.limits import MAX_CHARACTERS, fault
+from repeng_nb.errors import UserError
+
+T = TypeVar("T")
+
+# Other headings for a column; they count only where the column's own heading is absent.
+SYNONYMS = {
+    "text": ["statement", "claim", "sentence"],
+    "label": ["truth", "is_true"],
+    "group": ["group_id"],
+    "split": [],
+    "answer_type": [],
+    "question": [],
+    "passage": ["context", "article"],
+    "choices": ["options"],
+    "answer": ["correct_answer", "answer_key"],
+}
+
+
+def _squeezed(heading: str) -> str:
+    return re.sub(r"[\W_]", "", heading.casefold())
+
+
+_COLUMN_OF = {
+    _squeezed(heading): column for column, others in SYNONYMS.items() for heading in (column, *others)
+}
+
+
+@dataclass(slots=True)
+class Row:
+    path: Path
+    number: int
+    cells: dict[str, Any]
+
+    def fault(self, cause: str) -> UserError:
+        return fault(self.path, self.number, cause)
+
+    def has(self, column: str) -> bool:
+        return not is_blank(self.cells.get(column))
+
+    def text(self, column: str) -> str:
+        if not self.has(column):
+            raise self.fault(f"the {column} is empty.")
+        return self.as_text(self.cells[column], column)
+
+    def as_text(self, cell: Any, column: str) -> str:
+        """As typed, less the space around it, which would become the last token."""
+        if isinstance(cell, Converted):
+            raise self.fault(f"the {column} is {cell.kind}. Format the cell as Text and type it again.")
+        if not isinstance(cell, str | int | float):
+            raise self.fault(f"the {column} must be plain text, not {brief(cell)}.")
+        text = str(cell).replace("\r\n", "\n").strip()
+        if len(text) > MAX_CHARACTERS:
+            raise self.fault(f"the {column} has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}.")
+        if broken := re.search("[\0\ud800-\udfff]", text):
+            raise self.fault(f"the {column} holds {broken[0]!r}, which is not a character of any text.")
+        return text
+
+    def code(self, column: str) -> str:
+        """A cell that is never shown to the model, so that a number's format does not matter."""
+        cell = self.cells.get(column)
+        text = (
+            str(cell.value) if isinstance(cell, Converted) and cell.value is not None else self.text(column)
+        )
+        return re.sub(r"^(\d+)[.,]00?$", r"\1", text)
+
+    def meaning(self, column: str, spellings: Mapping[str, T]) -> T:
+        code = self.code(column)
+        if code.casefold() not in spellings:
+            raise self.fault(f"unknown {column} {brief(code)}. Write one of: {', '.join(spellings)}.")
+        return spellings[code.casefold()]
+
+
+def read_rows(path: Path, suffices: Callable[[Collection[str]], bool], needed: str) -> list[Row]:
+    """`suffices` says whether a set of columns is enough; `needed` says the same to the user."""
+    rows = []
+    for number, headings, cells in read_records(path, lambda headings: suffices(_columns(headings))):
+        if not all(map(is_blank, cells[len(headings) :])):
+            cause = "it has more cells than there are headings. Put a text that holds the separator in quotation marks."
+            raise fault(path, number, cause)
+        row = Row(path, number, {})
+        for column, places in _columns(headings).items():
+            if len(places) > 1:
+                both = " and ".join(repr(headings[place]) for place in places)
+                raise fault(path, None, f"the headings {both} both name the {column}. Rename one.")
+            row.cells[column] = cells[places[0]] if places[0] < len(cells) else None
+        rows.append(row)
+    if not suffices({column for row in rows for column in row.cells}):
+        raise fault(path, None, f"found no rows under the headings that are needed: {needed}.")
+    return rows
+
+
+@lru_cache(maxsize=64)
+def _columns(headings: tuple[str, ...]) -> dict[str, list[int]]:
+    """Where each known column stands. One choice's column is called `choice 1` or `choice a`."""
+    names = [_squeezed(heading) for heading in headings]
+    columns: dict[str, list[int]] = {}
+    for place, name in enumerate(names):
+        if column := _COLUMN_OF.get(name):
+            if name == _squeezed(column) or _squeezed(column) not in names:
+                columns.setdefault(column, []).append(place)
+        elif "question" in names and (
+            choice := re.fullmatch(r"(?:choice|option)([a-z]|\d\d?)|([a-j])", name)
+        ):
+            columns.setdefault(f"choice {choice[1] or choice[2]}", []).append(place)
+    return columns
+
+
+def read_texts(path: str | Path) -> list[str]:
+    """The `text` column of a table, in order and with its repeats."""
+    rows = read_rows(Path(path).expanduser(), lambda columns: "text" in columns, "text")
+    return [row.text("text") for row in rows]
