@@ -3,6 +3,8 @@ author: The repeng-nb contributors
 copyright: "2026"
 only_build_toc_files: true
 
+bibtex_bibfiles: [book/references.bib]
+
 execute:
   execute_notebooks: "off" # papermill has executed them
 
@@ -17,6 +19,7 @@ sphinx:
   extra_extensions: [sphinx-mathjax-offline]
   config:
     nb_render_markdown_format: myst
+    bibtex_reference_style: author_year
     myst_heading_anchors: 3
     html_theme_options:
       navbar_persistent: []

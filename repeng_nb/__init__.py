@@ -1,7 +1,10 @@
 """Truth probes and capability tests for language models: the package under the book's notebooks."""
 
+import warnings
 from importlib import import_module
 from typing import Any
+
+warnings.filterwarnings("ignore", "IProgress not found")  # progress bars are text on purpose
 
 # Imported on first use, so that `import repeng_nb` loads no torch.
 _HOMES = {

@@ -28,3 +28,18 @@ def with_interval(draws: pd.DataFrame) -> pd.DataFrame:
     high = np.quantile(np.where(np.isnan(resamples), np.inf, resamples), 0.975, axis=1, method="higher")
     table = pd.DataFrame({"estimate": values[:, 0], "low": low, "high": high}, index=draws.index)
     return table.replace([-np.inf, np.inf], np.nan).reset_index()
+
+
+def with_nulls(draws: pd.DataFrame) -> pd.DataFrame:
+    """`with_interval` for draws that have a `source` level. A null's row also gets `lead_low` and `lead_high`:
+    the paired interval of how far the source "probes" lies above it."""
+    real = draws[draws.index.get_level_values("source") == "probes"].droplevel("source")
+    lead = with_interval(real.reindex(draws.index.droplevel("source")).set_axis(draws.index) - draws)
+    return with_interval(draws).assign(lead_low=lead.low, lead_high=lead.high)
+
+
+def across(values: pd.DataFrame, n_resamples: int, seed: int) -> pd.DataFrame:
+    """Draws of each row's mean, where the columns are the independent units; missing values are passed over."""
+    weights = np.random.default_rng(seed).exponential(size=(values.shape[1], n_resamples + 1))
+    weights[:, 0] = 1
+    return (values.fillna(0) @ weights) / (values.notna().astype(float) @ weights)

@@ -11,6 +11,10 @@ from matplotlib.figure import Figure
 # Okabe and Ito's colours, which stay apart under colour blindness.
 PALETTE = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#000000", "#B8A900"]
 FAMILY_COLOURS = dict(zip(["DLK", "RepE", "GoT", "own", "held-out"], PALETTE, strict=False))
+ALGORITHM_COLOURS = dict(
+    zip(["dim", "lda", "lr", "lr-g", "pca", "pca-g", "ccs", "lat"], PALETTE, strict=True)
+)
+ALGORITHM_COLOURS["lda-shrunk"] = "#882255"
 NULL_COLOUR = "#8C8C8C"
 WIDTH = 8.5  # inches: the book's column, at which 9-point type stays readable
 

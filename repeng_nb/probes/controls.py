@@ -15,7 +15,8 @@ class Random(Probe):
         self.random_state = random_state
 
     def _direction(self, data: TrainingSet) -> np.ndarray:
-        direction = self._draw(np.random.default_rng(self.random_state), data)
+        # A stream of its own, or it would equal a direction that somebody planted with the same seed.
+        direction = self._draw(np.random.default_rng(self.random_state).spawn(1)[0], data)
         return direction / np.linalg.norm(direction)
 
     def _draw(self, rng: np.random.Generator, data: TrainingSet) -> np.ndarray:

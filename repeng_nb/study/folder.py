@@ -28,9 +28,9 @@ CHAPTER_OF = {
     "extraction": "extract",
     "evaluations": "train",
     "doable": "evaluate",
-    "mean_recovered": "evaluate",
-    "winners": "tournament",
-    "prompt_baselines": "truthfulqa",
+    "generalisation": "evaluate",
+    "winner_scores": "tournament",
+    "truthfulness_summary": "truthfulqa",
 }
 
 

@@ -9,6 +9,7 @@ import yaml
 
 from repeng_nb.errors import UserError, unknown
 from repeng_nb.paths import DATA
+from repeng_nb.probes import ALGORITHMS
 
 
 def load_preset(name: str) -> dict[str, dict[str, Any]]:
@@ -38,6 +39,12 @@ def _names(value: Any) -> list[str]:
     if not names:
         raise ValueError
     return list(dict.fromkeys(names))
+
+
+def _algorithms(value: Any) -> list[str]:
+    if set(_names(value)) - set(ALGORITHMS):
+        raise ValueError
+    return _names(value)
 
 
 def _layers(value: Any) -> str | list[int]:
@@ -80,6 +87,7 @@ _KINDS: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "dtype": ("a type's name", _text),
     "device": ("a device's name", _text),
     "seed": _at_least(0),
+    "algorithms": (f"some of {', '.join(ALGORITHMS)}", _algorithms),
     "protocol": ("strict or post", lambda value: {"strict": "strict", "post": "post"}[value]),
     "min_depth": ("a number from 0 to 1", _share),
     "depth": ("a number from 0 to 1", _share),

@@ -1,0 +1,128 @@
+"""All the probes of one layer, with their null twins: fitting them, and scoring with them in one matrix product."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from repeng_nb.errors import UserError
+from repeng_nb.evaluation.resampling import rng_for, seed_for
+from repeng_nb.probes import POST_ALGORITHMS, Probe, TrainingSet, make_probe
+from repeng_nb.probes.training import permute_within
+
+PROBES = "probes"
+# Each of the post's probes has a twin in each null, so a null has as many candidates to choose from.
+NULLS = ["random", "random-covariance", "permuted"]
+
+
+@dataclass
+class Bank:
+    """`probes` has `source` (PROBES or a null), `algorithm`, `train_dataset` and `scored_on_permuted`."""
+
+    probes: pd.DataFrame
+    directions: np.ndarray
+    intercepts: np.ndarray
+    nonlinear: dict[int, Any] = field(default_factory=dict)  # users' estimators with no `coef_`, by position
+
+    def scores(self, activations: np.ndarray, rows: pd.DataFrame, seed: object) -> np.ndarray:
+        """Shaped (probes, rows), for some of one dataset's rows."""
+        scores = activations @ self.directions.T + self.intercepts
+        for position, estimator in self.nonlinear.items():
+            scores[:, position] = _score_with(estimator, activations)
+        # Equal texts must tie exactly, which a matrix product's rounding does not promise.
+        codes, _ = pd.factorize(rows["key"])
+        scores = np.ascontiguousarray(scores[np.unique(codes, return_index=True)[1][codes]].T)
+        # Permuting a question's scores is the same as permuting its labels.
+        blocks, _ = pd.factorize(rows.group.fillna(rows.split))
+        permuted = self.probes.scored_on_permuted.to_numpy()
+        order = permute_within(np.arange(len(rows)), blocks, rng_for(seed, rows["key"].iloc[0]))
+        scores[permuted] = scores[permuted][:, order]
+        return scores
+
+    def score_table(self, activations: np.ndarray, rows: pd.DataFrame, seed: object) -> pd.DataFrame:
+        names = pd.MultiIndex.from_frame(self.probes.drop(columns="scored_on_permuted"))
+        return pd.DataFrame(self.scores(activations, rows, seed), names, rows.index)
+
+    @classmethod
+    def join(cls, banks: list["Bank"]) -> "Bank":
+        starts = np.cumsum([0] + [len(bank.probes) for bank in banks])
+        return cls(
+            pd.concat([bank.probes for bank in banks], ignore_index=True),
+            np.concatenate([bank.directions for bank in banks]),
+            np.concatenate([bank.intercepts for bank in banks]),
+            {
+                int(start) + i: e
+                for start, bank in zip(starts, banks, strict=False)
+                for i, e in bank.nonlinear.items()
+            },
+        )
+
+
+def fit_bank(
+    rows: pd.DataFrame, activations: np.ndarray, estimators: dict[str, Any], nulls: bool, seed: str
+) -> Bank:
+    """Fits each estimator to one dataset's training rows."""
+    data = TrainingSet(activations, rows.label, rows.group, rows.answer_type)
+    fitted = []
+    for name, estimator in estimators.items():
+        if getattr(estimator, "grouped", False) and data.groups is None:
+            continue
+        probe = _seeded(estimator, seed, name)
+        probe = probe.fit_prepared(data) if isinstance(probe, Probe) else probe.fit(activations, data.labels)
+        fitted.append((PROBES, name, False, probe))
+        if nulls and name in POST_ALGORITHMS:
+            for null in NULLS[:2]:
+                fitted.append(
+                    (null, name, False, _seeded(make_probe(null), seed, name, null).fit_prepared(data))
+                )
+            # An unsupervised probe hardly uses its training labels, so its null permutes the scored ones.
+            twin = (
+                clone(probe).fit_prepared(data.shuffled(rng_for(seed, name))) if probe.supervised else probe
+            )
+            fitted.append((NULLS[2], name, not probe.supervised, twin))
+    table = pd.DataFrame(
+        [entry[:3] for entry in fitted], columns=["source", "algorithm", "scored_on_permuted"]
+    )
+    bank = Bank(
+        table.assign(train_dataset=rows.dataset.iloc[0]),
+        np.zeros((len(fitted), activations.shape[1]), np.float32),
+        np.zeros(len(fitted), np.float32),
+    )
+    for position, (*_, probe) in enumerate(fitted):
+        if hasattr(probe, "coef_") and hasattr(probe, "intercept_"):
+            bank.directions[position], bank.intercepts[position] = (
+                np.ravel(probe.coef_),
+                np.ravel(probe.intercept_)[0],
+            )
+        else:
+            bank.nonlinear[position] = probe
+    return bank
+
+
+def check_estimator(name: str, estimator: Any) -> None:
+    scores = hasattr(estimator, "decision_function") or hasattr(estimator, "predict_proba")
+    if not (scores and hasattr(estimator, "fit")) or isinstance(estimator, type):
+        raise UserError(
+            f"{name!r} must be a scikit-learn estimator with `decision_function` or `predict_proba`."
+        )
+    if name in POST_ALGORITHMS and not isinstance(estimator, Probe):
+        raise UserError(f"{name!r} is one of the post's algorithms: give your estimator another name.")
+
+
+def _seeded(estimator: Any, *names: object) -> Any:
+    estimator = clone(estimator)
+    ours = isinstance(estimator, Probe)
+    seeds = [
+        n
+        for n, value in estimator.get_params().items()
+        if n.endswith("random_state") and (ours or value is None)
+    ]
+    return estimator.set_params(**dict.fromkeys(seeds, seed_for(*names) % 2**32))
+
+
+def _score_with(estimator: Any, activations: np.ndarray) -> np.ndarray:
+    if hasattr(estimator, "decision_function"):
+        return estimator.decision_function(activations)
+    return estimator.predict_proba(activations)[:, 1] - 0.5

@@ -1,0 +1,64 @@
+"""One layer of a finished sweep on disk: its probes, and their outcome on every question."""
+
+import json
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from repeng_nb.errors import UserError
+from repeng_nb.evaluation.bank import Bank
+from repeng_nb.storage import write_atomically
+
+
+class LayerFile:
+    def __init__(self, folder: Path, layer: int) -> None:
+        self.path = folder / f"layer-{layer}.safetensors"
+        self.layer = layer
+
+    def write(self, bank: Bank, arrays: dict[str, np.ndarray]) -> None:
+        arrays = arrays | {"directions": bank.directions, "intercepts": bank.intercepts}
+        contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+        write_atomically(self.path, save(contiguous, {"probes": json.dumps(bank.probes.to_dict("list"))}))
+
+    @property
+    def complete(self) -> bool:
+        try:
+            return self._file is not None
+        except UserError:
+            return False
+
+    @cached_property
+    def probes(self) -> pd.DataFrame:
+        return pd.DataFrame(json.loads(self._file.metadata()["probes"])).assign(layer=self.layer)
+
+    def bank(self) -> Bank:
+        """An estimator that is not linear is not stored, and has a direction of zeros here."""
+        return Bank(self.probes, self.read("directions"), self.read("intercepts"))
+
+    def read(self, name: str) -> np.ndarray:
+        return self._file.get_tensor(name)
+
+    def ties(self, dataset: str, split: str, sign: str, cutoff: str) -> np.ndarray:
+        name = f"{dataset}/{split}/ties/{sign}/"
+        return self.read(
+            name + (cutoff if name + cutoff in self._names else "strict")
+        )  # paired sets have no cut-off
+
+    @cached_property
+    def _names(self) -> set[str]:
+        return set(self._file.keys())
+
+    @cached_property
+    def _file(self) -> Any:
+        try:
+            return safe_open(self.path, "numpy")
+        except (FileNotFoundError, SafetensorError) as error:
+            raise UserError(
+                f"{self.path} is missing or damaged. Delete the study's tables/evaluations.parquet and run the "
+                "`train` chapter again: it will redo only this layer."
+            ) from error

@@ -1,0 +1,63 @@
+"""How likely the model finds an answer, and what a probe knows beyond that."""
+
+from os.path import commonprefix
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+
+from repeng_nb import activations
+from repeng_nb.evaluation.resampling import accuracy_draws
+from repeng_nb.probes.training import centred
+from repeng_nb.study import Study
+from repeng_nb.study.plan import extract_activations, load_rows, open_study_model
+
+RATINGS = ["very low", "low", "somewhat low", "moderate", "somewhat high", "high", "very high"]
+
+
+def prompt_scores(study: Study, rows: pd.DataFrame, ratings: list[str] | None = None) -> pd.DataFrame:
+    """For paired rows, each answer's summed `log_probability` and, with `ratings`, its expected `rating`.
+
+    The sum starts where a question's answers part, since what they share cannot rank them. The ratings continue the
+    row's text, and count from -1 to +1 in even steps. Both are read from plain text, with no chat template.
+    """
+    model = open_study_model(study)
+    sequences = model.encode(list(rows.claim))
+    starts = np.zeros(len(rows), int)
+    for members in rows.groupby(["dataset", "question"]).indices.values():
+        starts[members] = max(len(commonprefix([sequences[i] for i in members])), 1)
+    for rating in ratings or []:
+        sequences += model.encode([f"{text} {rating}" for text in rows.text])
+    prompt_ends = [len(prompt) for prompt in model.encode(list(rows.text))]
+    sums = activations.log_probabilities(model, sequences, [*starts, *prompt_ends * len(ratings or [])])
+    sums = np.asarray(sums, dtype=float).reshape(-1, len(rows))
+    table = pd.DataFrame({"log_probability": sums[0]}, rows.index)
+    if ratings:
+        table["rating"] = np.linspace(-1, 1, len(ratings)) @ softmax(sums[1:], axis=0)
+    return table
+
+
+def baseline_draws(study: Study, rows: pd.DataFrame, n_resamples: int) -> pd.DataFrame:
+    """The accuracy of asking the model itself, in the standard and in the calibrated way."""
+    scores = prompt_scores(study, rows, RATINGS).T.set_axis(
+        pd.Index(["standard", "calibrated"], name="baseline")
+    )
+    return accuracy_draws(scores, rows, n_resamples, study.seed).loc["strict"]
+
+
+def beyond(scores: pd.DataFrame, covariate: pd.Series, rows: pd.DataFrame) -> pd.DataFrame:
+    """What is left of each row of scores, within questions, once its straight-line fit to `covariate` is taken out."""
+    questions, _ = pd.factorize(rows.question)
+    within = centred(scores.to_numpy(dtype=float).T, questions)
+    known = centred(covariate.to_numpy(dtype=float), questions)
+    slopes = known @ within / max(known @ known, 1e-12)
+    return pd.DataFrame((within - np.outer(known, slopes)).T, scores.index, scores.columns)
+
+
+def likelihood_rows(study: Study, dataset: str, n_rows: int) -> pd.DataFrame:
+    """Rows labelled by likelihood rather than truth, half to train on and half to test, with their activations cached."""
+    sizes = {"n_train": n_rows // 2, "n_validation": 2, "n_test": n_rows // 2}
+    rows = load_rows(dataset, open_study_model(study), study.parameters | sizes)
+    rows = rows[rows.split != "validation"].reset_index(drop=True)
+    extract_activations(study, rows)
+    return rows

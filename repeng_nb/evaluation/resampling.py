@@ -1,0 +1,56 @@
+"""The bootstrap. Draw 0 is the data as they are; each later draw gives every independent unit a random weight.
+
+The weights are exponential (Rubin's Bayesian bootstrap), so no small dataset ever loses all its questions. They
+depend on the unit's name alone: a city counts alike in every dataset and for every probe, and differences are paired.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+
+from repeng_nb.evaluation.protocols import PROTOCOLS
+from repeng_nb.evaluation.scoring import Questions, Scored, credit
+from repeng_nb.storage import digest
+
+
+def rng_for(*names: object) -> np.random.Generator:
+    """A generator that depends on these names alone, and not on what was drawn before."""
+    return np.random.default_rng(seed_for(*names))
+
+
+def seed_for(*names: object) -> int:
+    return int(digest(*map(str, names)), 16)
+
+
+def weights(units: np.ndarray, n_resamples: int, seed: int) -> np.ndarray:
+    """Shaped (questions, draws); each column adds up to 1."""
+    drawn = np.stack([_unit_weights(unit, n_resamples, seed) for unit in units])
+    return drawn / drawn.sum(axis=0)
+
+
+def resampled(values: np.ndarray, draws: np.ndarray) -> np.ndarray:
+    """Weighted means, rounded so that equal sums taken in another order are still equal."""
+    return (values @ draws).round(12)
+
+
+def accuracy_draws(
+    scores: pd.DataFrame, rows: pd.DataFrame, n_resamples: int, seed: int, split: str = "test"
+) -> pd.DataFrame:
+    """Accuracy on a split: a row for each protocol and each row of `scores`, and a column a draw.
+
+    `rows` are one dataset's, and `scores` has a column for each. An unpaired set must include its training rows.
+    """
+    values, in_split = scores.to_numpy(), (rows.split == split).to_numpy()
+    scored = Scored(values[:, in_split], Questions(rows[in_split]))
+    if not scored.questions.paired:
+        in_training = (rows.split == "train").to_numpy()
+        scored.training = Scored(values[:, in_training], Questions(rows[in_training]))
+    draws = weights(scored.questions.units, n_resamples, seed)
+    accuracy = {p: resampled(credit(scored.judge(p)[0][p]), draws) for p in PROTOCOLS}
+    return pd.concat({p: pd.DataFrame(accuracy[p], scores.index) for p in PROTOCOLS}, names=["protocol"])
+
+
+@lru_cache(maxsize=20_000)
+def _unit_weights(unit: str, n_resamples: int, seed: int) -> np.ndarray:
+    return np.r_[1.0, rng_for(seed, unit).exponential(size=n_resamples)]

@@ -1,0 +1,101 @@
+"""From many probes' scores, shaped (probes, rows), to the credit that each earns on each question."""
+
+from copy import copy
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from repeng_nb.probes.roc import auroc, best_cutoff
+from repeng_nb.probes.training import permute_within
+
+
+class Questions:
+    """One split of one dataset. A paired question has exactly one true row; an unpaired one is a single row."""
+
+    def __init__(self, rows: pd.DataFrame) -> None:
+        self.labels = rows.label.to_numpy(dtype=bool)
+        self.paired = bool(rows.group.notna().all())
+        self.codes, _ = pd.factorize(rows.question)
+        self.sizes = np.bincount(self.codes)
+        self.units = rows.unit.groupby(self.codes).first().to_numpy()
+        # The rows of each question, padded with -1.
+        self.members = np.full((len(self.sizes), self.sizes.max()), -1)
+        self.members[self.codes, rows.groupby(self.codes).cumcount()] = np.arange(len(rows))
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    def shuffled(self, rng: np.random.Generator) -> Self:
+        other = copy(self)
+        other.labels = permute_within(self.labels, self.codes if self.paired else None, rng)
+        return other
+
+    def ties(self, scores: np.ndarray, cutoffs: np.ndarray | None = None) -> np.ndarray:
+        """Shaped (probes, questions): 0 if wrong, else how many answers share the top score with the true one."""
+        if not self.paired:
+            assert cutoffs is not None
+            return ((scores > cutoffs[:, None]) == self.labels).astype(np.uint8)
+        true_rows = np.empty(len(self), int)
+        true_rows[self.codes[self.labels]] = np.flatnonzero(self.labels)
+        by_row = np.ascontiguousarray(scores.T)
+        true = by_row[true_rows]
+        tied = np.zeros(true.shape, np.min_scalar_type(self.sizes.max()))
+        beaten = np.zeros(true.shape, bool)
+        for answer in self.members.T:
+            rival, present = by_row[answer], (answer >= 0)[:, None]
+            tied += (rival == true) & present
+            beaten |= (rival > true) & present
+        return np.ascontiguousarray((tied * ~beaten).T)
+
+
+def credit(ties: np.ndarray) -> np.ndarray:
+    """A question is right when its true answer scores highest; a tie among k earns 1/k."""
+    return (ties > 0) / np.maximum(ties, 1)
+
+
+def chance(rows: pd.DataFrame, training: pd.DataFrame) -> np.ndarray:
+    """The credit of two strategies that ignore the question, shaped (2, questions).
+
+    One guesses. The other always gives the kind of answer that was most often right in training.
+    """
+    questions = Questions(rows)
+    if not questions.paired:
+        usual = training.label.mean() >= 0.5
+        return np.stack([np.full(len(rows), 0.5), questions.labels == usual])
+    usual_types = training.answer_type[training.label].mode()
+    habit = rows.answer_type.isin(usual_types[:1]).to_numpy(dtype=float)
+    return np.stack([1 / questions.sizes, credit(questions.ties(habit[None]))[0]])
+
+
+@dataclass
+class Scored:
+    """Probes' scores on some questions. `training` is the same dataset's training split, for an unpaired set."""
+
+    scores: np.ndarray
+    questions: Questions
+    training: "Scored | None" = None
+
+    @cached_property
+    def auroc(self) -> np.ndarray:
+        return auroc(self.scores, self.questions.labels)
+
+    def cutoffs(self, cutoff: str, way_up: int = 1) -> np.ndarray | None:
+        if self.questions.paired:
+            return None
+        source = self if cutoff == "post" else self.training
+        assert source is not None
+        return best_cutoff(way_up * source.scores, source.questions.labels)
+
+    def judge(self, cutoff: str) -> tuple[dict[str, np.ndarray], np.ndarray]:
+        """The ties under each protocol's sign, and which probes the post's sign turns over."""
+        upright, turned = (
+            self.questions.ties(way * self.scores, self.cutoffs(cutoff, way)) for way in (1, -1)
+        )
+        if self.questions.paired:
+            flip = credit(turned).sum(axis=1) > credit(upright).sum(axis=1) + 1e-9
+        else:
+            flip = self.auroc < 0.5
+        return {"strict": upright, "post": np.where(flip[:, None], turned, upright)}, flip

@@ -1,0 +1,36 @@
+"""Where in the spectrum of a dataset's covariance a direction lies, and how other datasets vary there."""
+
+import numpy as np
+import pandas as pd
+
+from repeng_nb.probes.training import TrainingSet, centred
+
+BANDS = ["loudest fifth", "second fifth", "third fifth", "fourth fifth", "quietest fifth", "null space"]
+
+
+def spectrum(
+    training: TrainingSet, directions: dict[str, np.ndarray], own: TrainingSet, others: list[TrainingSet]
+) -> pd.Series:
+    """By `quantity` and `band`: each direction's share of squared length, and the "log2 variance ratio".
+
+    The ratio sets the `others`' within-class variance against that of `own`, unseen rows of the training dataset.
+    The training rows themselves would not do: they make their own quiet axes look quieter than they are.
+    """
+    _, spreads, axes = np.linalg.svd(centred(training.rows, training.labels), full_matrices=False)
+    axes = axes[spreads > 1e-6 * spreads[0]]
+    band = np.arange(len(axes)) * (len(BANDS) - 1) // max(len(axes), 1)
+
+    def energy(rows: np.ndarray) -> np.ndarray:
+        inside = np.bincount(band, ((rows @ axes.T) ** 2).mean(axis=0), minlength=len(BANDS) - 1)
+        total = (rows**2).sum(axis=1).mean()
+        bands = np.r_[inside, total - inside.sum()]
+        return np.where(bands > 1e-12 * total, bands, 0)
+
+    def variance(data: TrainingSet) -> np.ndarray:
+        bands = energy(centred(data.rows, data.labels))
+        return np.log2(np.where(bands > 0, bands, np.nan))
+
+    quantities = {name: energy(vector[None]) / (vector @ vector or 1) for name, vector in directions.items()}
+    elsewhere = np.mean([variance(other) for other in others], axis=0) if others else np.nan
+    quantities["log2 variance ratio"] = elsewhere - variance(own)
+    return pd.DataFrame(quantities, BANDS).T.stack().rename_axis(["quantity", "band"])

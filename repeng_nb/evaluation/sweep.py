@@ -1,0 +1,115 @@
+"""Trains every algorithm on every dataset and layer, and scores each probe on every dataset."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from tqdm import tqdm
+
+from repeng_nb.evaluation.bank import PROBES, Bank, check_estimator, fit_bank
+from repeng_nb.evaluation.layer_file import LayerFile
+from repeng_nb.evaluation.protocols import PROTOCOLS
+from repeng_nb.evaluation.scoring import Questions, Scored, credit
+from repeng_nb.intervals import wilson
+from repeng_nb.probes.roc import auroc
+from repeng_nb.study import Study
+
+SCORED_SPLITS = ["validation", "test"]
+Splits = dict[str, tuple[pd.DataFrame, Questions]]
+
+
+def sweep(study: Study, estimators: dict[str, Any], folder: Path, nulls: bool = True) -> pd.DataFrame:
+    """The `evaluations` table. Each finished layer is kept in `folder`, and is not done again."""
+    for name, estimator in estimators.items():
+        check_estimator(name, estimator)
+    datasets = {
+        str(name): {
+            str(split): (rows, Questions(rows)) for split, rows in dataset.groupby("split", sort=False)
+        }
+        for name, dataset in study.rows.groupby("dataset", sort=False)
+    }
+    files = {layer: LayerFile(folder, layer) for layer in study.layers}
+    if remaining := [layer for layer, file in files.items() if not file.complete]:
+        for layer in tqdm(remaining, "Probes", unit="layer"):
+            bank = _fit_layer(study, layer, estimators, datasets, nulls)
+            arrays: dict[str, np.ndarray] = {}
+            for name, splits in datasets.items():
+                arrays.update(_score_dataset(study, layer, bank, name, splits))
+            files[layer].write(bank, arrays)
+    return pd.concat([_tabulate(file, datasets) for file in files.values()], ignore_index=True)
+
+
+def _fit_layer(
+    study: Study, layer: int, estimators: dict[str, Any], datasets: dict[str, Splits], nulls: bool
+) -> Bank:
+    training = {name: datasets[name]["train"][0] for name in study.datasets().index}
+    return Bank.join(
+        [
+            fit_bank(rows, study.activations(rows, layer), estimators, nulls, f"{study.seed}/{name}/{layer}")
+            for name, rows in training.items()
+        ]
+    )
+
+
+def _score_dataset(
+    study: Study, layer: int, bank: Bank, name: str, splits: Splits
+) -> Iterator[tuple[str, np.ndarray]]:
+    """Every probe's outcome on each question, under each combination of the protocols' signs and cut-offs."""
+    real = (bank.probes.source == PROBES).to_numpy()
+    training = None
+    for split, (rows, questions) in splits.items():
+        if split == "train" and questions.paired:
+            continue
+        scores = bank.scores(study.activations(rows, layer), rows, (study.seed, layer))
+        scored = Scored(scores, questions, training)
+        if split == "train":
+            training = scored
+            continue
+        place = f"{name}/{split}"
+        for cutoff in PROTOCOLS[: 1 if questions.paired else 2]:
+            ties, flip = scored.judge(cutoff)
+            yield from ((f"{place}/ties/{sign}/{cutoff}", ties[sign]) for sign in PROTOCOLS)
+        yield f"{place}/flip", flip[real]
+        yield f"{place}/auroc", auroc(scores[real], questions.labels)
+        if not questions.paired:
+            yield f"{place}/own_cutoff", questions.ties(scores[real], np.zeros(real.sum())).mean(axis=1)
+        if split == "validation":  # for the test of whether the model can do this dataset
+            own, cutoffs = real & (bank.probes.train_dataset == name).to_numpy(), scored.cutoffs("strict")
+            yield f"{place}/margins", scores[own] - (0 if cutoffs is None else cutoffs[own, None])
+
+
+def _tabulate(file: LayerFile, datasets: dict[str, Splits]) -> pd.DataFrame:
+    real = (file.probes.source == PROBES).to_numpy()
+    blocks: list[dict[str, Any]] = []
+    for name, splits in datasets.items():
+        for split in (split for split in SCORED_SPLITS if split in splits):
+            questions, place = splits[split][1], f"{name}/{split}"
+            area = file.read(f"{place}/auroc")
+            for protocol in PROTOCOLS:
+                flipped = file.read(f"{place}/flip") & (protocol == "post")
+                own_cutoff = not questions.paired and protocol == "strict"
+                blocks.append(
+                    {
+                        "eval_dataset": name,
+                        "split": split,
+                        "protocol": protocol,
+                        "n": len(questions),
+                        "accuracy": credit(file.ties(name, split, protocol, protocol)[real])
+                        .mean(axis=1)
+                        .round(12),
+                        "auroc": np.where(flipped, 1 - area, area),
+                        "flipped": flipped,
+                        "own_cutoff_accuracy": file.read(f"{place}/own_cutoff") if own_cutoff else np.nan,
+                    }
+                )
+    probes = file.probes.loc[real, ["algorithm", "train_dataset", "layer"]]
+    table = probes.iloc[np.tile(np.arange(len(probes)), len(blocks))].assign(
+        **{
+            column: np.concatenate([np.broadcast_to(b[column], len(probes)) for b in blocks])
+            for column in blocks[0]
+        }
+    )
+    table["low"], table["high"] = wilson(table.accuracy, table.n)
+    return table

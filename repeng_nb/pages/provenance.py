@@ -1,0 +1,33 @@
+"""The note that says where a page's results come from."""
+
+from typing import Any
+
+from repeng_nb.pages.prose import code, say
+from repeng_nb.study import Study
+
+ORIGINS = {
+    "public": "of the post's datasets",
+    "builtin": "built-in, model-written datasets",
+    "file": "from files",
+}
+
+
+def describe_study(study: Study) -> str:
+    """One sentence: the model, the data and the sizes."""
+    model, parameters = study.manifest["model"], study.parameters
+    counts = study.datasets().origin.value_counts()
+    data = " and ".join(f"{count} {ORIGINS[str(origin)]}" for origin, count in counts.items())
+    sizes = " / ".join(str(parameters[f"n_{split}"]) for split in ("train", "validation", "test"))
+    return (
+        f"{code(model['name'])} ({model['dtype']}, {len(study.layers)} of its {model['n_layers']} layers), "
+        f"on {data}, with up to {sizes} questions each for training / validation / test"
+    )
+
+
+def introduce(study: Study, *needs: str, **parameters: Any) -> None:
+    """Checks that the tables which a chapter needs are there, and says what its results come from."""
+    study.require("extraction", *needs)
+    settings = ", ".join(code(f"{name} = {value}") for name, value in parameters.items())
+    say(
+        f"> **This page's results** are for {describe_study(study)}.", settings and f"It ran with {settings}."
+    )
