@@ -1,12 +1,15 @@
 """All that the package knows about model architectures."""
 
+import copy
 import inspect
 import math
-from datetime import datetime
+import re
+from collections.abc import Callable
+from datetime import date
 from typing import Any
 
 import torch
-from transformers import PreTrainedConfig, PreTrainedModel
+from transformers import AutoModelForCausalLM, PreTrainedConfig, PreTrainedModel
 from transformers.models.auto import modeling_auto
 
 from repeng_nb.errors import UserError
@@ -14,9 +17,7 @@ from repeng_nb.errors import UserError
 _ATTENTION_BLOCKS = {"full_attention", "sliding_attention", "chunked_attention"}
 _SPAN_SETTINGS = ("sliding_window", "attention_chunk_size", "window_size")
 _WINDOW_SETTINGS = ("max_position_embeddings", "max_seq_len", "max_target_positions")
-
-# Some chat templates write today's date into the prompt, which would change every activation overnight.
-FIXED_TEMPLATE_DATE = {"strftime_now": datetime(2024, 7, 26).strftime}
+_TODAY_IN_A_TEMPLATE = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
 
 
 def require_causal(config: PreTrainedConfig, name: str) -> None:
@@ -43,6 +44,11 @@ def window(config: PreTrainedConfig) -> int | None:
     return next((limit for limit in limits if limit and limit > 0), None)
 
 
+def timeless(chat_template: str) -> str:
+    """Some templates write today's date into the prompt, which would change every activation overnight."""
+    return _TODAY_IN_A_TEMPLATE.sub(lambda call: repr(date(2024, 7, 26).strftime(call[2])), chat_template)
+
+
 def blocks(network: PreTrainedModel) -> torch.nn.ModuleList:
     """The blocks, in order: the heaviest list of as many modules as the model has layers."""
     n_layers = network.config.get_text_config().num_hidden_layers
@@ -56,10 +62,10 @@ def blocks(network: PreTrainedModel) -> torch.nn.ModuleList:
     return max(lists, key=lambda modules: sum(weight.numel() for weight in modules.parameters()))
 
 
-def block_output(output: Any) -> torch.Tensor:
+def block_output(output: Any, config: PreTrainedConfig) -> torch.Tensor:
     """The residual stream, of shape (batch, tokens, hidden), from what a block returns."""
     stream = output if isinstance(output, torch.Tensor) else output[0]
-    if stream.ndim != 3:
+    if stream.shape[2:] != (config.get_text_config().hidden_size,):
         raise UserError(
             "This model's blocks keep several residual streams, so a layer has no one activation."
         )
@@ -69,8 +75,25 @@ def block_output(output: Any) -> torch.Tensor:
 def closing_mlp(block: torch.nn.Module) -> torch.nn.Module | None:
     """The block's dense feed-forward part: it treats each token alone, and no attention follows it."""
     mlp = getattr(block, "mlp", None)
-    is_dense = isinstance(mlp, torch.nn.Module) and type(mlp).__name__.endswith("MLP")
-    return mlp if is_dense and len(inspect.signature(type(mlp).forward).parameters) == 2 else None
+    if not isinstance(mlp, torch.nn.Module) or not type(mlp).__name__.endswith("MLP"):
+        return None
+    return mlp if len(inspect.signature(type(mlp).forward).parameters) == 2 else None
+
+
+def eager_attention(module: torch.nn.Module) -> Callable[..., Any]:
+    """An attention module's own formula, with what a fused kernel leaves out: soft caps, sinks."""
+    formula = getattr(inspect.getmodule(module), "eager_attention_forward", None)
+    if formula is None:
+        raise NotImplementedError("its attention cannot be computed in tiles")
+    return formula
+
+
+def count_weights(config: PreTrainedConfig) -> tuple[int, int]:
+    """The weights of the whole model, and of an average block, without loading any."""
+    with torch.device("meta"):
+        network = AutoModelForCausalLM.from_config(copy.deepcopy(config))
+    stack = blocks(network)
+    return network.num_parameters(), sum(weight.numel() for weight in stack.parameters()) // len(stack)
 
 
 def longest_in_batch(config: PreTrainedConfig) -> float:
@@ -89,7 +112,7 @@ def longest_in_tree(network: PreTrainedModel) -> float:
     text = network.config.get_text_config()
     if (
         not network._supports_attention_backend
-        or text._attn_implementation != "sdpa"
+        or text._attn_implementation not in ("sdpa", "eager")
         or any(isinstance(module, torch.nn.Conv1d) for module in blocks(network).modules())
         or getattr(text, "alibi", False)
         or getattr(text, "attn_temperature_tuning", False)

@@ -14,6 +14,7 @@ import numpy as np
 import torch
 from transformers import AttentionInterface, PreTrainedModel
 
+from repeng_nb.activations import architectures
 from repeng_nb.activations.packing import Pack
 
 _NAME = "repeng_nb_tree"
@@ -23,10 +24,10 @@ _NAME = "repeng_nb_tree"
 class Tile:
     queries: slice
     keys: torch.Tensor
-    mask: torch.Tensor  # (queries, keys), added to the scores
+    mask: torch.Tensor  # (1, 1, queries, keys), added to the scores
 
 
-_tiles: ContextVar[list[Tile]] = ContextVar("tiles")
+_current: ContextVar[tuple[list[Tile], str]] = ContextVar("tiles and the usual attention")
 
 
 def make_tiles(tree: Pack, size: int, dtype: torch.dtype, device: torch.device) -> list[Tile]:
@@ -39,59 +40,65 @@ def make_tiles(tree: Pack, size: int, dtype: torch.dtype, device: torch.device) 
         stop = min(start + size, n_tokens)
         queries = np.arange(start, stop)[:, None]
         keys = np.flatnonzero(last_descendant[:stop] >= start)
-        mask = np.where((keys <= queries) & (queries <= last_descendant[keys]), 0, -np.inf)
-        tiles.append(
-            Tile(
-                slice(start, stop), torch.tensor(keys, device=device), torch.tensor(mask).to(dtype).to(device)
-            )
-        )
+        sees = (keys <= queries) & (queries <= last_descendant[keys])
+        mask = torch.tensor(np.where(sees, 0, -np.inf)[None, None], dtype=dtype, device=device)
+        tiles.append(Tile(slice(start, stop), torch.tensor(keys, device=device), mask))
     return tiles
-
-
-def attend(
-    query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, tiles: list[Tile], scale: float | None
-) -> torch.Tensor:
-    """Takes and gives (tokens, heads, features)."""
-    outputs = []
-    for tile in tiles:
-        keys = tile.keys.to(query.device)
-        parts = query[tile.queries], key.index_select(0, keys), value.index_select(0, keys)
-        q, k, v = (part.transpose(0, 1)[None] for part in parts)
-        if q.device.type != "cpu":  # the GPU kernels that take a mask want a key head for each query head
-            k, v = (part.repeat_interleave(q.shape[1] // part.shape[1], dim=1) for part in (k, v))
-        output = torch.nn.functional.scaled_dot_product_attention(
-            q, k, v, tile.mask.to(q.device, q.dtype), scale=scale, enable_gqa=q.shape[1] != k.shape[1]
-        )
-        outputs.append(output[0].transpose(0, 1))
-    return torch.cat(outputs)
 
 
 @contextmanager
 def tree_attention(network: PreTrainedModel, tiles: list[Tile]) -> Iterator[None]:
     """Inside, the network attends over these tiles; outside, it is an ordinary model."""
     config = network.config.get_text_config()
-    usual, token = config._attn_implementation, _tiles.set(tiles)
+    usual = config._attn_implementation
+    token = _current.set((tiles, usual))
     config._attn_implementation = _NAME
     try:
         yield
     finally:
         config._attn_implementation = usual
-        _tiles.reset(token)
+        _current.reset(token)
 
 
-def _attention_function(
+def _attend(
     module: torch.nn.Module,
     query: torch.Tensor,
     key: torch.Tensor,
     value: torch.Tensor,
     attention_mask: torch.Tensor | None,
+    **settings: Any,
+) -> tuple[torch.Tensor, None]:
+    """Takes (1, heads, tokens, features) and gives (1, tokens, heads, features), as transformers expects."""
+    if attention_mask is not None or settings.get("position_bias") is not None:
+        raise NotImplementedError("the model adds a mask or a bias of its own to attention")
+    tiles, usual = _current.get()
+    kernel = _fused if usual == "sdpa" else architectures.eager_attention(module)
+    key, value = (part[0].transpose(0, 1).contiguous() for part in (key, value))  # a token is then one copy
+    outputs = []
+    for tile in tiles:
+        seen = tile.keys.to(query.device)
+        keys, values = (part.index_select(0, seen).transpose(0, 1)[None] for part in (key, value))
+        mask = tile.mask.to(query.device, query.dtype)
+        outputs.append(kernel(module, query[:, :, tile.queries], keys, values, mask, **settings)[0])
+    return torch.cat(outputs, dim=1), None
+
+
+def _fused(
+    module: torch.nn.Module,
+    query: torch.Tensor,
+    key: torch.Tensor,
+    value: torch.Tensor,
+    mask: torch.Tensor,
     scaling: float | None = None,
     **settings: Any,
 ) -> tuple[torch.Tensor, None]:
-    if attention_mask is not None or settings.get("position_bias") is not None:
-        raise NotImplementedError("the model adds a mask or a bias of its own to attention")
-    query, key, value = (part[0].transpose(0, 1).contiguous() for part in (query, key, value))
-    return attend(query, key, value, _tiles.get(), scaling)[None], None
+    groups = query.shape[1] // key.shape[1]
+    if groups > 1 and query.device.type != "cpu":  # GPU kernels take a mask or grouped heads, not both
+        key, value, groups = key.repeat_interleave(groups, 1), value.repeat_interleave(groups, 1), 1
+    output = torch.nn.functional.scaled_dot_product_attention(
+        query, key, value, mask, scale=scaling, enable_gqa=groups > 1
+    )
+    return output.transpose(1, 2), None
 
 
-AttentionInterface.register(_NAME, _attention_function)
+AttentionInterface.register(_NAME, _attend)

@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -45,11 +46,19 @@ class ActivationCache:
 
     def missing(self, keys: Iterable[str], layers: Iterable[int]) -> np.ndarray:
         """For each key, whether any of the layers is absent."""
-        return self.missing_by_layer(keys, layers).any(axis=1)
+        return self._shards.missing(list(keys), [_column(layer) for layer in layers]).sum(axis=1) > 0
 
-    def missing_by_layer(self, keys: Iterable[str], layers: Iterable[int]) -> np.ndarray:
-        """Booleans of shape (keys, layers)."""
-        return self._shards.missing(list(keys), [_column(layer) for layer in layers])
+    def absent_work(
+        self, sequences: Sequence[Sequence[int]], layers: Iterable[int]
+    ) -> tuple[dict[tuple[int, ...], list[Sequence[int]]], int]:
+        """The distinct sequences, under the layers that they lack; and the number that lack none."""
+        layers, distinct = sorted(set(layers)), dict(zip(sequence_keys(sequences), sequences, strict=True))
+        missing = self._shards.missing(list(distinct), [_column(layer) for layer in layers])
+        work: dict[tuple[int, ...], list[Sequence[int]]] = {}
+        for tokens, absent in zip(distinct.values(), missing, strict=True):
+            work.setdefault(tuple(compress(layers, absent)), []).append(list(tokens))
+        n_found = len(work.pop((), []))
+        return work, n_found
 
     def read(self, keys: Iterable[str], layer: int) -> np.ndarray:
         """float32, of shape (keys, hidden)."""

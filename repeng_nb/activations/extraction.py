@@ -13,6 +13,7 @@ from repeng_nb.activations.model import Model
 from repeng_nb.activations.packing import Pack, Tokens
 from repeng_nb.activations.passes import Pass, longest_in_tree, run_passes, total_work
 from repeng_nb.activations.progress import progress_bar, save_in_shards
+from repeng_nb.activations.rates import record_rate
 
 
 @dataclass(frozen=True)
@@ -51,16 +52,11 @@ def extract(
 
 def fill_cache(model: Model, sequences: Sequence[Tokens], layers: Iterable[int]) -> Extraction:
     """Computes what the cache lacks. If that is nothing, no weights are loaded."""
-    layers = sorted(set(model.check_layers(layers)))
     model.check_sequences(sequences)
     cache = ActivationCache(model.identity)
-    distinct = dict(zip(sequence_keys(sequences), sequences, strict=True))
-    jobs: dict[tuple[int, ...], list[Tokens]] = {}
-    for tokens, absent in zip(distinct.values(), cache.missing_by_layer(distinct, layers), strict=True):
-        if absent.any():
-            jobs.setdefault(tuple(np.compress(absent, layers).tolist()), []).append(list(tokens))
+    jobs, n_found = cache.absent_work(sequences, model.check_layers(layers))
     if not jobs:
-        return Extraction(0, len(distinct), 0, 0, 0.0)
+        return Extraction(0, n_found, 0, 0, 0.0)
 
     cache.create()  # a folder that cannot be written shows before the long work
     longest_in_tree(model)  # loads and checks the model outside the time
@@ -71,7 +67,8 @@ def fill_cache(model: Model, sequences: Sequence[Tokens], layers: Iterable[int])
             tokens_computed += save_in_shards(_passes(model, job, wanted), save, bar)
     lengths = [len(tokens) for job in jobs.values() for tokens in job]
     seconds = time.perf_counter() - started
-    return Extraction(len(lengths), len(distinct) - len(lengths), sum(lengths), tokens_computed, seconds)
+    record_rate(model, sum(total_work(job) * (max(wanted) + 1) for wanted, job in jobs.items()), seconds)
+    return Extraction(len(lengths), n_found, sum(lengths), tokens_computed, seconds)
 
 
 def _passes(model: Model, sequences: Sequence[Tokens], layers: Sequence[int]) -> Iterator[Pass]:

@@ -27,7 +27,7 @@ def last_token_activations(network: PreTrainedModel, pack: Pack, layers: Sequenc
     found = {}
 
     def read(layer: int, block: Any, inputs: Any, output: Any) -> None:
-        stream = architectures.block_output(output).flatten(0, 1)
+        stream = architectures.block_output(output, network.config).flatten(0, 1)
         found[layer] = stream[last_tokens.to(stream.device)]
         if layer == max(layers):
             raise _DeepEnough

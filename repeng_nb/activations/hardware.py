@@ -1,13 +1,13 @@
 """Chooses the device and the dtype, and prepares the machine."""
 
 import ctypes
-import os
 import platform
 import re
 from functools import cache
 from typing import Any
 
 import torch
+from accelerate.utils.environment import get_cpu_distributed_information
 
 from repeng_nb.errors import UserError, unknown
 
@@ -20,8 +20,9 @@ def choose_device(device: str) -> str:
     n_gpus = torch.cuda.device_count()
     if device == "auto":
         device = "cuda" if n_gpus else "cpu"
-    if device == "cuda" and n_gpus and "LOCAL_RANK" in os.environ:
-        return f"cuda:{int(os.environ['LOCAL_RANK']) % n_gpus}"  # each launched process takes one GPU
+    launch = get_cpu_distributed_information()
+    if device == "cuda" and n_gpus and launch.local_world_size > 1:
+        return f"cuda:{launch.local_rank % n_gpus}"  # processes that share a host take a GPU each
     if limits := _memory_limits(device):
         gpus = [place for place in limits if isinstance(place, int)]
     elif match := re.fullmatch(r"cuda(?::(\d+))?", str(device)):
@@ -55,6 +56,13 @@ def cpu_has_bfloat16() -> bool:
 
 def uses_cuda(device: str) -> bool:
     return device.startswith("cuda") or any(isinstance(place, int) for place in _memory_limits(device))
+
+
+def describe(device: str) -> str:
+    """All that decides a device's speed, as far as torch can tell."""
+    if uses_cuda(device):
+        return f"{device} ({torch.cuda.get_device_name()})"
+    return f"{device} ({torch.get_num_threads()} threads)"
 
 
 def placement(device: str) -> dict[str, Any]:

@@ -32,7 +32,7 @@ def log_probabilities(model: Model, sequences: Sequence[Tokens], starts: Sequenc
     cache = ActivationCache(model.identity)
     shards = Shards(cache.folder / "log_probabilities")
     keys = sequence_keys([start, *tokens] for tokens, start in zip(sequences, starts, strict=True))
-    absent = {keys[row]: row for row in np.flatnonzero(shards.missing(keys, [_COLUMN]))}
+    absent = {keys[row]: row for row in np.flatnonzero(shards.missing(keys, [_COLUMN])).tolist()}
     new_keys, new_starts = list(absent), np.asarray(starts)[list(absent.values())]
     new = [list(sequences[row]) for row in absent.values()]
 

@@ -44,13 +44,17 @@ class Model:
     def __repr__(self) -> str:
         return f"Model({self.name!r}, dtype={self.dtype!r}, device={self.device!r})"
 
+    @property
+    def is_downloaded(self) -> bool:
+        return bool(weight_files(self._folder))
+
     @cached_property
     def network(self) -> Any:
         """The transformers causal language model; its weights are downloaded and loaded on first use."""
         self._offloaded = tempfile.TemporaryDirectory(prefix="repeng-nb-offload-")
         with self._loading("weights"):
-            network, report = AutoModelForCausalLM.from_pretrained(
-                self._folder if weight_files(self._folder) else self.name,
+            loaded: Any = AutoModelForCausalLM.from_pretrained(
+                self._folder if self.is_downloaded else self.name,
                 revision=self.revision,
                 dtype=self.dtype,
                 offload_folder=self._offloaded.name,
@@ -58,6 +62,7 @@ class Model:
                 trust_remote_code=False,
                 **hardware.placement(self.device),
             )
+        network, report = loaded
         if absent := sorted(report["missing_keys"]):
             raise UserError(
                 f"{self.name} is not a whole causal language model: its files lack {len(absent)} weights, "
@@ -129,9 +134,10 @@ class Model:
 
     def _tokenize(self, texts: list[str], chat_template: bool) -> list[list[int]]:
         if chat_template:
+            template = architectures.timeless(self.tokenizer.get_chat_template())
             chats = [[{"role": "user", "content": text}] for text in texts]
             texts = self.tokenizer.apply_chat_template(
-                chats, tokenize=False, add_generation_prompt=True, **architectures.FIXED_TEMPLATE_DATE
+                chats, tokenize=False, add_generation_prompt=True, chat_template=template
             )
             return self.tokenizer(texts, add_special_tokens=False, verbose=False)["input_ids"]
         tokens = self.tokenizer(texts, return_special_tokens_mask=True, verbose=False)
@@ -145,7 +151,7 @@ class Model:
     def _loading(self, part: str) -> Iterator[None]:
         """Keeps transformers' progress bars off pages, and turns unreadable files into a message."""
         bars_were_on = logging.is_progress_bar_enabled()
-        if weight_files(self._folder):
+        if self.is_downloaded:
             logging.disable_progress_bar()
         try:
             yield

@@ -11,15 +11,12 @@ import torch
 from transformers import PreTrainedModel
 
 from repeng_nb.activations import architectures, hardware, packing
-from repeng_nb.activations.forward import last_token_activations
+from repeng_nb.activations.first_use import checked_tree_limit
 from repeng_nb.activations.model import Model
 from repeng_nb.activations.packing import Pack, Tokens
 from repeng_nb.errors import UserError
 
 CPU_TOKENS_A_PASS, GPU_TOKENS_A_PASS = 1024, 8192
-# How far a tree may be from a plain pass, as a share of the largest value in a row's layer.
-_TOLERANCES = {"float32": 1e-4, "float16": 0.02, "bfloat16": 0.1}
-_CHECK_TEXT = "A river runs past the old mill, and seven geese follow it down to the sea."
 
 _log = logging.getLogger(__name__)
 _tree_limits: WeakKeyDictionary[PreTrainedModel, float] = WeakKeyDictionary()
@@ -36,7 +33,7 @@ class Pass:
 
 def total_work(sequences: Sequence[Tokens]) -> int:
     """The number of distinct prefixes: the fewest tokens that must be computed."""
-    return int(packing.new_tokens(sorted(sequences)).sum())
+    return int(packing.new_tokens(sorted(sequences, key=tuple)).sum())
 
 
 def run_passes(
@@ -50,7 +47,7 @@ def run_passes(
         return
     hardware.keep_freed_memory()
     budget = budget or tokens_a_pass(model)
-    order = sorted(range(len(sequences)), key=sequences.__getitem__)
+    order = sorted(range(len(sequences)), key=lambda row: tuple(sequences[row]))
     work = np.empty(len(order), int)
     work[order] = packing.new_tokens([sequences[row] for row in order])
     in_tree, in_batch = longest_in_tree(model), architectures.longest_in_batch(model.config)
@@ -86,29 +83,8 @@ def tokens_a_pass(model: Model) -> int:
 
 
 def longest_in_tree(model: Model) -> float:
-    """What the architecture allows, once a tree has been seen to agree with plain passes."""
-    network = model.network
+    """The longest sequence that goes into a tree. The first call loads the model and checks it."""
     with _one_pass_at_a_time:
-        if network not in _tree_limits:
-            limit = architectures.longest_in_tree(network)
-            if limit and (fault := _tree_fault(model, int(min(limit, model.window or limit, 12)))):
-                _log.warning("%s takes plain batches, which are slower: %s.", model.name, fault)
-                limit = 0
-            _tree_limits[network] = limit
-        return _tree_limits[network]
-
-
-def _tree_fault(model: Model, length: int) -> str | None:
-    """A wrong activation is silent, so a few branching rows go both ways, through every block."""
-    trunk = model.tokenizer(_CHECK_TEXT)["input_ids"][:length]
-    forks = (len(trunk) // 2, 1)
-    rows = sorted([trunk, trunk[:-1] or trunk, *(trunk[:fork] + trunk[: fork - 1 : -1] for fork in forks)])
-    layers = range(model.n_layers)
-    plain = last_token_activations(model.network, packing.pack_batch(rows), layers)
-    try:
-        tree = last_token_activations(model.network, packing.pack_tree(rows), layers)
-    except (NotImplementedError, RuntimeError, TypeError, ValueError, IndexError, KeyError) as error:
-        return f"a prefix tree fails on it ({error})"
-    allowed = _TOLERANCES[model.dtype] * np.abs(plain).max(axis=-1, keepdims=True)
-    agrees = (np.abs(tree - plain) <= allowed) | ~np.isfinite(allowed)  # overflow is reported where it counts
-    return None if agrees.all() else "a prefix tree changes its activations"
+        if model.network not in _tree_limits:
+            _tree_limits[model.network] = checked_tree_limit(model)
+        return _tree_limits[model.network]

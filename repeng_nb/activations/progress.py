@@ -10,7 +10,7 @@ from tqdm import tqdm
 from repeng_nb.activations.passes import Pass
 
 SECONDS_A_SHARD = 15
-BYTES_A_SHARD = 64 << 20
+BYTES_A_SHARD = 32 << 20
 
 
 def progress_bar(label: str, tokens: int) -> tqdm:

@@ -2,6 +2,7 @@ from typing import Any
 
 import click
 
+from repeng_nb.cli.extract import print_forecast
 from repeng_nb.cli.options import given_parameters, parameter_options, study_option
 
 
@@ -9,7 +10,10 @@ from repeng_nb.cli.options import given_parameters, parameter_options, study_opt
 @click.argument("names", nargs=-1, metavar="[CHAPTER]...")
 @study_option
 @parameter_options
-def run(names: tuple[str, ...], study: str, preset: str | None, **given: Any) -> None:
+@click.option(
+    "--dry-run", is_flag=True, help="Only print what extraction would take: tokens, disk, memory, time."
+)
+def run(names: tuple[str, ...], study: str, preset: str | None, dry_run: bool, **given: Any) -> None:
     """Execute chapters with papermill (default: all)."""
     from repeng_nb.book.chapters import book_root, chapters_of
     from repeng_nb.book.run import assign, run_chapters, select
@@ -19,5 +23,8 @@ def run(names: tuple[str, ...], study: str, preset: str | None, **given: Any) ->
     book = chapters_of(root)
     chapters = select(book, list(names))
     parameters = assign(book, chapters, preset, given_parameters(**given))
+    if dry_run:
+        print_forecast(study, parameters.get("extract", {}))
+        return
     click.echo(f"Chapters from {root}")
     run_chapters(Study(study), chapters, parameters)

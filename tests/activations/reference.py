@@ -1,0 +1,38 @@
+"""What the fast paths are compared with: transformers alone, one row at a time."""
+
+import numpy as np
+import torch
+
+OPENING = "Consider the following statement about the world: "
+TEXTS = [
+    "Paris is in France.",
+    "Paris is in Spain.",
+    "Paris is",  # a prefix of others
+    "Paris is in France.",  # a duplicate
+    "x",
+    OPENING + "geese fly south. True",
+    OPENING + "geese fly south. False",
+    OPENING + "日本 is an island nation, and the sea lies all around it.",
+]
+
+
+@torch.no_grad()
+def plain_activations(model, sequences):
+    """(sequences, all layers, hidden). The last of `hidden_states` is normed, so take the norm's input."""
+    network = model.network
+    names = ("norm", "ln_f", "final_layer_norm", "norm_f")
+    norm = next(getattr(network.base_model, name) for name in names if hasattr(network.base_model, name))
+    rows, before_norm = [], []
+    with norm.register_forward_pre_hook(lambda module, inputs: before_norm.append(inputs[0])):
+        for tokens in sequences:
+            states = network(torch.tensor([tokens]), output_hidden_states=True, use_cache=False).hidden_states
+            first = 0 if network.config.model_type == "mamba" else 1  # Mamba leaves the embeddings out
+            outputs = [*states[first : first + model.n_layers - 1], before_norm[-1]]
+            rows.append(torch.stack(outputs)[:, 0, -1].float().numpy())
+    return np.stack(rows)
+
+
+def assert_same(found, expected, tolerance=1e-4):
+    """Within a share of the largest value, in each row and layer."""
+    assert found.shape == expected.shape
+    assert (np.abs(found - expected).max(axis=-1) <= tolerance * np.abs(expected).max(axis=-1)).all()

@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+import torch
+
+from repeng_nb.activations import load_model, log_probabilities, open_model
+from repeng_nb.errors import UserError
+from tests.activations.reference import TEXTS
+from tests.tiny_models import save_tiny_model
+
+
+@torch.no_grad()
+def plain_log_probability(model, tokens, start):
+    inputs = torch.tensor([tokens])
+    labels = inputs.masked_fill(torch.arange(len(tokens)) < start, -100)
+    return -model.network(inputs, labels=labels, use_cache=False).loss.item() * (len(tokens) - start)
+
+
+@pytest.mark.parametrize("family", ["llama", "gpt2", "gemma2", "mistral", "bloom", "mamba"])
+def test_sums_equal_the_loss_of_a_plain_pass(family, tmp_path):
+    model = load_model(save_tiny_model(tmp_path, family), dtype="float32")
+    sequences, starts = model.encode(TEXTS), [9, 1, 8, 13, 1, 50, 70, 3]
+    expected = [plain_log_probability(model, *row) for row in zip(sequences, starts, strict=True)]
+    assert log_probabilities(model, sequences, starts) == pytest.approx(expected, rel=1e-4)
+
+
+def test_cached_sums_load_no_weights(model, folder):
+    sequences = model.encode(TEXTS)
+    first = log_probabilities(model, sequences, [1] * 8)
+    again = open_model(folder, dtype="float32")
+    assert np.array_equal(log_probabilities(again, sequences[::-1], [1] * 8), first[::-1])
+    assert log_probabilities(again, [], []).shape == (0,)
+    assert "network" not in vars(again)
+
+
+@pytest.mark.parametrize("start", [0, 3])
+def test_a_start_outside_the_sequence_is_refused(model, start):
+    with pytest.raises(UserError, match="cannot be scored"):
+        log_probabilities(model, [[0, 5, 6]], [start])
