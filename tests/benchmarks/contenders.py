@@ -1,0 +1,92 @@
+"""Times one way to extract: `python contenders.py FOLDER` reads FOLDER/job.json and writes beside it.
+
+Each way has a process of its own, and nnterp an environment of its own, so each imports what it needs.
+Every timing runs from texts to an array of shape (texts, layers, hidden).
+"""
+
+import json
+import resource
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import torch
+
+
+def prefix_tree(name, dtype, layers):
+    import repeng_nb
+
+    model = repeng_nb.load_model(name, dtype, "cpu")
+    return lambda texts, batch_size: repeng_nb.extract(model, texts, layers)
+
+
+def into_the_cache(name, dtype, layers):
+    from repeng_nb.activations import fill_cache, load_model
+
+    model = load_model(name, dtype, "cpu")
+    return lambda texts, batch_size: fill_cache(model, model.encode(texts), layers).rows_computed
+
+
+def padded_batches(name, dtype, layers):
+    """Plain transformers at its best: sorted by length, no head, no block beyond the deepest layer."""
+    from transformers import AutoModel, AutoTokenizer
+
+    tokenizer = AutoTokenizer.from_pretrained(name, padding_side="right")
+    network = AutoModel.from_pretrained(name, dtype=dtype, num_hidden_layers=max(layers) + 1)
+    network.norm = torch.nn.Identity()
+
+    @torch.inference_mode()
+    def run_sorted(texts, batch_size):
+        rows = []
+        for start in range(0, len(texts), batch_size):
+            batch = tokenizer(texts[start : start + batch_size], padding=True, return_tensors="pt")
+            # Padding on the right needs no mask, and attention is faster without one.
+            states = network(batch.input_ids, output_hidden_states=True, use_cache=False).hidden_states
+            last = torch.arange(len(batch.input_ids)), batch.attention_mask.sum(dim=1) - 1
+            rows.append(torch.stack([states[layer + 1][last] for layer in layers], dim=1))
+        return torch.cat(rows)
+
+    return _by_length(run_sorted, tokenizer)
+
+
+def nnterp(name, dtype, layers):
+    from nnterp import StandardizedTransformer
+    from nnterp.nnsight_utils import collect_token_activations_batched
+
+    model = StandardizedTransformer(name, dtype=getattr(torch, dtype), device_map="cpu")
+
+    def run_sorted(texts, batch_size):
+        return collect_token_activations_batched(model, texts, batch_size, layers).transpose(0, 1)
+
+    return _by_length(run_sorted, model.tokenizer)
+
+
+def _by_length(run_sorted, tokenizer):
+    def run(texts, batch_size):
+        order = np.argsort([len(tokens) for tokens in tokenizer(texts).input_ids], kind="stable")
+        return run_sorted([texts[row] for row in order], batch_size).float().numpy()[np.argsort(order)]
+
+    return run
+
+
+def main(folder):
+    job = json.loads((folder / "job.json").read_bytes())
+    torch.set_num_threads(job["threads"])
+    ways = {way.__name__: way for way in (prefix_tree, into_the_cache, padded_batches, nnterp)}
+    run = ways[job["way"]](job["model"], job["dtype"], job["layers"])
+    run(["The first pass is slow, and is not timed.", "Nor is this one."], 2)
+    seconds = []
+    for index, (texts, batch_size) in enumerate(job["trials"]):
+        start = time.perf_counter()
+        result = run(texts, batch_size)
+        seconds.append(time.perf_counter() - start)
+        np.save(folder / f"{index}.npy", result)
+    peak_bytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
+        1 if sys.platform == "darwin" else 1024
+    )
+    (folder / "result.json").write_text(json.dumps({"seconds": seconds, "peak_bytes": peak_bytes}))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,74 @@
+"""Starts a contender's process and collects its timings."""
+
+import json
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import torch
+
+from repeng_nb.study.plan import default_layers
+from tests.support import ROOT
+
+NNTERP_ENVIRONMENT = ROOT / ".venv-nnterp"
+
+
+@dataclass(frozen=True)
+class Timing:
+    seconds: float
+    batch_size: int | None
+    result: np.ndarray
+    peak_bytes: int  # of the whole process
+
+
+def time_trials(way, model, trials):
+    """A `Timing` for each (texts, batch size), at the model's default layers."""
+    job = {
+        "way": way,
+        "model": model.name,
+        "dtype": model.dtype,
+        "layers": default_layers(model.n_layers),
+        "threads": torch.get_num_threads(),
+        "trials": trials,
+    }
+    python = nnterp_python() if way == "nnterp" else sys.executable
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "job.json").write_text(json.dumps(job))
+        process = subprocess.run(
+            [python, "-P", Path(__file__).with_name("contenders.py"), folder],
+            env=os.environ | {"REPENG_NB_CACHE": str(folder / "cache")},
+            capture_output=True,
+            text=True,
+        )
+        if process.returncode:
+            sys.exit(f"{way} failed:\n{process.stderr}")
+        report = json.loads((folder / "result.json").read_bytes())
+        return [
+            Timing(seconds, trials[index][1], np.load(folder / f"{index}.npy"), report["peak_bytes"])
+            for index, seconds in enumerate(report["seconds"])
+        ]
+
+
+def nnterp_python():
+    """An environment with nnterp, and the same torch and transformers as this one."""
+    python, installed = NNTERP_ENVIRONMENT / "bin" / "python", NNTERP_ENVIRONMENT / "requirements.txt"
+    shared = [f"{package}=={version(package).split('+')[0]}" for package in ("torch", "transformers")]
+    requirements = ["nnterp==1.3.0", "nnsight<0.8", *shared]
+    if not installed.exists() or installed.read_text().split() != requirements:
+        subprocess.run([sys.executable, "-m", "venv", NNTERP_ENVIRONMENT], check=True)
+        subprocess.run([python, "-m", "pip", "install", "--quiet", *requirements], check=True)
+        installed.write_text("\n".join(requirements))
+    return python
+
+
+def print_table(header, rows):
+    """As Markdown, ready for the manual."""
+    for cells in (header, ["---"] * len(header), *rows):
+        print("| " + " | ".join(cells) + " |")
+    print(flush=True)
