@@ -10,10 +10,16 @@ parts:
       - file: notebooks/transfer
       - file: notebooks/truthfulqa
       - file: notebooks/lda
+      - file: notebooks/monitor
       - file: notebooks/headline
+  - caption: What can a model do?
+    chapters:
+      - file: notebooks/cama
+      - file: book/manual/cama
   - caption: Reference
     chapters:
       - file: book/method
       - file: book/datasets
+      - file: book/manual/own-data
       - file: book/glossary
       - file: book/bibliography
