@@ -9,6 +9,7 @@ warnings.filterwarnings("ignore", "IProgress not found")  # progress bars are te
 # Imported on first use, so that `import repeng_nb` loads no torch.
 _HOMES = {
     "Study": "study",
+    "TruthMonitor": "monitor",
     "UserError": "errors",
     "extract": "activations",
     "load_dataset": "datasets",

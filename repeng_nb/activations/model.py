@@ -23,10 +23,12 @@ _TEXTS_AT_ONCE = 1024  # a tokenizer's output for a text is far larger than its 
 class Model:
     """Made by `load_model` or `open_model`."""
 
-    def __init__(self, name: str | Path, dtype: str = "auto", device: str = "auto") -> None:
+    def __init__(
+        self, name: str | Path, dtype: str = "auto", device: str = "auto", revision: str | None = None
+    ) -> None:
         self.device = hardware.choose_device(device)
         self.dtype = hardware.choose_dtype(dtype, self.device)
-        source = locate(name)
+        source = locate(name, revision)
         self.name, self.revision, self._folder = source.name, source.revision, source.folder
         self.identity = ModelIdentity(self.name, self.revision, self.dtype)
         with self._loading("configuration"):
@@ -162,9 +164,11 @@ class Model:
                 logging.enable_progress_bar()
 
 
-def open_model(name: str | Path, dtype: str = "auto", device: str = "auto") -> Model:
+def open_model(
+    name: str | Path, dtype: str = "auto", device: str = "auto", revision: str | None = None
+) -> Model:
     """A model from a Hub id or a folder, whose weights load only when they are first needed."""
-    return Model(name, dtype, device)
+    return Model(name, dtype, device, revision)
 
 
 def load_model(name: str | Path, dtype: str = "auto", device: str = "auto") -> Model:

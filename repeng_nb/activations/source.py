@@ -21,7 +21,7 @@ class Source:
     folder: Path  # holds the configuration and the tokenizer, and the weights once they are downloaded
 
 
-def locate(name: str | Path) -> Source:
+def locate(name: str | Path, revision: str | None = None) -> Source:
     folder = Path(name).expanduser()
     if (folder / "config.json").is_file():
         if not weight_files(folder):
@@ -29,7 +29,7 @@ def locate(name: str | Path) -> Source:
         return Source(folder.resolve().name, _files_identity(folder), folder.resolve())
     if folder.exists():
         raise UserError(f"{str(name)!r} is not a model's folder: there is no config.json in it.")
-    snapshot = _downloaded(str(name)) or _download_small_files(str(name))
+    snapshot = _downloaded(str(name), revision) or _download_small_files(str(name), revision)
     return Source(str(name), snapshot.name, snapshot)
 
 
@@ -58,10 +58,10 @@ def _files_identity(folder: Path) -> str:
     return digest(marks)
 
 
-def _downloaded(name: str) -> Path | None:
+def _downloaded(name: str, revision: str | None) -> Path | None:
     """A model that is here stays at its revision, and opens without the network."""
     try:
-        config = try_to_load_from_cache(name, "config.json")
+        config = try_to_load_from_cache(name, "config.json", revision=revision)
     except errors.HFValidationError:
         return None
     if not isinstance(config, str):
@@ -71,10 +71,12 @@ def _downloaded(name: str) -> Path | None:
     return snapshot if has_tokenizer and weight_files(snapshot) else None
 
 
-def _download_small_files(name: str) -> Path:
+def _download_small_files(name: str, revision: str | None) -> Path:
     unknown = f"Unknown model {name!r}: it is neither a folder nor a public model on the Hugging Face Hub."
     try:
-        snapshot = Path(snapshot_download(name, allow_patterns=_SMALL_FILES, ignore_patterns=["*/*"]))
+        snapshot = Path(
+            snapshot_download(name, revision=revision, allow_patterns=_SMALL_FILES, ignore_patterns=["*/*"])
+        )
     except errors.GatedRepoError as error:
         raise UserError(
             f"The model {name} is gated. Accept its terms at https://huggingface.co/{name}, "

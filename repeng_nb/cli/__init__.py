@@ -6,8 +6,10 @@ import click
 
 from repeng_nb.cli.build import build
 from repeng_nb.cli.cama import cama
+from repeng_nb.cli.export import export
 from repeng_nb.cli.extract import extract
 from repeng_nb.cli.run import run
+from repeng_nb.cli.score import score
 from repeng_nb.errors import UserError
 
 
@@ -29,3 +31,5 @@ main.add_command(run)
 main.add_command(build)
 main.add_command(extract)
 main.add_command(cama)
+main.add_command(export)
+main.add_command(score)

@@ -29,7 +29,9 @@ CHAPTER_OF = {
     "evaluations": "train",
     "doable": "evaluate",
     "generalisation": "evaluate",
+    "winners": "tournament",
     "winner_scores": "tournament",
+    "best_probe": "monitor",
     "truthfulness_summary": "truthfulqa",
 }
 

@@ -12,12 +12,15 @@ from repeng_nb.paths import DATA
 from repeng_nb.probes import ALGORITHMS
 
 
+def preset_names() -> list[str]:
+    return sorted(path.stem for path in (DATA / "presets").glob("*.yml"))
+
+
 def load_preset(name: str) -> dict[str, dict[str, Any]]:
     """A preset's parameters, by chapter."""
-    presets = {path.stem: path for path in sorted((DATA / "presets").glob("*.yml"))}
-    if name not in presets:
-        raise unknown("preset", name, presets)
-    return yaml.safe_load(presets[name].read_bytes())
+    if name not in preset_names():
+        raise unknown("preset", name, preset_names())
+    return yaml.safe_load((DATA / "presets" / f"{name}.yml").read_bytes())
 
 
 def checked(name: str, value: Any) -> Any:
@@ -92,6 +95,8 @@ _KINDS: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "min_depth": ("a number from 0 to 1", _share),
     "depth": ("a number from 0 to 1", _share),
     "bar": ("a number from 0 to 1", _share),
+    "calibrate_on": ("auto, or datasets' names separated by commas", _names),
+    "false_positive_rate": ("a number from 0 to 1", _share),
     "n_resamples": _at_least(40),
     "n_permutations": _at_least(19),
     "n_likely_rows": _at_least(20),

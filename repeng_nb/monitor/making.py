@@ -1,0 +1,93 @@
+"""Calibrates a study's chosen probe, measures it, and writes the file that `export` hands out."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from repeng_nb.errors import UserError, unknown
+from repeng_nb.evaluation import accuracy_draws
+from repeng_nb.intervals import wilson
+from repeng_nb.monitor.calibration import platt
+from repeng_nb.monitor.choice import ChosenProbe
+from repeng_nb.monitor.probe_file import Accuracy, Calibration, Card, ModelCard, ProbeFile, Prompt
+from repeng_nb.probes.roc import auroc
+from repeng_nb.study import Study, checked
+
+FILE_NAME = "best.safetensors"
+
+
+def calibration_datasets(study: Study, calibrate_on: str | list[str]) -> list[str]:
+    """With "auto": the user's files, else the sets of bare statements, else all."""
+    datasets, names = study.datasets(), checked("calibrate_on", calibrate_on)
+    if names == ["auto"]:
+        preferred = (datasets.index[datasets.family == family] for family in ("own", "GoT"))
+        return list(next((found for found in preferred if len(found)), datasets.index))
+    for name in names:
+        if name not in datasets.index:
+            raise unknown("dataset to calibrate on", name, ["auto", *datasets.index])
+    return names
+
+
+def write_probe(study: Study, probe: ChosenProbe, calibrate_on: list[str], folder: Path) -> pd.DataFrame:
+    """Writes the file into a measurement's folder, and returns its accuracy on each dataset's test split."""
+    rows = study.rows.assign(score=probe.scores(study, study.rows))
+    calibration = _calibrate(rows[rows.dataset.isin(calibrate_on) & (rows.split == "validation")])
+    judged = [*study.datasets().index, *study.datasets("truthfulness").index]
+    test = [_measure(rows[rows.dataset == name], calibration) for name in judged]
+    families = study.datasets().family
+    card = Card(
+        model=ModelCard(**study.manifest["model"], local=Path(study.parameters["model"]).is_absolute()),
+        layers=list(probe.directions),
+        intercept=probe.intercept,
+        algorithm=probe.algorithm,
+        train_datasets=probe.train_datasets,
+        prompt=Prompt(
+            chat_template=study.parameters["chat_template"],
+            trained_on=list(families[probe.train_datasets].unique()),
+            calibrated_on=list(families[calibrate_on].unique()),
+        ),
+        calibration=calibration,
+        test=test,
+    )
+    ProbeFile(card, pd.DataFrame(probe.directions).to_numpy().T).write(folder / FILE_NAME)
+    return pd.DataFrame([accuracy.model_dump() for accuracy in test])
+
+
+def probe_path(study: Study) -> Path:
+    """The file that the `monitor` chapter wrote, which a published study keeps at its root."""
+    path = (study.path if study.published else study.files("best_probe")) / FILE_NAME
+    if path.is_file():
+        return path
+    if study.published:
+        raise study.read_only("holds no probe")
+    raise UserError(
+        f"{path} is missing. Delete {study.table_path('best_probe')} and run the `monitor` chapter again."
+    )
+
+
+def _calibrate(rows: pd.DataFrame) -> Calibration:
+    slope, offset = platt(rows.score.to_numpy(), rows.label.to_numpy())
+    return Calibration(
+        slope=slope,
+        offset=offset,
+        datasets=list(rows.dataset.unique()),
+        n=len(rows),
+        share_true=rows.label.mean(),
+    )
+
+
+def _measure(rows: pd.DataFrame, calibration: Calibration) -> Accuracy:
+    accuracy = accuracy_draws(rows[["score"]].T, rows, n_resamples=0, seed=0).loc["strict"].iloc[0, 0]
+    test = rows[rows.split == "test"]
+    scores, labels, n = test.score.to_numpy(), test.label.to_numpy(), test.question.nunique()
+    low, high = wilson(accuracy, n)
+    return Accuracy(
+        dataset=rows.dataset.iloc[0],
+        n=n,
+        accuracy=accuracy,
+        low=float(low),
+        high=float(high),
+        auroc=auroc(scores[None], labels)[0],
+        lone_accuracy=((calibration(scores) > 0.5) == labels).mean(),
+        majority=max(labels.mean(), 1 - labels.mean()),
+    )

@@ -1,0 +1,109 @@
+"""The exported probe: one safetensors file, with its directions as a tensor and a JSON card as metadata."""
+
+import json
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, ValidationError
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+from scipy.special import expit
+
+from repeng_nb.errors import UserError
+from repeng_nb.storage import write_atomically
+
+FORMAT = 1
+_CARD, _DIRECTIONS = "repeng_nb.probe", "directions"
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class ModelCard(_Part):
+    name: str  # a Hub id, or a local folder's base name
+    revision: str
+    dtype: str
+    local: bool
+
+
+class Prompt(_Part):
+    chat_template: bool
+    trained_on: list[str]  # families of datasets, each of which words its texts in its own way
+    calibrated_on: list[str]
+
+
+class Calibration(_Part):
+    """The probability of being true is sigmoid(slope * score + offset)."""
+
+    slope: NonNegativeFloat
+    offset: float
+    datasets: list[str]
+    n: int
+    share_true: float
+
+    def __call__(self, scores: np.ndarray) -> np.ndarray:
+        return expit(self.slope * np.asarray(scores, dtype=float) + self.offset)
+
+
+class Accuracy(_Part):
+    """On one dataset's test split."""
+
+    dataset: str
+    n: int  # questions
+    accuracy: float  # under the strict protocol, with Wilson's interval
+    low: float
+    high: float
+    auroc: float
+    lone_accuracy: float  # of calling a row true when its probability is above one half
+    majority: float  # what always giving the commoner label earns on lone rows
+
+
+class Card(_Part):
+    format: int = FORMAT
+    model: ModelCard
+    layers: list[NonNegativeInt] = Field(min_length=1)
+    intercept: float
+    algorithm: str
+    train_datasets: list[str]
+    prompt: Prompt
+    calibration: Calibration
+    test: list[Accuracy]
+
+
+class ProbeFile:
+    """`directions` has a row for each of the card's layers."""
+
+    def __init__(self, card: Card, directions: np.ndarray) -> None:
+        self.card, self.directions = card, np.ascontiguousarray(directions, dtype=np.float32)
+
+    def write(self, path: Path) -> None:
+        write_atomically(path, save({_DIRECTIONS: self.directions}, {_CARD: self.card.model_dump_json()}))
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        if not path.is_file():
+            raise UserError(f"There is no file {path}. `repeng-nb export --study DIR FILE` writes a probe.")
+        try:
+            with safe_open(path, "numpy") as file:
+                fields = json.loads((file.metadata() or {})[_CARD])
+                newer = fields["format"] > FORMAT
+                directions = np.empty(0) if newer else file.get_tensor(_DIRECTIONS)
+        except (SafetensorError, OSError, KeyError, TypeError, ValueError) as error:
+            raise UserError(f"{path} is damaged, or is not a probe that `repeng-nb export` wrote.") from error
+        if newer:
+            raise UserError(
+                f"{path} is a probe of format {fields['format']}, and this repeng-nb reads up to format {FORMAT}. "
+                "Upgrade repeng-nb."
+            )
+        try:
+            card = Card(**fields)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise UserError(
+                f"{path} is damaged: {'.'.join(map(str, first['loc']))}: {first['msg']}."
+            ) from error
+        if directions.shape[:-1] != (len(card.layers),) or not np.isfinite(directions).all():
+            raise UserError(f"{path} is damaged: it does not hold one finite direction for each layer.")
+        return cls(card, directions)
