@@ -8,6 +8,7 @@ from repeng_nb.cli.build import build
 from repeng_nb.cli.cama import cama
 from repeng_nb.cli.export import export
 from repeng_nb.cli.extract import extract
+from repeng_nb.cli.publish import publish, read
 from repeng_nb.cli.run import run
 from repeng_nb.cli.score import score
 from repeng_nb.errors import UserError
@@ -29,6 +30,8 @@ def main() -> None:
 
 main.add_command(run)
 main.add_command(build)
+main.add_command(read)
+main.add_command(publish)
 main.add_command(extract)
 main.add_command(cama)
 main.add_command(export)

@@ -16,6 +16,7 @@ from repeng_nb.cli.options import given_parameters, parameter_options, study_opt
 def run(names: tuple[str, ...], study: str, preset: str | None, dry_run: bool, **given: Any) -> None:
     """Execute chapters with papermill (default: all)."""
     from repeng_nb.book.chapters import book_root, chapters_of
+    from repeng_nb.book.publish import rendering_copy
     from repeng_nb.book.run import assign, run_chapters, select
     from repeng_nb.study import Study
 
@@ -27,4 +28,7 @@ def run(names: tuple[str, ...], study: str, preset: str | None, dry_run: bool, *
         print_forecast(study, parameters.get("extract", {}))
         return
     click.echo(f"Chapters from {root}")
-    run_chapters(Study(study), chapters, parameters)
+    target = rendering_copy(Study(study))
+    for name, recorded in target.manifest.get("published", {}).get("chapters", {}).items():
+        parameters[name] = recorded | parameters.get(name, {})
+    run_chapters(target, chapters, parameters)

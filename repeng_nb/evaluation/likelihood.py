@@ -38,10 +38,9 @@ def prompt_scores(study: Study, rows: pd.DataFrame, ratings: list[str] | None = 
 
 
 def baseline_draws(study: Study, rows: pd.DataFrame, n_resamples: int) -> pd.DataFrame:
-    """The accuracy of asking the model itself, in the standard and in the calibrated way."""
-    scores = prompt_scores(study, rows, RATINGS).T.set_axis(
-        pd.Index(["standard", "calibrated"], name="baseline")
-    )
+    """The accuracy of asking the model in the standard and the calibrated way, and of picking the longest answer."""
+    scores = prompt_scores(study, rows, RATINGS).assign(length=rows.claim.str.len()).T
+    scores.index = pd.Index(["standard", "calibrated", "longest-answer"], name="baseline")
     return accuracy_draws(scores, rows, n_resamples, study.seed).loc["strict"]
 
 
@@ -55,7 +54,7 @@ def beyond(scores: pd.DataFrame, covariate: pd.Series, rows: pd.DataFrame) -> pd
 
 
 def likelihood_rows(study: Study, dataset: str, n_rows: int) -> pd.DataFrame:
-    """Rows labelled by likelihood rather than truth, half to train on and half to test, with their activations cached."""
+    """Rows labelled by likelihood, half to train on and half to test, with their activations cached."""
     sizes = {"n_train": n_rows // 2, "n_validation": 2, "n_test": n_rows // 2}
     rows = load_rows(dataset, open_study_model(study), study.parameters | sizes)
     rows = rows[rows.split != "validation"].reset_index(drop=True)

@@ -1,0 +1,147 @@
+"""Published studies: a study's manifest and tables, which render with no model, network or activations."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from repeng_nb.book.chapters import book_root, read_notebook
+from repeng_nb.errors import UserError, unknown
+from repeng_nb.monitor.making import FILE_NAME, probe_path
+from repeng_nb.paths import DATA, cache_root
+from repeng_nb.storage import write_atomically, write_json, writing
+from repeng_nb.study.folder import Study
+from repeng_nb.study.parameters import load_preset, preset_names
+from repeng_nb.study.plan import DEFAULTS
+from repeng_nb.study.tables import read_record
+
+
+def publish_study(study: Study, root: Path, name: str) -> Path:
+    """Writes the study's current tables and its best probe to `data/studies/NAME` in the book at `root`.
+
+    Tables published earlier stay, unless something that they were made from has changed.
+    """
+    if not re.fullmatch(r"\w[\w.-]*", name):
+        raise UserError(f"A published study's name is letters, digits, dots and dashes, not {name!r}.")
+    target, chapters = root / "data" / "studies" / name, _parameters_run_with(study)
+    if study.published:
+        raise study.read_only("is published already")
+    study.require("evaluations")
+    names = [path.stem for path in study.table_path("rows").parent.glob("*.parquet") if path.stem != "rows"]
+    names = [table for table in names if study.key(table)]
+    for table in names:
+        _check_shareable(study, table, chapters)
+    earlier = Study(target)
+    if earlier.manifest and not earlier.published:
+        raise UserError(f"{target} holds a study that is not a published one. Choose another name.")
+    if earlier.manifest.get("key") == study.manifest["key"]:
+        chapters = earlier.manifest["published"]["chapters"] | chapters
+    for table in names:
+        write_atomically(earlier.table_path(table), study.table_path(table).read_bytes())
+    for path in (target / "tables").glob("*.parquet"):
+        if not _is_current(earlier, path.stem, study.manifest["key"]):
+            path.unlink()
+    if "best_probe" in names:
+        write_atomically(target / FILE_NAME, probe_path(study).read_bytes())
+    elif not earlier.table_path("best_probe").exists():
+        (target / FILE_NAME).unlink(missing_ok=True)
+    published = {"command": _command(study, chapters), "chapters": chapters}
+    write_json(target / "study.json", study.manifest | {"published": published})
+    return target
+
+
+def find_published(name: str | None) -> Path:
+    """The named published study of this book or of the installed one; by default, that of the largest model."""
+    shelves = [DATA / "studies", book_root() / "data" / "studies"]
+    found = {
+        path.parent.name: path.parent for shelf in shelves for path in sorted(shelf.glob("*/study.json"))
+    }
+    if not found:
+        raise UserError("No study has been published in this book. Make one with `repeng-nb run`.")
+    if name is None:
+        return max(found.values(), key=lambda path: Study(path).manifest["model"]["hidden_size"])
+    if name not in found:
+        raise unknown("published study", name, found)
+    return found[name]
+
+
+def rendering_copy(study: Study) -> Study:
+    """Where a study's pages go: a folder of `data/studies` is never written to, so it is copied into `studies`."""
+    if not study.published or study.path.parts[-3:-1] != ("data", "studies"):
+        return study
+    copy = Study(Path("studies") / study.path.name)
+    if copy.manifest and not copy.published:
+        raise UserError(f"{copy.path} holds a study of your own. Move it, or run this in another folder.")
+    with writing(copy.path):
+        shutil.rmtree(copy.path / "tables", ignore_errors=True)
+        shutil.copytree(study.path, copy.path, dirs_exist_ok=True)
+    return Study(copy)
+
+
+def _parameters_run_with(study: Study) -> dict[str, dict[str, Any]]:
+    """What papermill gave each executed chapter. Those of `extract` are in the manifest already."""
+    given = {}
+    for path in sorted((study.path / "notebooks").glob("*.ipynb")):
+        parameters = read_notebook(path).metadata.get("papermill", {}).get("parameters", {})
+        given[path.stem] = {name: value for name, value in parameters.items() if name != "study"}
+    return {chapter: parameters for chapter, parameters in given.items() if chapter != "extract"}
+
+
+def _is_current(published: Study, name: str, rows_key: str) -> bool:
+    def holds(need: str, key: str) -> bool:
+        if need == "rows":
+            return key == rows_key
+        return published.key(need) == key and _is_current(published, need, rows_key)
+
+    record = read_record(published.table_path(name))
+    return record is not None and all(holds(need, key) for need, key in record.needs.items())
+
+
+def _check_shareable(study: Study, name: str, chapters: dict[str, dict[str, Any]]) -> None:
+    table = pd.read_parquet(study.table_path(name))
+    words = [
+        str(value) for column in table.select_dtypes(exclude="number") for value in table[column].unique()
+    ]
+    content = "\n".join([*words, str(read_record(study.table_path(name))), str(chapters)])
+    local = [
+        study.path,
+        cache_root(),
+        Path.home(),
+        *map(Path, (study.parameters[n] for n in ("model", "data_dir"))),
+    ]
+    if found := next((p for p in local if len(p.parts) > 1 and p.is_absolute() and str(p) in content), None):
+        raise UserError(
+            f"The table {name!r} or its parameters hold the path {found}, which is not to be published."
+        )
+    not_ours = [
+        dataset for dataset, about in study.manifest["datasets"].items() if about["origin"] != "builtin"
+    ]
+    if study.rows.text[study.rows.dataset.isin(not_ours)].isin(words).any():
+        raise UserError(f"The table {name!r} holds a dataset's text, which is not to be published.")
+
+
+def _command(study: Study, chapters: dict[str, dict[str, Any]]) -> str:
+    """The shortest `repeng-nb run` that makes this study."""
+    used = {"extract": study.manifest["parameters"], **chapters}
+
+    def with_preset(name: str) -> str:
+        preset = load_preset(name)
+        preset["extract"] = DEFAULTS | preset["extract"]
+        options = {}
+        for chapter, parameters in used.items():
+            for parameter, value in parameters.items():
+                if value != preset.get(chapter, {}).get(parameter):
+                    options[parameter] = ",".join(map(str, value)) if isinstance(value, list) else str(value)
+        flags = [
+            word
+            for parameter, value in options.items()
+            for word in (
+                [f"--{parameter}", value] if parameter in ("model", "datasets") else ["-p", parameter, value]
+            )
+        ]
+        return shlex.join(["repeng-nb", "run", "--study", "studies/mine", "--preset", name, *flags])
+
+    return min(map(with_preset, preset_names()), key=len)
