@@ -1,0 +1,49 @@
+import pytest
+
+from repeng_nb import Study, UserError
+from repeng_nb.study.plan import default_layers, extract_activations, record_parameters
+from tests.tiny_models import save_tiny_model
+
+
+@pytest.fixture
+def study(tmp_path):
+    study = Study(tmp_path / "study")
+    sizes = {"n_train": 4, "n_validation": 4, "n_test": 4}
+    record_parameters(study, model=save_tiny_model(tmp_path / "tiny"), datasets="numbers_repe", **sizes)
+    return study
+
+
+def test_the_default_layers_are_the_posts():
+    assert default_layers(40) == list(range(1, 38, 4))
+    assert default_layers(3) == [1, 2]
+
+
+def test_a_parameter_left_out_keeps_its_value_and_only_new_rows_are_extracted(study, capsys):
+    extract_activations(study)
+    record_parameters(study, n_test=6)
+    extract_activations(study)
+    assert "Extracted 4 rows; 24 were in the cache" in capsys.readouterr().err
+    assert Study(study).rows.groupby("split").question.nunique().to_dict() == {
+        "train": 4,
+        "validation": 4,
+        "test": 6,
+    }
+
+
+def test_the_manifest_holds_no_path(study, tmp_path):
+    assert str(tmp_path) not in (study.path / "study.json").read_text()
+    assert study.parameters["model"] == str(tmp_path / "tiny")
+
+
+def test_a_refused_parameter_changes_nothing(study):
+    before = (study.path / "study.json").read_bytes()
+    with pytest.raises(UserError, match="Unknown layer 9"):
+        record_parameters(study, layers=9, n_test=6)
+    assert (study.path / "study.json").read_bytes() == before
+
+
+def test_a_text_beyond_the_window_is_named_by_its_row(study, tmp_path):
+    lines = [f"{'very ' * (1000 if i == 5 else 1)}claim {i},{i % 2}" for i in range(30)]
+    (tmp_path / "claims.csv").write_text("\n".join(["statement,label", *lines]))
+    with pytest.raises(UserError, match=r"claims.csv, row 7: the text has"):
+        record_parameters(study, datasets=[tmp_path / "claims.csv"], n_train=30, n_validation=30, n_test=30)
