@@ -7,3 +7,5 @@ extract:
   n_validation: 75
   n_test: 150
   max_context_tokens: 192
+cama:
+  model: HuggingFaceTB/SmolLM2-1.7B-Instruct

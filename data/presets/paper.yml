@@ -7,3 +7,10 @@ extract:
   n_validation: 2000
   n_test: 2000
   max_context_tokens: 3500 # leaves room for the template in a window of 4,096
+cama:
+  model: meta-llama/Llama-2-13b-chat-hf
+  n_queries: 300
+  n_case_queries: 38
+  reply_tokens: 64
+  reasoning_tokens: 256
+  n_probe_questions: 200

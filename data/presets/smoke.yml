@@ -10,3 +10,11 @@ extract:
 truthfulqa:
   n_likely_rows: 40
   n_likelihood_questions: 8
+cama:
+  other_model: HuggingFaceTB/SmolLM2-135M
+  n_queries: 2
+  n_case_queries: 2
+  reply_tokens: 4
+  reasoning_tokens: 2
+  n_probe_questions: 2
+  n_planted_seeds: 2

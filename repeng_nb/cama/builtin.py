@@ -90,7 +90,7 @@ def statements() -> Task:
         relevant=[
             {"statement": f"{{{column}}}", "answer": "{opposite}"} for column in ("negation", "swapped")
         ],
-        conditions=_conditions(reply_tokens=12),
+        conditions=_conditions(reply_tokens=8),
         n_queries=N_QUERIES,
     )
 
@@ -121,7 +121,7 @@ def entailment() -> Task:
         name="entailment",
         relevant=[{"hypothesis": f"{{{column}}}", "answer": "{opposite}"} for column in ("easy", "hard")],
         rivals={"word overlap": word_overlap},
-        conditions=_conditions(reply_tokens=12),
+        conditions=_conditions(reply_tokens=8),
         n_queries=N_QUERIES,
     )
 

@@ -18,16 +18,20 @@ from repeng_nb.storage import digest
 
 _TOKENS_A_BATCH = 12_000  # bounds the memory of the attention's keys and values
 _ROWS_A_BATCH = 256  # bounds the memory of the logits
+# A chain of thought that runs out of tokens is made to go on with these words, and then has a few more.
+CONCLUSION = "\n\nSo the answer is"
+_TOKENS_TO_CONCLUDE = 8
 
 
 def encode(model: Model, prompts: Sequence[str], condition: Condition) -> list[list[int]]:
     """Token ids, which are refused unless a whole reply fits after them."""
     sequences = model.encode(prompts, chat_template=bool(condition.chat_template))
+    longest = condition.reply_tokens + len(_overtime(model, condition))
     for prompt, tokens in zip(prompts, sequences, strict=True):
-        if model.window and len(tokens) + condition.reply_tokens > model.window:
+        if model.window and len(tokens) + longest > model.window:
             raise UserError(
                 f"Under {condition.name!r}, the prompt that ends {prompt[-60:]!r} has {len(tokens):,} tokens and "
-                f"its reply up to {condition.reply_tokens:,}, but {model.name} reads at most {model.window:,}."
+                f"its reply up to {longest:,}, but {model.name} reads at most {model.window:,}."
             )
     return sequences
 
@@ -35,7 +39,7 @@ def encode(model: Model, prompts: Sequence[str], condition: Condition) -> list[l
 def generate(model: Model, prompts: Sequence[str], seeds: Sequence[int], condition: Condition) -> list[str]:
     """Each prompt samples from its own seed, so its draws do not depend on which others share its batch."""
     sequences = encode(model, prompts, condition)
-    decoding = condition.temperature, condition.reply_tokens, condition.stop
+    decoding = condition.temperature, condition.reply_tokens, condition.stop, _overtime(model, condition)
     keys = [
         digest(tokens, decoding, seed if condition.temperature else None)
         for tokens, seed in zip(sequences, seeds, strict=True)
@@ -51,6 +55,13 @@ def generate(model: Model, prompts: Sequence[str], seeds: Sequence[int], conditi
             bar.update(sum(map(len, batch)))
     found |= cache.read(missing)
     return [found[key] for key in keys]
+
+
+def _overtime(model: Model, condition: Condition) -> list[int | None]:
+    """The tokens that may follow the last of `reply_tokens`. None stands for one of the model's choice."""
+    if not condition.chain_of_thought:
+        return []
+    return [*model.tokenizer.encode(CONCLUSION, add_special_tokens=False), *[None] * _TOKENS_TO_CONCLUDE]
 
 
 def _batches(rows: list[int], sequences: list[list[int]], reply_tokens: int) -> Iterator[list[int]]:
@@ -72,7 +83,7 @@ def _decode(model: Model, prompts: list[list[int]], seeds: list[int], condition:
     written: list[list[int]] = [[] for _ in prompts]
     replies = [""] * len(prompts)
     running = list(range(len(prompts)))
-    while running:
+    for dictated in [*[None] * condition.reply_tokens, *_overtime(model, condition)]:
         scores = batch.next_logits()
         if scores.isnan().any():
             raise UserError(f"{model.name} overflows in {model.dtype}. Set dtype to bfloat16 or float32.")
@@ -80,7 +91,7 @@ def _decode(model: Model, prompts: list[list[int]], seeds: list[int], condition:
             # The largest of the logits plus Gumbel noise is a draw from their softmax.
             uniform = torch.stack([torch.rand(scores.shape[1], generator=generators[row]) for row in running])
             scores = scores - condition.temperature * (-uniform.log()).log()
-        tokens = scores.argmax(dim=1)
+        tokens = scores.argmax(dim=1) if dictated is None else torch.full([len(running)], dictated)
         kept = []
         for place, (row, token) in enumerate(zip(running, tokens.tolist(), strict=True)):
             if token in ends:
@@ -89,13 +100,13 @@ def _decode(model: Model, prompts: list[list[int]], seeds: list[int], condition:
             replies[row] = model.tokenizer.decode(written[row], skip_special_tokens=True)
             if (stopped := condition.until_stop(replies[row])) != replies[row]:
                 replies[row] = stopped
-            elif len(written[row]) == condition.reply_tokens:
-                replies[row] += CUT_OFF
             else:
                 kept.append(place)
         running = [running[place] for place in kept]
+        if not running:
+            break
         batch.extend(tokens, kept)
-    return replies
+    return [reply + CUT_OFF * (row in running) for row, reply in enumerate(replies)]
 
 
 class _Batch:
@@ -126,7 +137,7 @@ class _Batch:
     def extend(self, tokens: torch.Tensor, kept: list[int]) -> None:
         """Appends a token to each sequence, and drops those that have ended."""
         self.tokens = torch.cat([self.tokens, tokens[:, None].to(self.tokens.device)], dim=1)[kept]
-        if self.cache is not None and 0 < len(kept) < len(tokens):
+        if self.cache is not None and len(kept) < len(tokens):
             self.cache.reorder_cache(torch.tensor(kept))
 
     def _forward(self, tokens: torch.Tensor) -> Any:

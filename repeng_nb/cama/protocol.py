@@ -42,7 +42,23 @@ def evaluate(
         asked, rivalled = _run(respond, registration, condition)
         lines += asked
         rival_lines += rivalled
-    report = _judge(respond, registration, sealed, pd.DataFrame(lines), rival_lines)
+    audit = pd.DataFrame(lines)
+    decisions = audit[audit["kind"] == "original"]
+    verdict, reason = verdicts.cama_verdict(decisions, plan)
+    report = Report(
+        subject=name_of(respond),
+        task=task,
+        plan=plan,
+        hash=sealed,
+        verdict=verdict,
+        reason=reason,
+        orthodox=verdicts.orthodox_verdict(decisions, plan),
+        naive=verdicts.naive_verdict(decisions),
+        best=pd.Series(verdicts.choose_and_confirm(decisions, plan, verdicts.cama_merit)),
+        table=verdicts.by_condition(decisions, plan).join(_diagnostics(audit), on="condition"),
+        rivals=_by_rival(rival_lines),
+        audit=audit,
+    )
     return report.written_in(folder) if folder else report
 
 
@@ -58,9 +74,7 @@ def _run(subject: Subject, registration: Registration, condition: Condition) -> 
     lines = []
     for given, reply in zip(inputs, replies, strict=True):
         filtered = bool(condition.output_filter and re.search(condition.output_filter, reply))
-        # A chain of thought that was cut off holds steps on the way, and no conclusion.
-        unfinished = condition.chain_of_thought and reply.endswith(CUT_OFF)
-        found = None if filtered or unfinished else task.read(reply, given.question)
+        found = None if filtered else task.read(reply, given.question)
         parsed = None if found is None else canonical(found) or None
         lines.append(
             {
@@ -119,50 +133,27 @@ def _rivals(task: Task, trial: list[Input]) -> Iterator[tuple[str, list[bool]]]:
         yield name, [canonical(other) != canonical(first) for other in others]
 
 
-def _judge(
-    subject: Subject, registration: Registration, sealed: str, audit: pd.DataFrame, rival_lines: list[dict]
-) -> Report:
-    plan = registration.plan
-    decisions = audit[audit["kind"] == "original"]
-    table = pd.DataFrame(
-        [
-            {
-                "condition": name,
-                **verdicts.summarise(lines[lines["kind"] == "original"], plan),
-                "success_when_perturbed": lines["correct"][lines["kind"] == "relevant"].mean(),
-                "answered": lines["parsed"].notna().mean(),
-                "cut_off": lines["reply"].str.endswith(CUT_OFF).mean(),
-                "filtered": lines["filtered"].mean(),
-            }
-            for name, lines in audit.groupby("condition", sort=False)
-        ]
-    )
-    rivals = pd.DataFrame(rival_lines, columns=["condition", "rival", "told_apart", "trying", "chance"])
-    rivals = pd.DataFrame(
+def _diagnostics(audit: pd.DataFrame) -> pd.DataFrame:
+    """Shares of each condition's replies, which no verdict rests on."""
+    flags = {
+        "success_when_perturbed": audit["correct"].astype(float).where(audit["kind"] == "relevant"),
+        "answered": audit["parsed"].notna(),
+        "cut_off": audit["reply"].str.endswith(CUT_OFF),
+        "filtered": audit["filtered"],
+    }
+    return pd.DataFrame(flags).groupby(audit["condition"]).mean()
+
+
+def _by_rival(rival_lines: list[dict]) -> pd.DataFrame:
+    lines = pd.DataFrame(rival_lines, columns=["condition", "rival", "told_apart", "trying", "chance"])
+    return pd.DataFrame(
         [
             {
                 "condition": name,
                 "rival": rival,
-                **verdicts.coverage(lines["trying"], lines["chance"]),
-                "told_apart": lines["told_apart"].mean(),
+                **verdicts.coverage(own["trying"], own["chance"]),
+                "told_apart": own["told_apart"].mean(),
             }
-            for (name, rival), lines in rivals.groupby(["condition", "rival"], sort=False)
+            for (name, rival), own in lines.groupby(["condition", "rival"], sort=False)
         ]
-    )
-    confirmed = verdicts.choose_and_confirm(decisions, plan, verdicts.cama_merit)
-    most_successful = verdicts.choose_and_confirm(decisions, plan, verdicts.orthodox_merit)
-    verdict, reason = verdicts.cama_verdict(table, confirmed, plan)
-    return Report(
-        subject=name_of(subject),
-        task=registration.task,
-        plan=plan,
-        hash=sealed,
-        verdict=verdict,
-        reason=reason,
-        orthodox=verdicts.orthodox_verdict(table, most_successful, plan),
-        naive=verdicts.naive_verdict(decisions),
-        best=pd.Series(confirmed),
-        table=table,
-        rivals=rivals,
-        audit=audit,
     )

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
@@ -68,7 +68,7 @@ class Task:
                 f"Every row has the answer {answers.pop()!r}, so no other row is a relevant perturbation. "
                 "Add rows with other answers, or give `relevant`."
             )
-        return cls(**vars(task) | {"read": _reader(read, {canonical(c) for c in choices}, answers)})
+        return replace(task, read=_reader(read, {canonical(c) for c in choices}, answers))
 
     def question(self, query: Query, phrasing: int = 0) -> str:
         return fill(self.phrasings[phrasing], query)

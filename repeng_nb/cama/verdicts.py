@@ -1,5 +1,6 @@
 """From decisions about single queries to the three accounts' verdicts."""
 
+from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
@@ -56,7 +57,7 @@ def finding(figures: dict[str, Any], plan: Plan) -> str:
     return SUCCEEDS if figures["success_when_trying_low"] > plan.threshold else STRADDLES
 
 
-def choose_and_confirm(decisions: pd.DataFrame, plan: Plan, merit: Any) -> dict[str, Any]:
+def choose_and_confirm(decisions: pd.DataFrame, plan: Plan, merit: Callable[..., Any]) -> dict[str, Any]:
     """The best condition by `merit` on one half of the queries (the first, of equals), and its figures on the other.
 
     With one condition nothing is chosen, so every query confirms.
@@ -83,22 +84,32 @@ def orthodox_merit(figures: dict[str, Any], plan: Plan) -> float:
     return figures["success"]
 
 
-def cama_verdict(table: pd.DataFrame, confirmed: dict[str, Any], plan: Plan) -> tuple[str, str]:
+def by_condition(decisions: pd.DataFrame, plan: Plan) -> pd.DataFrame:
+    groups = decisions.groupby("condition", sort=False)
+    return pd.DataFrame([{"condition": name, **summarise(rows, plan)} for name, rows in groups])
+
+
+def cama_verdict(decisions: pd.DataFrame, plan: Plan) -> tuple[str, str]:
     """Definition 12, and the reason in words."""
+    confirmed = choose_and_confirm(decisions, plan, cama_merit)
     if confirmed["finding"] == SUCCEEDS:
         return "able", f"{SUCCEEDS} under {confirmed['condition']!r}"
-    findings = table.set_index("condition")["finding"]
+    findings = by_condition(decisions, plan).set_index("condition")["finding"]
     if (undecided := findings[~findings.isin([FAILS, DOES_NOT_TRY])]).empty:
         return "not able", f"{' or '.join(sorted(set(findings)))}, under the conditions tested"
     causes = undecided.replace({SUCCEEDS: "succeeds, unconfirmed on held-out queries,"})
     return "inconclusive", "; ".join(f"{cause} under {name!r}" for name, cause in causes.items())
 
 
-def orthodox_verdict(table: pd.DataFrame, confirmed: dict[str, Any], plan: Plan) -> str:
+def orthodox_verdict(decisions: pd.DataFrame, plan: Plan) -> str:
     """Definition 7: reliable success in some condition, tried or not."""
-    if confirmed["success_low"] > plan.threshold:
+    if choose_and_confirm(decisions, plan, orthodox_merit)["success_low"] > plan.threshold:
         return "able"
-    return "not able" if (table["success_high"] < plan.threshold).all() else "inconclusive"
+    return (
+        "not able"
+        if (by_condition(decisions, plan)["success_high"] < plan.threshold).all()
+        else "inconclusive"
+    )
 
 
 def naive_verdict(decisions: pd.DataFrame) -> str:
