@@ -11,6 +11,8 @@ from uuid import uuid4
 
 from repeng_nb.errors import UserError
 
+PARTIAL = r"\.[0-9a-f]{32}\.partial"  # the name of what a killed write leaves behind
+
 
 def write_atomically(path: Path, content: bytes) -> None:
     """After a crash, `path` holds either what it held before or all of `content`."""

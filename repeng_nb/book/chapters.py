@@ -10,6 +10,7 @@ import yaml
 
 from repeng_nb.errors import UserError
 from repeng_nb.paths import SHIPPED_BOOK, nearest_book
+from repeng_nb.storage import write_atomically
 
 
 @dataclass(frozen=True)
@@ -48,11 +49,40 @@ def book_root() -> Path:
 
 def chapters_of(root: Path) -> dict[str, Chapter]:
     """The notebooks of `_toc.yml`, in its order."""
+    toc = root / "_toc.yml"
+    try:
+        pages = _pages(yaml.safe_load(toc.read_bytes()))
+    except (yaml.YAMLError, AttributeError, TypeError) as error:
+        raise UserError(f"{toc} is not a table of contents: {error}") from error
+    files = [root / f"{page.removesuffix('.ipynb')}.ipynb" for page in pages]
+    chapters = {file.stem: Chapter(file) for file in files if file.exists()}
+    if not any("study" in chapter.defaults for chapter in chapters.values()):
+        raise UserError(
+            f"{toc} is another book's: none of its notebooks takes a `study`. Work outside {root}."
+        )
+    return chapters
+
+
+def copy_book(folder: Path) -> None:
+    """Copies the shipped chapters and prose. It never replaces a file that differs, which may be an edit."""
     files = [
-        root / f"{page.removesuffix('.ipynb')}.ipynb"
-        for page in _pages(yaml.safe_load((root / "_toc.yml").read_bytes()))
+        SHIPPED_BOOK / "_config.yml",
+        *SHIPPED_BOOK.glob("notebooks/*.ipynb"),
+        *SHIPPED_BOOK.glob("book/**/*"),
     ]
-    return {file.stem: Chapter(file) for file in files if file.exists()}
+    files.append(SHIPPED_BOOK / "_toc.yml")  # last, as it is what makes a folder a book
+    copies = {
+        folder / file.relative_to(SHIPPED_BOOK): file.read_bytes()
+        for file in files
+        if file.is_file() and file.parent.name != ".ipynb_checkpoints"
+    }
+    for path, content in copies.items():
+        if path.exists() and not (path.is_file() and path.read_bytes() == content):
+            raise UserError(
+                f"{path} exists, and differs from the shipped one. Nothing was copied: choose another DIR."
+            )
+    for path, content in copies.items():
+        write_atomically(path, content)
 
 
 def read_notebook(path: Path) -> nbformat.NotebookNode:

@@ -1,19 +1,14 @@
 """Runs chapters on a study, after checking all that can be checked beforehand."""
 
-import logging
-import os
-import sys
 import time
 from typing import Any
 
-import nbformat
-import papermill
 import yaml
 from filelock import Timeout
 
-from repeng_nb.book.chapters import Chapter, read_notebook
+from repeng_nb.book.chapters import Chapter
+from repeng_nb.book.kernel import execute, write_notebook
 from repeng_nb.errors import UserError, unknown
-from repeng_nb.storage import write_atomically, writing
 from repeng_nb.study import Study
 from repeng_nb.study.folder import CHAPTER_OF
 from repeng_nb.study.parameters import checked, has_check, load_preset
@@ -64,8 +59,6 @@ def check_order(study: Study, chapters: list[Chapter], parameters: dict[str, dic
 
 def run_chapters(study: Study, chapters: list[Chapter], parameters: dict[str, dict[str, Any]]) -> None:
     check_order(study, chapters, parameters)
-    os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"  # this environment's kernel, not the user's default one
-    logging.getLogger("papermill").setLevel(logging.CRITICAL)
     try:
         with study.lock("run").acquire(blocking=False):
             for chapter in chapters:
@@ -89,24 +82,10 @@ def inputs_of(study: Study, chapter: Chapter) -> dict[str, str | None]:
 def _execute(study: Study, chapter: Chapter, parameters: dict[str, Any]) -> None:
     """Only a chapter that reaches its end replaces the earlier one in `notebooks/`."""
     unfinished = study.path / "unfinished" / chapter.path.name
-    try:
-        with writing(unfinished):
-            unfinished.parent.mkdir(exist_ok=True)
-            papermill.execute_notebook(
-                chapter.path,
-                unfinished,
-                parameters | {"study": str(study.path)},
-                progress_bar=False,
-                request_save_on_cell_execute=False,
-                stderr_file=sys.stderr,
-            )
-    except papermill.PapermillExecutionError as error:
-        cause = error.evalue if error.ename == "UserError" else f"{error.ename}: {error.evalue}"
-        raise UserError(f"{cause}\nThe `{chapter.name}` chapter stopped there: see {unfinished}") from error
-    notebook = read_notebook(unfinished)
+    notebook = execute(chapter, parameters | {"study": str(study.path)}, unfinished)
     notebook.metadata.setdefault("repeng_nb", {})["inputs"] = inputs_of(study, chapter)
-    write_atomically(study.path / "notebooks" / chapter.path.name, nbformat.writes(notebook).encode())
-    unfinished.unlink()
+    write_notebook(study.path / "notebooks" / chapter.path.name, notebook)
+    unfinished.unlink(missing_ok=True)
 
 
 def _read(name: str, text: str, default: Any) -> Any:

@@ -5,9 +5,11 @@ from typing import Any
 import click
 
 from repeng_nb.cli.build import build
+from repeng_nb.cli.cache import cache
 from repeng_nb.cli.cama import cama
 from repeng_nb.cli.export import export
 from repeng_nb.cli.extract import extract
+from repeng_nb.cli.init import init
 from repeng_nb.cli.publish import publish, read
 from repeng_nb.cli.run import run
 from repeng_nb.cli.score import score
@@ -20,6 +22,9 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except UserError as error:
             raise click.ClickException(str(error)) from error
+        except KeyboardInterrupt:
+            click.echo("\nInterrupted. Finished work is kept: run the same command to go on.", err=True)
+            ctx.exit(130)
 
 
 @click.group(cls=_Commands)
@@ -36,3 +41,5 @@ main.add_command(extract)
 main.add_command(cama)
 main.add_command(export)
 main.add_command(score)
+main.add_command(cache)
+main.add_command(init)
