@@ -75,7 +75,11 @@ def block_output(output: Any, config: PreTrainedConfig) -> torch.Tensor:
 def closing_mlp(block: torch.nn.Module) -> torch.nn.Module | None:
     """The block's dense feed-forward part: it treats each token alone, and no attention follows it."""
     mlp = getattr(block, "mlp", None)
-    if not isinstance(mlp, torch.nn.Module) or not type(mlp).__name__.endswith("MLP"):
+    if (
+        not isinstance(mlp, torch.nn.Module)
+        or not type(mlp).__name__.endswith("MLP")
+        or hasattr(mlp, "experts")
+    ):
         return None
     return mlp if len(inspect.signature(type(mlp).forward).parameters) == 2 else None
 

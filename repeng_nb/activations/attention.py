@@ -18,6 +18,7 @@ from repeng_nb.activations import architectures
 from repeng_nb.activations.packing import Pack
 
 _NAME = "repeng_nb_tree"
+_ROUND_KEYS = 16
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ _current: ContextVar[tuple[list[Tile], str]] = ContextVar("tiles and the usual a
 
 def make_tiles(tree: Pack, size: int, dtype: torch.dtype, device: torch.device) -> list[Tile]:
     n_tokens = tree.tokens.size
-    last_descendant = np.zeros(n_tokens, int)
+    last_descendant = np.arange(n_tokens)
     for path in tree.paths:
         last_descendant[path] = np.maximum(last_descendant[path], path[-1])
     tiles = []
@@ -41,6 +42,8 @@ def make_tiles(tree: Pack, size: int, dtype: torch.dtype, device: torch.device) 
         queries = np.arange(start, stop)[:, None]
         keys = np.flatnonzero(last_descendant[:stop] >= start)
         sees = (keys <= queries) & (queries <= last_descendant[keys])
+        filler = (0, -len(keys) % _ROUND_KEYS)  # unseen; kernels are faster at round sizes
+        keys, sees = np.pad(keys, filler, "edge"), np.pad(sees, ((0, 0), filler))
         mask = torch.tensor(np.where(sees, 0, -np.inf)[None, None], dtype=dtype, device=device)
         tiles.append(Tile(slice(start, stop), torch.tensor(keys, device=device), mask))
     return tiles

@@ -38,7 +38,7 @@ def checked_tree_limit(model: Model) -> float:
         if _agree(last_token_activations(model.network, pack_tree(rows), layers), plain, model.dtype):
             return limit
         fault = "a prefix tree changes its activations"
-    except (RuntimeError, TypeError, ValueError, LookupError) as error:
+    except Exception as error:  # whatever it is, the plain pass above got through
         fault = f"a prefix tree fails on it ({error})"
     logging.getLogger(__name__).warning("%s takes plain batches, which are slower: %s.", model.name, fault)
     return 0

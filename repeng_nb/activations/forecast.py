@@ -53,7 +53,7 @@ def _time(model: Model, token_blocks: int, block_weights: int) -> str:
         return "unknown until an extraction has run on this device with this dtype"
     seconds = rate.seconds(token_blocks, block_weights)
     span = f"{seconds / 3600:.1f} hours" if seconds >= 5400 else f"{seconds / 60:.1f} minutes"
-    return f"about {span} to extract, from the rate measured with {rate.model}"
+    return f"about {span} to extract, at the best rate measured with {rate.model}"
 
 
 def _free_memory(device: str) -> int:

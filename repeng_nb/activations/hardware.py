@@ -62,7 +62,7 @@ def describe(device: str) -> str:
     """All that decides a device's speed, as far as torch can tell."""
     if uses_cuda(device):
         return f"{device} ({torch.cuda.get_device_name()})"
-    return f"{device} ({torch.get_num_threads()} threads)"
+    return f"{device} (threads: {torch.get_num_threads()})"
 
 
 def placement(device: str) -> dict[str, Any]:

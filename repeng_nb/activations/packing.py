@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 Tokens = Sequence[int]
+_ROUND_SIZE = 32
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,14 @@ def pack_tree(sequences: Sequence[Tokens]) -> Pack:
         tokens += sequence[shared:]
         positions += range(shared, len(sequence))
     return Pack(np.array([tokens]), paths, np.array(positions))
+
+
+def rounded_up(pack: Pack) -> Pack:
+    """A large tree with lone tokens added: matrix products are up to a third slower at an awkward size."""
+    if pack.positions is None or pack.tokens.size < 8 * _ROUND_SIZE:
+        return pack
+    filler = (0, -pack.tokens.size % _ROUND_SIZE)
+    return Pack(np.pad(pack.tokens, ((0, 0), filler), "edge"), pack.paths, np.pad(pack.positions, filler))
 
 
 def pack_batch(sequences: Sequence[Tokens]) -> Pack:

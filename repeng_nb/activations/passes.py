@@ -64,7 +64,7 @@ def run_passes(
             pack = pack_up(queue[start:stop])
             try:
                 with _one_pass_at_a_time:
-                    values = compute(pack, rows[start:stop])
+                    values = compute(packing.rounded_up(pack), rows[start:stop])
             except torch.OutOfMemoryError:
                 if stop == start + 1 or budget == 1:
                     raise UserError(

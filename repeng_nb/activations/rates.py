@@ -24,19 +24,27 @@ class Rate:
 
 
 def record_rate(model: Model, token_blocks: int, seconds: float) -> None:
-    if seconds >= LEAST_SECONDS:
-        rate = Rate(model.name, architectures.count_weights(model.config)[1], token_blocks / seconds)
-        write_json(_folder(model) / f"{digest(model.name)}.json", asdict(rate))
+    """Keeps a model's best rate: a slower one only says that the machine was busy or asleep."""
+    if seconds < LEAST_SECONDS:
+        return
+    rate = Rate(model.name, architectures.count_weights(model.config)[1], token_blocks / seconds)
+    path = _folder(model) / f"{digest(model.name, rate.block_weights)}.json"
+    if not path.exists() or _read(path).token_blocks_a_second < rate.token_blocks_a_second:
+        write_json(path, asdict(rate))
 
 
 def nearest_rate(model: Model, block_weights: int) -> Rate | None:
-    """Of the rates measured on this device and dtype: the model's own, else that of the nearest in size."""
-    rates = [Rate(**json.loads(path.read_bytes())) for path in sorted(_folder(model).glob("*.json"))]
+    """Of the rates measured on this device and dtype: that of the model nearest in size."""
+    rates = [_read(path) for path in sorted(_folder(model).glob("*.json"))]
     return min(
         rates,
-        key=lambda rate: (rate.model != model.name, abs(rate.block_weights - block_weights)),
+        key=lambda rate: (abs(rate.block_weights - block_weights), -rate.token_blocks_a_second),
         default=None,
     )
+
+
+def _read(path: Path) -> Rate:
+    return Rate(**json.loads(path.read_bytes()))
 
 
 def _folder(model: Model) -> Path:

@@ -49,7 +49,7 @@ def weight_files(folder: Path) -> list[Path]:
 def _files_identity(folder: Path) -> str:
     """Hashing every weight would take as long as loading it: a file is its size, its time and a sample."""
     marks = [(folder / "config.json").read_bytes().hex()]
-    for path in weight_files(folder):
+    for path in [*weight_files(folder), *sorted(folder.glob("adapter_*.*"))]:
         status = path.stat()
         with path.open("rb") as file:
             file.seek(status.st_size // 2)

@@ -90,6 +90,7 @@ def test_a_dry_run_gives_a_time_once_a_rate_is_measured(options, plan, monkeypat
     sequences = plan.model.encode(plan.rows.text)
     prefixes = {tuple(tokens[: end + 1]) for tokens in sequences for end in range(len(tokens))}
     rates.record_rate(plan.model, token_blocks=len(prefixes), seconds=60)
+    rates.record_rate(plan.model, token_blocks=len(prefixes), seconds=600)
     assert "about 3.0 minutes" in invoke("run", "--dry-run", *options)  # through three blocks
 
     monkeypatch.setattr(rates, "LEAST_SECONDS", 0)

@@ -38,11 +38,24 @@ def test_the_size_of_a_pass_changes_nothing(model, budget, monkeypatch):
     assert_same(extract(model, TEXTS, [0, 1, 2]), plain_activations(model, model.encode(TEXTS)))
 
 
+def test_a_tree_that_is_filled_up_to_a_round_size_changes_nothing(model):
+    texts = [f"{number}: {text}" for number in range(3) for text in TEXTS]
+    size = passes.total_work(model.encode(texts))
+    assert size > 256 and size % 32
+    assert_same(extract(model, texts, [0, 1, 2]), plain_activations(model, model.encode(texts)))
+
+
 def test_a_soft_cap_on_attention_is_kept_in_a_tree(tmp_path):
     folder = save_tiny_model(tmp_path, "gemma2", sliding_window=512, attn_logit_softcapping=0.05)
     model = load_model(folder, dtype="float32")
     assert_same(extract(model, TEXTS, [0, 1, 2]), plain_activations(model, model.encode(TEXTS)))
     assert passes.longest_in_tree(model) == 512
+
+
+def test_experts_and_attention_sinks_are_kept_in_a_tree(tmp_path):
+    model = load_model(save_tiny_model(tmp_path, "gpt_oss", num_local_experts=4), dtype="float32")
+    assert_same(extract(model, TEXTS, [0, 1, 2]), plain_activations(model, model.encode(TEXTS)))
+    assert passes.longest_in_tree(model) == model.config.sliding_window
 
 
 def test_a_long_text_does_not_change_the_rotary_frequencies_of_short_ones(tmp_path):

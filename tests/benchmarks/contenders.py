@@ -8,6 +8,7 @@ import json
 import resource
 import sys
 import time
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -70,22 +71,30 @@ def _by_length(run_sorted, tokenizer):
     return run
 
 
+def timed(run, texts, batch_size):
+    start = time.perf_counter()
+    result = run(texts, batch_size)
+    return time.perf_counter() - start, batch_size, result
+
+
 def main(folder):
     job = json.loads((folder / "job.json").read_bytes())
     torch.set_num_threads(job["threads"])
     ways = {way.__name__: way for way in (prefix_tree, into_the_cache, padded_batches, nnterp)}
     run = ways[job["way"]](job["model"], job["dtype"], job["layers"])
     run(["The first pass is slow, and is not timed.", "Nor is this one."], 2)
-    seconds = []
-    for index, (texts, batch_size) in enumerate(job["trials"]):
-        start = time.perf_counter()
-        result = run(texts, batch_size)
-        seconds.append(time.perf_counter() - start)
+    best = []
+    for index, (texts, batch_sizes) in enumerate(job["trials"]):
+        runs = [timed(run, texts, size) for size in batch_sizes]
+        if len(runs) > 1:  # the winner once more, now that kernels for its shapes are compiled
+            runs.append(timed(run, texts, min(runs, key=itemgetter(0))[1]))
+        seconds, batch_size, result = min(runs, key=itemgetter(0))
+        best.append([seconds, batch_size])
         np.save(folder / f"{index}.npy", result)
     peak_bytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
         1 if sys.platform == "darwin" else 1024
     )
-    (folder / "result.json").write_text(json.dumps({"seconds": seconds, "peak_bytes": peak_bytes}))
+    (folder / "result.json").write_text(json.dumps({"best": best, "peak_bytes": peak_bytes}))
 
 
 if __name__ == "__main__":

@@ -22,22 +22,20 @@ def against_peers(data_dir):
     model = open_model(SMALL_MODEL, device="cpu")
     workloads = {  # texts, and the batch sizes that the peers try
         "18-dataset mix": (texts.mix(model, data_dir, 4), [2, 4, 8]),
-        "short statements": (texts.short_statements(100), [32, 64, 128]),
-        "nothing shared": (texts.unrelated(model, 64, 20, 100), [4, 8, 16]),
+        "short statements": (texts.short_statements(100), [16, 32, 64, 128, 200]),
+        "nothing shared": (texts.unrelated(model, 64, 20, 100), [4, 8, 16, 32]),
     }
-    trials = [(rows, size) for rows, sizes in workloads.values() for size in sizes]
-    singles = time_trials("padded_batches", model, [(rows, 1) for rows, _ in workloads.values()])
-    # The tree takes no batch size: it is timed as often as a peer, and like a peer's its best time counts.
-    timings = {way: time_trials(way, model, trials) for way in ("prefix_tree", "padded_batches", "nnterp")}
-
+    trials = list(workloads.values())
+    timings = zip(
+        time_trials("prefix_tree", model, [(rows, [None, None]) for rows, _ in trials]),
+        time_trials("padded_batches", model, trials),
+        time_trials("nnterp", model, trials),
+        time_trials("padded_batches", model, [(rows, [1]) for rows, _ in trials]),
+        strict=True,
+    )
     table, worst = [], 0.0
-    for (name, (rows, _)), single in zip(workloads.items(), singles, strict=True):
-        tried = [
-            [run for run, trial in zip(runs, trials, strict=True) if trial[0] is rows]
-            for runs in timings.values()
-        ]
-        worst = max(worst, *(disagreement(run.result, single.result) for runs in tried for run in runs))
-        tree, *peers = (min(runs, key=lambda run: run.seconds) for runs in tried)
+    for (name, (rows, _)), (tree, *peers, single) in zip(workloads.items(), timings, strict=True):
+        worst = max(worst, *(disagreement(run.result, single.result) for run in (tree, *peers)))
         sequences = model.encode(rows)
         table.append(
             [
@@ -64,7 +62,7 @@ def against_the_limit(data_dir):
     rows = texts.mix(model, data_dir, 2)
     sequences = model.encode(rows)
     rate = matrix_multiply_rate(model)
-    seconds = min(run.seconds for run in time_trials("prefix_tree", model, [(rows, None)] * 2))
+    seconds = min(run.seconds for run in time_trials("prefix_tree", model, [(rows, [None])] * 2))
     rate = max(rate, matrix_multiply_rate(model))
     flops = necessary_flops(model.config, sequences, max(default_layers(model.n_layers)))
     print(f"{model.name}, {model.dtype}, the 18-dataset mix.\n")
@@ -87,7 +85,7 @@ def at_ten_times_the_rows():
     model = open_model(SMALL_MODEL, device="cpu")
     table = []
     for n_rows in (800, 8000):
-        (run,) = time_trials("into_the_cache", model, [(texts.unrelated(model, n_rows, 4, 8), None)])
+        (run,) = time_trials("into_the_cache", model, [(texts.unrelated(model, n_rows, 4, 8), [None])])
         table.append([f"{int(run.result):,}", f"{run.seconds:.1f} s", f"{run.peak_bytes / 1e6:,.0f} MB"])
     print(f"{model.name}, {model.dtype}, texts that share nothing, into an empty cache.\n")
     print_table(["rows", "time", "peak memory"], table)

@@ -27,7 +27,7 @@ class Timing:
 
 
 def time_trials(way, model, trials):
-    """A `Timing` for each (texts, batch size), at the model's default layers."""
+    """The best `Timing` of each (texts, batch sizes to try), at the model's default layers."""
     job = {
         "way": way,
         "model": model.name,
@@ -50,8 +50,8 @@ def time_trials(way, model, trials):
             sys.exit(f"{way} failed:\n{process.stderr}")
         report = json.loads((folder / "result.json").read_bytes())
         return [
-            Timing(seconds, trials[index][1], np.load(folder / f"{index}.npy"), report["peak_bytes"])
-            for index, seconds in enumerate(report["seconds"])
+            Timing(seconds, batch_size, np.load(folder / f"{index}.npy"), report["peak_bytes"])
+            for index, (seconds, batch_size) in enumerate(report["best"])
         ]
 
 
