@@ -62,12 +62,21 @@ def against_the_limit(data_dir):
     rows = texts.mix(model, data_dir, 2)
     sequences = model.encode(rows)
     rate = matrix_multiply_rate(model)
-    seconds = min(run.seconds for run in time_trials("prefix_tree", model, [(rows, [None])] * 2))
+    runs = time_trials("prefix_tree", model, [(rows, [None])] * 2)
+    seconds = min(run.seconds for run in runs)
     rate = max(rate, matrix_multiply_rate(model))
     flops = necessary_flops(model.config, sequences, max(default_layers(model.n_layers)))
     print(f"{model.name}, {model.dtype}, the 18-dataset mix.\n")
     print_table(
-        ["tree tokens", "necessary TFLOP", "matrix-multiply rate", "limit", "measured", "share of the limit"],
+        [
+            "tree tokens",
+            "necessary TFLOP",
+            "matrix-multiply rate",
+            "limit",
+            "measured",
+            "share",
+            "peak memory",
+        ],
         [
             [
                 f"{total_work(sequences):,}",
@@ -76,6 +85,7 @@ def against_the_limit(data_dir):
                 f"{flops / rate:.1f} s",
                 f"{seconds:.1f} s, {total_work(sequences) / seconds:.0f} tokens/s",
                 f"{flops / rate / seconds:.0%}",
+                f"{runs[0].peak_bytes / 1e9:.1f} GB",
             ]
         ],
     )
