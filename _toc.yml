@@ -21,5 +21,7 @@ parts:
       - file: book/method
       - file: book/datasets
       - file: book/manual/own-data
+      - file: book/manual/gpus
+      - file: book/manual/performance
       - file: book/glossary
       - file: book/bibliography
