@@ -21,6 +21,9 @@ parts:
       - file: book/method
       - file: book/datasets
       - file: book/manual/own-data
+      - file: book/manual/probes
+      - file: book/manual/jupyterlab
+      - file: book/manual/faults
       - file: book/manual/gpus
       - file: book/manual/performance
       - file: book/glossary

@@ -1,8 +1,10 @@
 """Executes one chapter with papermill, in a kernel that never outlives it."""
 
+import asyncio
 import logging
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +18,14 @@ from repeng_nb.book.chapters import Chapter
 from repeng_nb.errors import UserError
 from repeng_nb.storage import write_atomically
 
+_SECONDS_TO_SAVE = 30
+
 
 def execute(chapter: Chapter, parameters: dict[str, Any], unfinished: Path) -> nbformat.NotebookNode:
     """The executed chapter. One that fails is written to `unfinished`, as far as it got."""
     started: list[nbformat.NotebookNode] = []
     try:
-        return _papermill(chapter, parameters, on_notebook_start=lambda notebook: started.append(notebook))
+        return _papermill(chapter, parameters, started)
     except papermill.PapermillExecutionError as error:
         cause = error.evalue if error.ename == "UserError" else f"{error.ename}: {error.evalue}"
         place = f"in cell [{error.exec_count}]"
@@ -40,7 +44,10 @@ def write_notebook(path: Path, notebook: nbformat.NotebookNode) -> None:
     write_atomically(path, nbformat.writes(notebook).encode())
 
 
-def _papermill(chapter: Chapter, parameters: dict[str, Any], **hooks: Any) -> nbformat.NotebookNode:
+def _papermill(
+    chapter: Chapter, parameters: dict[str, Any], started: list[nbformat.NotebookNode]
+) -> nbformat.NotebookNode:
+    """Adds to `started` the notebook that is being filled, once its kernel answers."""
     os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"  # this environment's kernel, not the user's default one
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
     # Other users of the machine can reach a kernel's ports, so its traffic is encrypted.
@@ -53,8 +60,26 @@ def _papermill(chapter: Chapter, parameters: dict[str, Any], **hooks: Any) -> nb
             km=kernel,
             progress_bar=False,
             stderr_file=sys.stderr,
-            **hooks,
+            on_notebook_start=lambda notebook: started.append(notebook),
         )
+    except KeyboardInterrupt:
+        run_sync(_interrupt)(kernel if started else None)
+        raise
     finally:
-        if kernel.has_kernel:  # it is interrupted first, and so saves the activations that it holds
-            run_sync(kernel.shutdown_kernel)()
+        if kernel.has_kernel:
+            run_sync(kernel.shutdown_kernel)(now=not started or sys.exc_info()[0] is KeyboardInterrupt)
+
+
+async def _interrupt(kernel: AsyncKernelManager | None) -> None:
+    """Lets the running cell stop by itself, and so save the activations that it holds."""
+    listeners = asyncio.all_tasks() - {asyncio.current_task()}
+    for task in listeners:
+        task.cancel()
+    await asyncio.gather(*listeners, return_exceptions=True)
+    if kernel:
+        await kernel.interrupt_kernel()
+        client = kernel.client()
+        client.start_channels()
+        with suppress(RuntimeError):  # it is too slow, or dead
+            await client.wait_for_ready(_SECONDS_TO_SAVE)
+        client.stop_channels()

@@ -39,6 +39,9 @@ def publish_study(study: Study, root: Path, name: str) -> Path:
         raise UserError(f"{target} holds a study that is not a published one. Choose another name.")
     if earlier.manifest.get("key") == study.manifest["key"]:
         chapters = earlier.manifest["published"]["chapters"] | chapters
+    earlier.manifest = study.manifest | {
+        "published": {"command": _command(study, chapters), "chapters": chapters}
+    }
     for table in names:
         write_atomically(earlier.table_path(table), study.table_path(table).read_bytes())
     for path in (target / "tables").glob("*.parquet"):
@@ -48,8 +51,7 @@ def publish_study(study: Study, root: Path, name: str) -> Path:
         write_atomically(target / FILE_NAME, probe_path(study).read_bytes())
     elif not earlier.table_path("best_probe").exists():
         (target / FILE_NAME).unlink(missing_ok=True)
-    published = {"command": _command(study, chapters), "chapters": chapters}
-    write_json(target / "study.json", study.manifest | {"published": published})
+    write_json(target / "study.json", earlier.manifest)
     return target
 
 

@@ -1,0 +1,209 @@
+"""From a user's file and a local model to an exported probe, and back to scores."""
+
+import csv
+import io
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from click.testing import CliRunner
+from safetensors import safe_open
+from safetensors.numpy import save_file
+from sklearn.metrics import roc_auc_score
+
+from repeng_nb import Study, TruthMonitor, UserError, load_model
+from repeng_nb.activations import open_model
+from repeng_nb.book.publish import publish_study
+from repeng_nb.cli import main
+from repeng_nb.monitor.probe_file import ProbeFile
+from repeng_nb.pages import pick
+from repeng_nb.study.plan import extract_activations, record_parameters
+from tests.monitor.support import hold_tournament, run_monitor_chapter
+from tests.tiny_models import save_tiny_model
+
+TEXTS = ["Claim 1 holds", '=SUM(A1), "quoted"\nand a second line', "Köln fails", "Claim 1 holds"]
+
+
+def command(*arguments, exit_code=0):
+    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == exit_code, result.output
+    return result.stderr if exit_code else result.stdout
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    return save_tiny_model(tmp_path_factory.mktemp("models") / "tiny", n_layers=4)
+
+
+@pytest.fixture(scope="module")
+def study(model, tmp_path_factory):
+    """The last word of a claim gives its label away, five times in six."""
+    folder, numbers = tmp_path_factory.mktemp("export"), np.arange(240)
+    words = np.where((numbers % 2 == 0) != (numbers % 12 < 2), "holds", "fails")
+    claims = {"text": [f"Secret {n} {word}" for n, word in enumerate(words)], "label": numbers % 2 == 0}
+    pd.DataFrame(claims).to_csv(folder / "claims.csv", index=False)
+    study = Study(folder / "study")
+    record_parameters(
+        study,
+        model=model,
+        datasets=[str(folder / "claims.csv"), "capitals_got"],
+        layers=[1, 2],
+        dtype="float32",
+        chat_template=True,
+        **{"n_train": 100, "n_validation": 40, "n_test": 40},
+    )
+    extract_activations(study)
+
+    @study.measurement(needs=["rows"])
+    def extraction():
+        return pd.DataFrame({"rows": [len(study.rows)]})
+
+    run_monitor_chapter(hold_tournament(study))
+    return study
+
+
+@pytest.fixture(scope="module")
+def file(study):
+    command("export", "--study", study.path, study.path.parent / "probe.safetensors")
+    return study.path.parent / "probe.safetensors"
+
+
+def plain_activations(model, text, layers):
+    """One text through the whole network, as transformers' own documentation would do it."""
+    chat = model.tokenizer.apply_chat_template(
+        [{"role": "user", "content": text}], add_generation_prompt=True
+    )
+    with torch.inference_mode():
+        states = model.network(torch.tensor([chat["input_ids"]]), output_hidden_states=True).hidden_states
+    return np.stack([states[layer + 1][0, -1] for layer in layers])
+
+
+def test_the_file_holds_the_strict_winner_with_the_accuracy_that_the_sweep_found(study, file, model):
+    monitor = TruthMonitor.load(file, model)
+    winner = pick(study.table("winners"), protocol="strict", draw=0).iloc[0]
+    card, identity = monitor.card, winner[["algorithm", "train_dataset", "layer"]]
+    assert [card.algorithm, *card.train_datasets, *card.layers] == list(identity)
+    swept = pick(study.table("evaluations"), protocol="strict", split="test", **identity).set_index(
+        "eval_dataset"
+    )
+    assert [test.dataset for test in card.test] == ["claims", "capitals_got"]
+    for test in card.test:
+        rows = pick(study.rows, dataset=test.dataset, split="test")
+        assert [test.n, test.accuracy] == pytest.approx(list(swept.loc[test.dataset, ["n", "accuracy"]]))
+        assert test.auroc == pytest.approx(roc_auc_score(rows.label, monitor.score(rows.text)), abs=0.01)
+        assert test.lone_accuracy == ((monitor.probability(rows.text) > 0.5) == rows.label).mean()
+    assert card.calibration.datasets == ["claims"] and card.calibration.n == 40
+
+
+def test_the_file_holds_no_path_and_no_text(study, file, model):
+    assert not [
+        text
+        for text in [str(study.path.parent), str(model.parent), "Secret"]
+        if text.encode() in file.read_bytes()
+    ]
+
+
+@pytest.mark.parametrize("layers", [[1], [2, 0]])
+def test_scores_are_those_of_a_plain_pass_and_later_blocks_do_not_run(file, model, layers, tmp_path):
+    card = ProbeFile.read(file).card.model_copy(update={"layers": layers, "intercept": 0.5})
+    directions = np.random.default_rng(0).normal(size=(len(layers), 32))
+    ProbeFile(card, directions).write(tmp_path / "probe")
+    loaded = load_model(model, "float32")
+    expected = [(plain_activations(loaded, text, layers) * directions).sum() + 0.5 for text in TEXTS]
+    monitor = TruthMonitor.load(tmp_path / "probe", loaded)
+    assert monitor.score(iter(TEXTS)) == pytest.approx(expected, abs=1e-4 * np.abs(expected).max())
+
+    ran = set()
+    for number, block in enumerate(loaded.network.model.layers):
+        block.register_forward_pre_hook(lambda *_, number=number: ran.add(number))
+    monitor.score(TEXTS)
+    assert ran == set(range(max(layers) + 1))
+    assert monitor.score([]).shape == (0,)
+
+
+def test_score_prints_csv_for_arguments_and_then_a_table(file, model, tmp_path):
+    pd.DataFrame({"Statement": TEXTS[1:]}).to_csv(tmp_path / "new.csv", index=False)
+    printed = command("score", file, TEXTS[0], "--input", tmp_path / "new.csv", "--model", model)
+    header, *rows = csv.reader(io.StringIO(printed))
+    texts, scores, probabilities = zip(*rows, strict=True)
+    assert header == ["text", "score", "probability"]
+    assert list(texts) == [TEXTS[0], "'" + TEXTS[1], *TEXTS[2:]]
+    monitor = TruthMonitor.load(file, model)
+    assert list(map(float, scores)) == pytest.approx(monitor.score(TEXTS))
+    assert list(map(float, probabilities)) == pytest.approx(monitor.probability(TEXTS))
+
+
+def test_only_the_probes_own_model_is_accepted(file, model, tmp_path):
+    other = save_tiny_model(tmp_path / "tiny", n_layers=4, seed=1)
+    assert "means nothing in another model" in command("score", file, "a", "--model", other, exit_code=1)
+    assert "--model FOLDER" in command("score", file, "a", exit_code=1)
+    with pytest.raises(UserError, match="another model"):
+        TruthMonitor.load(file, load_model(other))
+    assert len(TruthMonitor.load(file, shutil.copytree(model, tmp_path / "moved")).score(["a"])) == 1
+
+
+def test_a_hub_model_opens_at_the_probes_revision_and_not_the_newest(file, model, tmp_path, monkeypatch):
+    repository, old, new = tmp_path / "models--some--model", "a" * 40, "b" * 40
+    for revision in (old, new):
+        shutil.copytree(model, repository / "snapshots" / revision)
+    (repository / "refs").mkdir()
+    (repository / "refs" / "main").write_text(new)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    probe = ProbeFile.read(file)
+    hub = probe.card.model.model_copy(update={"name": "some/model", "revision": old, "local": False})
+    ProbeFile(probe.card.model_copy(update={"model": hub}), probe.directions).write(tmp_path / "probe")
+    assert TruthMonitor.load(tmp_path / "probe").score(TEXTS) == pytest.approx(
+        TruthMonitor.load(file, model).score(TEXTS)
+    )
+    with pytest.raises(UserError, match=f"at revision {old}, not some/model at revision {new}"):
+        TruthMonitor.load(tmp_path / "probe", open_model("some/model"))
+
+
+@pytest.mark.parametrize(
+    ("texts", "message"),
+    [(["fine", " "], "Text 2 is empty"), (["x" * 5000], "Text 1 has 5,0"), ([], "Give some texts")],
+)
+def test_a_text_that_cannot_be_scored_is_named(file, model, texts, message):
+    assert message in command("score", file, *texts, "--model", model, exit_code=1 if texts else 2)
+
+
+@pytest.mark.parametrize(
+    ("card", "directions", "message"),
+    [
+        ({"format": 2, "layers": "new"}, None, "Upgrade repeng-nb"),
+        ({"layers": [1, 2]}, None, "one finite direction for each layer"),
+        ({"intercept": None}, None, "damaged: intercept"),
+        ({}, np.full((1, 32), np.nan), "one finite direction for each layer"),
+        ({}, np.ones((1, 31)), "do not have the width"),
+    ],
+)
+def test_a_newer_or_inconsistent_file_is_refused(file, model, tmp_path, card, directions, message):
+    with safe_open(file, "numpy") as original:
+        fields = json.loads(original.metadata()["repeng_nb.probe"]) | card
+        directions = original.get_tensor("directions") if directions is None else directions
+    save_file({"directions": directions}, tmp_path / "probe", {"repeng_nb.probe": json.dumps(fields)})
+    assert message in command("score", tmp_path / "probe", "a", "--model", model, exit_code=1)
+
+
+def test_what_is_not_a_whole_probe_is_neither_read_nor_overwritten(study, file, model, tmp_path):
+    (tmp_path / "cut").write_bytes(file.read_bytes()[:-9])
+    for path in [tmp_path / "cut", model / "model.safetensors", model / "config.json"]:
+        assert "is not a probe" in command("score", path, "a", exit_code=1)
+        assert "is not a probe" in command("export", "--study", study.path, path, exit_code=1)
+    assert "There is no file" in command("score", tmp_path / "absent", "a", exit_code=1)
+    assert "Run the `monitor` chapter" in command("export", "--study", tmp_path, tmp_path / "p", exit_code=1)
+
+
+def test_a_published_study_renders_and_exports_with_no_model_and_no_cache(study, file, tmp_path, monkeypatch):
+    said = run_monitor_chapter(study)
+    published = Study(publish_study(study, tmp_path, "mine"))
+    monkeypatch.setenv("REPENG_NB_CACHE", str(tmp_path / "empty"))
+    monkeypatch.setattr("repeng_nb.activations.model.Model.__init__", None)
+    assert run_monitor_chapter(published) == said and "Secret" not in said
+    command("export", "--study", published.path, tmp_path / "probe")
+    assert (tmp_path / "probe").read_bytes() == file.read_bytes()
+    with pytest.raises(UserError, match="read-only"):
+        run_monitor_chapter(published, calibrate_on="capitals_got")
