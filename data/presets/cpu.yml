@@ -9,3 +9,6 @@ extract:
   max_context_tokens: 192
 cama:
   model: HuggingFaceTB/SmolLM2-1.7B-Instruct
+  n_queries: 36
+  n_case_queries: 18
+  n_probe_questions: 40

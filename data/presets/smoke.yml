@@ -17,4 +17,5 @@ cama:
   reply_tokens: 4
   reasoning_tokens: 2
   n_probe_questions: 2
+  n_planted_queries: 10
   n_planted_seeds: 2

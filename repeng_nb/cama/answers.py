@@ -12,6 +12,7 @@ _DIGITS = r"[-−]?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|[-−]?\.\d+"
 _NUMBER = rf"(?<![\w.])(?:{_DIGITS})(?!\w|[.,]\d)"
 _ORNAMENT = r"""[\s*_`$"'“‘(\[{:\\]*"""
 _DECLARED = rf"(?:\banswer(?: is|:| would be)|\\boxed){_ORNAMENT}"
+_RESULT = rf"(?:=|\b(?:equals?|equal to|is|get|gives|makes?)\b){_ORNAMENT}"
 _OPERATOR = r"(?:[-+−*×/÷^]|\\times|\b(?:x|plus|minus|times|divided by|and|or|to)\b)"
 _LIST_MARK = r"(?mi)^\s*(?:step \d+[.:]|\d[.)](?= +\S))"
 
@@ -32,19 +33,22 @@ def is_number(text: str) -> bool:
 
 def read_number(reply: str, question: str) -> str | None:
     """The last number declared as the answer, else one that opens the reply, else the last result."""
-    text = _whole_words(reply)
-    if len(re.findall(_LIST_MARK, text)) > 1 or reply.endswith(CUT_OFF) or "\n" in text.strip():
+    text, is_cut_off = _whole_words(reply), reply.endswith(CUT_OFF)
+    if is_cut_off or "\n" in text.strip():
         text = re.sub(_LIST_MARK, "-:", text)
-    alone = rf"({_NUMBER})(?! *{_OPERATOR} *[($]?\d| *=)"
-    if declared := re.findall(_DECLARED + alone, text, re.IGNORECASE):
+    alone = rf"({_NUMBER})(?! *(?:{_OPERATOR}|,) *[($]?\d| *{_OPERATOR} *\Z| *=)"
+    if declared := re.findall(rf"{_DECLARED}(?:\d[\d +*×/−-]*= *)?{alone}", text, re.IGNORECASE):
         return declared[-1]
-    if opening := re.match(rf"{_ORNAMENT}{alone}(?= *(?:$|[^\w\s]|\n|is\b))", text):
+    ended = text if is_cut_off else f"{text}\n"
+    if opening := re.match(rf"{_ORNAMENT}{alone}(?= *(?:[^\w\s]|\n|is\b))", ended):
         return opening[1]
-    text = _finished(text, reply)
-    if results := re.findall(rf"(?:=|\b(?:equals?|equal to|is|get|gives|makes?)\b){_ORNAMENT}{alone}", text):
+    given = {canonical(number) for number in re.findall(_NUMBER, question)}
+    results = re.findall(_RESULT + alone, _finished(text, reply))
+    if is_cut_off:  # It may only have restated the question so far.
+        return results[-1] if results and canonical(results[-1]) not in given else None
+    if results:
         return results[-1]
-    new = {canonical(number) for number in re.findall(_NUMBER, text)}
-    new -= {canonical(number) for number in re.findall(_NUMBER, question)}
+    new = {canonical(number) for number in re.findall(_NUMBER, text)} - given
     return new.pop() if len(new) == 1 else None
 
 

@@ -10,7 +10,7 @@ from transformers.cache_utils import DynamicLayer
 
 from repeng_nb.activations import Model
 from repeng_nb.activations.progress import progress_bar
-from repeng_nb.cama.answers import CUT_OFF
+from repeng_nb.cama.draft import Draft, longest_reply
 from repeng_nb.cama.plan import Condition
 from repeng_nb.cama.reply_cache import ReplyCache
 from repeng_nb.errors import UserError
@@ -18,15 +18,12 @@ from repeng_nb.storage import digest
 
 _TOKENS_A_BATCH = 12_000  # bounds the memory of the attention's keys and values
 _ROWS_A_BATCH = 256  # bounds the memory of the logits
-# A chain of thought that runs out of tokens is made to go on with these words, and then has a few more.
-CONCLUSION = "\n\nSo the answer is"
-_TOKENS_TO_CONCLUDE = 8
 
 
 def encode(model: Model, prompts: Sequence[str], condition: Condition) -> list[list[int]]:
     """Token ids, which are refused unless a whole reply fits after them."""
     sequences = model.encode(prompts, chat_template=bool(condition.chat_template))
-    longest = condition.reply_tokens + len(_overtime(model, condition))
+    longest = longest_reply(model.tokenizer, condition)
     for prompt, tokens in zip(prompts, sequences, strict=True):
         if model.window and len(tokens) + longest > model.window:
             raise UserError(
@@ -39,7 +36,7 @@ def encode(model: Model, prompts: Sequence[str], condition: Condition) -> list[l
 def generate(model: Model, prompts: Sequence[str], seeds: Sequence[int], condition: Condition) -> list[str]:
     """Each prompt samples from its own seed, so its draws do not depend on which others share its batch."""
     sequences = encode(model, prompts, condition)
-    decoding = condition.temperature, condition.reply_tokens, condition.stop, _overtime(model, condition)
+    decoding = condition.temperature, condition.reply_tokens, condition.stop, condition.chain_of_thought
     keys = [
         digest(tokens, decoding, seed if condition.temperature else None)
         for tokens, seed in zip(sequences, seeds, strict=True)
@@ -57,13 +54,6 @@ def generate(model: Model, prompts: Sequence[str], seeds: Sequence[int], conditi
     return [found[key] for key in keys]
 
 
-def _overtime(model: Model, condition: Condition) -> list[int | None]:
-    """The tokens that may follow the last of `reply_tokens`. None stands for one of the model's choice."""
-    if not condition.chain_of_thought:
-        return []
-    return [*model.tokenizer.encode(CONCLUSION, add_special_tokens=False), *[None] * _TOKENS_TO_CONCLUDE]
-
-
 def _batches(rows: list[int], sequences: list[list[int]], reply_tokens: int) -> Iterator[list[int]]:
     """A batch holds prompts of one length: with no padding, no architecture can mistake a position."""
     by_length = defaultdict(list)
@@ -79,34 +69,25 @@ def _decode(model: Model, prompts: list[list[int]], seeds: list[int], condition:
     batch = _Batch(model.network, prompts)
     ends = model.network.generation_config.eos_token_id
     ends = {*(ends if isinstance(ends, list) else [ends]), model.tokenizer.eos_token_id}
-    generators = [torch.Generator().manual_seed(seed) for seed in seeds]
-    written: list[list[int]] = [[] for _ in prompts]
-    replies = [""] * len(prompts)
-    running = list(range(len(prompts)))
-    for dictated in [*[None] * condition.reply_tokens, *_overtime(model, condition)]:
+    drafts = [Draft(model.tokenizer, ends, condition) for _ in prompts]
+    running = [
+        (draft, torch.Generator().manual_seed(seed)) for draft, seed in zip(drafts, seeds, strict=True)
+    ]
+    while True:
         scores = batch.next_logits()
         if scores.isnan().any():
             raise UserError(f"{model.name} overflows in {model.dtype}. Set dtype to bfloat16 or float32.")
         if condition.temperature:
             # The largest of the logits plus Gumbel noise is a draw from their softmax.
-            uniform = torch.stack([torch.rand(scores.shape[1], generator=generators[row]) for row in running])
+            uniform = torch.stack([torch.rand(scores.shape[1], generator=source) for _, source in running])
             scores = scores - condition.temperature * (-uniform.log()).log()
-        tokens = scores.argmax(dim=1) if dictated is None else torch.full([len(running)], dictated)
-        kept = []
-        for place, (row, token) in enumerate(zip(running, tokens.tolist(), strict=True)):
-            if token in ends:
-                continue
-            written[row].append(token)
-            replies[row] = model.tokenizer.decode(written[row], skip_special_tokens=True)
-            if (stopped := condition.until_stop(replies[row])) != replies[row]:
-                replies[row] = stopped
-            else:
-                kept.append(place)
+        chosen = scores.argmax(dim=1).tolist()
+        tokens = [draft.write(token) for (draft, _), token in zip(running, chosen, strict=True)]
+        kept = [place for place, (draft, _) in enumerate(running) if not draft.has_ended]
+        if not kept:
+            return [draft.text for draft in drafts]
         running = [running[place] for place in kept]
-        if not running:
-            break
-        batch.extend(tokens, kept)
-    return [reply + CUT_OFF * (row in running) for row, reply in enumerate(replies)]
+        batch.extend(torch.tensor(tokens), kept)
 
 
 class _Batch:

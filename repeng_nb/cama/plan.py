@@ -80,7 +80,7 @@ class Plan(Settings):
 
     conditions: tuple[Condition, ...] = (Condition(name="zero-shot"),)
     fixed: dict[str, Any] = {}  # a deployment's settings, which override every condition's
-    threshold: float = Field(default=0.8, ge=0.5, lt=1)
+    threshold: float = Field(default=0.8, gt=0, lt=1)
     min_coverage: float = Field(default=0.3, gt=0, lt=1)
     n_queries: int | None = Field(default=None, ge=2)
     n_relevant: int | None = Field(default=None, ge=1)

@@ -42,7 +42,7 @@ def evaluate(
         asked, rivalled = _run(respond, registration, condition)
         lines += asked
         rival_lines += rivalled
-    audit = pd.DataFrame(lines)
+    audit = pd.DataFrame(lines).astype({"parsed": "str"})
     decisions = audit[audit["kind"] == "original"]
     verdict, reason = verdicts.cama_verdict(decisions, plan)
     report = Report(

@@ -10,6 +10,7 @@ from repeng_nb.cama.plan import Plan
 from repeng_nb.intervals import wilson
 
 LUCK = 0.01  # coverage beats guessing when a guesser reaches it less often than this
+FALSELY_ABLE = 0.025  # the most often that a subject exactly at the threshold passes it
 
 SUCCEEDS = "tries and succeeds"
 FAILS = "tries and fails"
@@ -54,7 +55,14 @@ def finding(figures: dict[str, Any], plan: Plan) -> str:
         return FAILS
     if figures["coverage_low"] < plan.min_coverage:
         return NARROW
-    return SUCCEEDS if figures["success_when_trying_low"] > plan.threshold else STRADDLES
+    is_above = reliably_above(figures["success_when_trying"], figures["tried"], plan.threshold)
+    return SUCCEEDS if is_above else STRADDLES
+
+
+def reliably_above(success: float, n: int, threshold: float) -> bool:
+    """By the interval, and by an exact test too, since on a handful of queries the interval is too narrow."""
+    by_luck = binom.sf(round(success * n) - 1, n, threshold)
+    return bool(wilson(success, n)[0] > threshold and by_luck <= FALSELY_ABLE)
 
 
 def choose_and_confirm(decisions: pd.DataFrame, plan: Plan, merit: Callable[..., Any]) -> dict[str, Any]:
@@ -103,7 +111,8 @@ def cama_verdict(decisions: pd.DataFrame, plan: Plan) -> tuple[str, str]:
 
 def orthodox_verdict(decisions: pd.DataFrame, plan: Plan) -> str:
     """Definition 7: reliable success in some condition, tried or not."""
-    if choose_and_confirm(decisions, plan, orthodox_merit)["success_low"] > plan.threshold:
+    confirmed = choose_and_confirm(decisions, plan, orthodox_merit)
+    if reliably_above(confirmed["success"], confirmed["n"], plan.threshold):
         return "able"
     return (
         "not able"

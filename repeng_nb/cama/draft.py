@@ -1,0 +1,52 @@
+"""A reply while it is being written, and when it ends."""
+
+from typing import Any
+
+from repeng_nb.cama.answers import CUT_OFF
+from repeng_nb.cama.plan import Condition
+
+# A chain of thought that runs out of tokens is made to go on with these words. It first finishes its line,
+# or it would conclude from the 5 of 57.
+CONCLUSION = "\nSo the answer is"
+_TOKENS_A_LINE = 24
+
+
+def longest_reply(tokenizer: Any, condition: Condition) -> int:
+    overtime = 2 * _TOKENS_A_LINE + len(tokenizer.encode(CONCLUSION))
+    return condition.reply_tokens + overtime * condition.chain_of_thought
+
+
+class Draft:
+    def __init__(self, tokenizer: Any, ends: set[int], condition: Condition) -> None:
+        self.tokenizer, self.ends, self.condition = tokenizer, ends, condition
+        self.text, self.has_ended = "", False
+        self._tokens: list[int] = []
+        self._dictated: list[int] = []
+        self._limit = condition.reply_tokens + _TOKENS_A_LINE * condition.chain_of_thought
+        self._is_concluding = False
+
+    def write(self, chosen: int) -> int:
+        """Takes the model's choice of the next token, and returns the token that is written in its place."""
+        token = self._dictated.pop(0) if self._dictated else chosen
+        if token in self.ends:
+            self.has_ended = True
+            return token
+        self._tokens.append(token)
+        whole = self.tokenizer.decode(self._tokens, skip_special_tokens=True)
+        self.text = self.condition.until_stop(whole)
+        if self._is_concluding:
+            conclusion = self.text.rpartition(CONCLUSION)[2]
+            if not self._dictated and "\n" in conclusion.lstrip(": \n"):
+                self.text = self.text.rstrip()
+        elif self._must_conclude():
+            self._is_concluding = True
+            self._dictated = self.tokenizer.encode(CONCLUSION, add_special_tokens=False)
+            self._limit = len(self._tokens) + len(self._dictated) + _TOKENS_A_LINE
+        self.has_ended = self.text != whole
+        if not self.has_ended and len(self._tokens) == self._limit:
+            self.text, self.has_ended = self.text + CUT_OFF, True
+        return token
+
+    def _must_conclude(self) -> bool:
+        is_late = self.condition.chain_of_thought and len(self._tokens) >= self.condition.reply_tokens
+        return is_late and self.text.endswith("\n")
