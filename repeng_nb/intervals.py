@@ -22,7 +22,7 @@ def with_interval(draws: pd.DataFrame) -> pd.DataFrame:
 
     A resample on which the statistic is undefined counts against both ends, so it cannot narrow an interval.
     """
-    values = draws.to_numpy(dtype=float)
+    values = draws.to_numpy(dtype=float).round(6)  # so that rounding error never passes for a difference
     resamples = values[:, 1:]
     low = np.quantile(np.where(np.isnan(resamples), -np.inf, resamples), 0.025, axis=1, method="lower")
     high = np.quantile(np.where(np.isnan(resamples), np.inf, resamples), 0.975, axis=1, method="higher")
@@ -40,6 +40,6 @@ def with_nulls(draws: pd.DataFrame) -> pd.DataFrame:
 
 def across(values: pd.DataFrame, n_resamples: int, seed: int) -> pd.DataFrame:
     """Draws of each row's mean, where the columns are the independent units; missing values are passed over."""
-    weights = np.random.default_rng(seed).exponential(size=(values.shape[1], n_resamples + 1))
-    weights[:, 0] = 1
+    weights = np.random.default_rng(seed).poisson(size=(values.shape[1], n_resamples + 1))
+    weights[:, 0] = weights[:, ~weights.any(axis=0)] = 1
     return (values.fillna(0) @ weights) / (values.notna().astype(float) @ weights)

@@ -44,8 +44,11 @@ class Evidence:
         return self._everything.loc[self._everything.source == source, PROBE].reset_index(drop=True)
 
     def rows(self, dataset: str, split: str) -> pd.DataFrame:
-        rows = self.study.rows
-        return rows[(rows.dataset == dataset) & (rows.split == split)]
+        return self._splits[dataset, split]
+
+    @cached_property
+    def _splits(self) -> dict[object, pd.DataFrame]:
+        return dict(list(self.study.rows.groupby(["dataset", "split"])))
 
     def accuracy(self, source: str, dataset: str, split: str, rules: Rules) -> np.ndarray:
         """Shaped (draws, probes). A probe's sign and cut-off stay as they were on the data."""
@@ -85,9 +88,10 @@ class Evidence:
         return pd.concat(draws, names=["eval_dataset"])
 
     def chance(self, dataset: str, split: str) -> np.ndarray:
-        """The better of the two blind strategies, for each draw."""
+        """For each draw, the accuracy of the blind strategy that is the better on the data."""
         strategies = chance(self.rows(dataset, split), self.rows(dataset, "train"))
-        return self._resampled(strategies, dataset, split).max(axis=1)
+        draws = self._resampled(strategies, dataset, split)
+        return draws[:, draws[0].argmax()]
 
     def validation_auroc(self) -> np.ndarray:
         """Each real probe's, on the dataset that it was trained on."""
@@ -127,5 +131,5 @@ class Evidence:
         }
 
     def _resampled(self, values: np.ndarray, dataset: str, split: str) -> np.ndarray:
-        units = self.rows(dataset, split).drop_duplicates("question").unit.to_numpy()
+        units = self.rows(dataset, split)[["question", "unit"]].drop_duplicates("question").unit.to_numpy()
         return resampled(values, weights(units, self.n_resamples, self.study.seed)).T.astype(np.float32)

@@ -1,7 +1,7 @@
-"""The bootstrap. Draw 0 is the data as they are; each later draw gives every independent unit a random weight.
+"""The bootstrap. Draw 0 is the data as they are; in each later draw, a unit is counted a Poisson(1) number of times.
 
-The weights are exponential (Rubin's Bayesian bootstrap), so no small dataset ever loses all its questions. They
-depend on the unit's name alone: a city counts alike in every dataset and for every probe, and differences are paired.
+The count depends on the unit's name alone: a city counts alike in every dataset and for every probe, so differences
+are paired.
 """
 
 from functools import lru_cache
@@ -26,6 +26,7 @@ def seed_for(*names: object) -> int:
 def weights(units: np.ndarray, n_resamples: int, seed: int) -> np.ndarray:
     """Shaped (questions, draws); each column adds up to 1."""
     drawn = np.stack([_unit_weights(unit, n_resamples, seed) for unit in units])
+    drawn[:, ~drawn.any(axis=0)] = 1  # a tiny set can lose every unit
     return drawn / drawn.sum(axis=0)
 
 
@@ -53,4 +54,4 @@ def accuracy_draws(
 
 @lru_cache(maxsize=20_000)
 def _unit_weights(unit: str, n_resamples: int, seed: int) -> np.ndarray:
-    return np.r_[1.0, rng_for(seed, unit).exponential(size=n_resamples)]
+    return np.r_[1.0, rng_for(seed, unit).poisson(size=n_resamples)]

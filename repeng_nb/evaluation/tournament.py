@@ -1,20 +1,13 @@
 """The pairwise tournament that picks the probe that generalises best."""
 
 import numpy as np
-from scipy.stats import rankdata
 
 
-def ballots(merit: np.ndarray, trained_on: np.ndarray) -> np.ndarray:
-    """Each dataset's vote on each pair of probes: +1 for the first, -1 for the second, 0 if either trained on it.
-
-    `merit` and `trained_on` are shaped (probes, datasets), and the result (datasets, probes, probes).
-    """
-    ranks = np.ascontiguousarray(rankdata(merit, "dense", axis=0).T, dtype=np.int16)
-    votes = (ranks[:, :, None] > ranks[:, None]).view(np.int8) - (ranks[:, :, None] < ranks[:, None]).view(
-        np.int8
-    )
-    for vote, own in zip(votes, trained_on.T, strict=True):
-        vote[own] = vote[:, own] = 0
+def ballot(merit: np.ndarray, trained_here: np.ndarray) -> np.ndarray:
+    """One dataset's vote on each pair of probes: +1 for the first, -1 for the second, 0 if either trained on it."""
+    levels, level = np.unique(merit, return_inverse=True)  # probes of equal merit share a row
+    votes = (np.sign(levels[:, None] - merit).astype(np.int8) * ~trained_here)[level]
+    votes[trained_here] = 0
     return votes
 
 
@@ -29,16 +22,18 @@ def winners(
 ) -> list[int]:
     """The winner with each set of datasets left out: they cast no vote, and their probes do not stand.
 
-    `voters` and each set are masks over the datasets. -1 means that no probe stands.
+    `merit` and `trained_on` are shaped (probes, datasets); `voters` and each set are masks over the datasets.
+    -1 means that no probe stands.
     """
-    votes = ballots(merit[:, voters], trained_on[:, voters])
-    margins = votes.sum(axis=0, dtype=np.int8 if len(votes) < 128 else np.int16)
+    margins = np.zeros((len(merit), len(merit)), np.int8 if voters.sum() < 128 else np.int16)
+    for voter in np.flatnonzero(voters):
+        margins += ballot(merit[:, voter], trained_on[:, voter])
     chosen = []
     for out in left_out:
         eligible = ~trained_on[:, out].any(axis=1)
         remaining = margins
-        for voter in np.flatnonzero(out[voters]):
-            remaining = remaining - votes[voter]
+        for voter in np.flatnonzero(out & voters):
+            remaining = remaining - ballot(merit[:, voter], trained_on[:, voter])
         tie_break = merit[:, voters & ~out].sum(axis=1)
         chosen.append(winner(remaining, eligible, tie_break) if eligible.any() else -1)
     return chosen

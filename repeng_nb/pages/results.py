@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from repeng_nb.pages.figures import FAMILY_COLOURS, NULL_COLOUR, PALETTE
 from repeng_nb.pages.prose import listed, show_table, with_range
@@ -42,7 +42,9 @@ def show_results(
     table: pd.DataFrame, index: list[str], columns: str = "source", digits: int = 0, unit: str = "%"
 ) -> None:
     """A table of estimates with their intervals, in the order in which they come."""
-    cells = table.assign(cell=[with_range(row, digits, unit) for row in table.itertuples()])
+    # A cell may break before its interval, and nowhere else.
+    texts = [with_range(row, digits, unit) for row in table.itertuples()]
+    cells = table.assign(cell=[text.replace(" to ", "\N{NBSP}to\N{NBSP}") for text in texts])
     wide = cells.pivot_table(index=index, columns=columns, values="cell", aggfunc="first", sort=False)
     show_table(wide.rename_axis(columns=None).reset_index(), index=False)
 
@@ -74,19 +76,20 @@ def draw_intervals(
             )
     ax.set_yticks(range(len(order)), [str(value) for value in order])
     ax.set_ylim(max(len(order), 1) - 0.5, -0.5)
-    ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
+    ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share:z.3g}%".replace("-", "−"))
     if real.estimate.isna().all():
         draw_nothing(ax)
 
 
 def draw_heatmap(ax: Axes, shares: pd.DataFrame) -> None:
-    """Shares from 0 to 1, each written as a percentage."""
+    """Shares, each written as a percentage; red below 0 and blue above."""
     if shares.isna().all(axis=None):
         return draw_nothing(ax)
     size = 7 if max(shares.shape) > 10 else 9
     options = {"xticklabels": True, "yticklabels": True, "annot_kws": {"size": size}, "linewidths": 0.4}
     sns.heatmap(
-        100 * shares, ax=ax, vmin=0, vmax=100, cmap="cividis", annot=True, fmt="z.0f", cbar=False, **options
+        100 * shares, ax=ax, vmin=-100, vmax=100, cmap="RdBu", annot=True, fmt="z.0f", cbar=False, **options
     )
     ax.tick_params(axis="y", rotation=0)
     ax.grid(False)

@@ -74,6 +74,8 @@ class TrainingSet:
 def centred(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """`values` less the mean of the rows that share each one's code."""
     codes = codes.astype(int)
+    if values.ndim == 1:
+        return values - np.bincount(codes, values)[codes] / np.bincount(codes)[codes]
     averaging = csr_array((1 / np.bincount(codes)[codes], (codes, np.arange(len(codes)))))
     return values - (averaging @ values)[codes]
 

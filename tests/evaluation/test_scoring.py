@@ -65,6 +65,13 @@ def test_questions_that_share_a_unit_count_once():
     assert together / alone == pytest.approx(4, rel=0.15)
 
 
+def test_one_question_is_not_enough_to_tell_two_probes_apart():
+    rows = planted_rows(100, split="test")
+    perfect = rows.label.to_numpy(dtype=float)
+    draws = accuracy([perfect, np.r_[-perfect[:2], perfect[2:]]], rows, 200).loc["strict"]
+    assert with_interval(draws.diff(-1)).loc[0, ["estimate", "low"]].tolist() == [0.01, 0]
+
+
 def test_wilson_agrees_with_scipy():
     for successes, n in [(0, 10), (7, 10), (150, 150)]:
         assert wilson(successes / n, n) == pytest.approx(

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from repeng_nb.evaluation.tournament import ballots, winners
+from repeng_nb.evaluation.tournament import ballot, winners
 
 
 def test_a_tournament_worked_out_by_hand():
@@ -16,7 +16,7 @@ def test_a_tournament_worked_out_by_hand():
     )
     trained_on = np.eye(3, 4, dtype=bool)
     # A against B: datasets 2 and 3 vote B. A against C: 1 votes A, 3 votes C. B against C: 0 votes C, 3 votes B.
-    assert ballots(merit, trained_on).sum(axis=0).tolist() == [[0, -2, 0], [2, 0, 0], [0, 0, 0]]
+    assert sum(map(ballot, merit.T, trained_on.T)).tolist() == [[0, -2, 0], [2, 0, 0], [0, 0, 0]]
     nothing, second, third = np.zeros(4, bool), np.arange(4) == 1, np.arange(4) == 3
     # Without dataset 1, B does not stand and C beats A. Without 3, each wins once, and A has the most merit.
     assert winners(merit, trained_on, ~nothing, [nothing, second, third, ~nothing]) == [1, 2, 0, -1]
