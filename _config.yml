@@ -20,6 +20,10 @@ sphinx:
   config:
     nb_render_markdown_format: myst
     bibtex_reference_style: author_year
+    html_static_path: [book/static]
+    html_css_files: [book.css]
+    html_context:
+      default_mode: auto
     myst_heading_anchors: 3
     html_theme_options:
       navbar_persistent: []

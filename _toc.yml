@@ -10,21 +10,26 @@ parts:
       - file: notebooks/transfer
       - file: notebooks/truthfulqa
       - file: notebooks/lda
-      - file: notebooks/monitor
       - file: notebooks/headline
+      - file: notebooks/monitor
   - caption: What can a model do?
     chapters:
       - file: notebooks/cama
+  - caption: Manual
+    chapters:
+      - file: book/manual/running
+      - file: book/manual/jupyterlab
+      - file: book/manual/own-data
+      - file: book/manual/probes
       - file: book/manual/cama
+      - file: book/manual/gpus
+      - file: book/manual/performance
+      - file: book/manual/faults
+      - file: book/manual/studies
+      - file: book/manual/code
   - caption: Reference
     chapters:
       - file: book/method
       - file: book/datasets
-      - file: book/manual/own-data
-      - file: book/manual/probes
-      - file: book/manual/jupyterlab
-      - file: book/manual/faults
-      - file: book/manual/gpus
-      - file: book/manual/performance
       - file: book/glossary
       - file: book/bibliography
