@@ -20,10 +20,11 @@ class Questions:
         self.paired = bool(rows.group.notna().all())
         self.codes, _ = pd.factorize(rows.question)
         self.sizes = np.bincount(self.codes)
-        self.units = rows.unit.groupby(self.codes).first().to_numpy()
+        order, starts = np.argsort(self.codes, kind="stable"), self.sizes.cumsum() - self.sizes
+        self.units = rows.unit.to_numpy()[order[starts]]
         # The rows of each question, padded with -1.
         self.members = np.full((len(self.sizes), self.sizes.max()), -1)
-        self.members[self.codes, rows.groupby(self.codes).cumcount()] = np.arange(len(rows))
+        self.members[np.arange(self.sizes.max()) < self.sizes[:, None]] = order
 
     def __len__(self) -> int:
         return len(self.sizes)

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, cpu_count, delayed
+from threadpoolctl import threadpool_info, threadpool_limits
 from tqdm import tqdm
 
 from repeng_nb.evaluation.bank import PROBES, Bank, check_estimator, fit_bank
@@ -16,6 +18,7 @@ from repeng_nb.intervals import wilson
 from repeng_nb.probes.roc import auroc
 from repeng_nb.study import Study
 
+FITS_AT_ONCE = 4  # each holds several copies of its training rows
 SCORED_SPLITS = ["validation", "test"]
 Splits = dict[str, tuple[pd.DataFrame, Questions]]
 
@@ -45,12 +48,16 @@ def _fit_layer(
     study: Study, layer: int, estimators: dict[str, Any], datasets: dict[str, Splits], nulls: bool
 ) -> Bank:
     training = {name: datasets[name]["train"][0] for name in study.datasets().index}
-    return Bank.join(
-        [
-            fit_bank(rows, study.activations(rows, layer), estimators, nulls, f"{study.seed}/{name}/{layer}")
-            for name, rows in training.items()
-        ]
+    fits = (
+        delayed(fit_bank)(
+            rows, study.activations(rows, layer), estimators, nulls, f"{study.seed}/{name}/{layer}"
+        )
+        for name, rows in training.items()
     )
+    # These matrices are small: a thread for each dataset is several times as fast as many threads on one.
+    threads = max((pool["num_threads"] for pool in threadpool_info()), default=cpu_count())
+    with threadpool_limits(1):
+        return Bank.join(Parallel(min(threads, FITS_AT_ONCE), "threading", pre_dispatch="n_jobs")(fits))
 
 
 def _score_dataset(
