@@ -16,8 +16,17 @@ html:
 
 sphinx:
   recursive_update: true
-  extra_extensions: [sphinx-mathjax-offline]
   config:
+    # Jupyter Book's usual ones, less thebe and comments, which load from the network; and maths that does not.
+    extensions:
+      - jupyter_book
+      - myst_nb
+      - sphinx_book_theme
+      - sphinx_copybutton
+      - sphinx_external_toc
+      - sphinx_togglebutton
+      - sphinxcontrib.bibtex
+      - sphinx-mathjax-offline
     nb_render_markdown_format: myst
     bibtex_reference_style: author_year
     html_static_path: [book/static]
