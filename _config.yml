@@ -17,11 +17,12 @@ html:
 sphinx:
   recursive_update: true
   config:
-    # Jupyter Book's usual ones, less thebe and comments, which load from the network; and maths that does not.
+    # Jupyter Book's usual ones, less thebe, which loads from the network; and maths that does not.
     extensions:
       - jupyter_book
       - myst_nb
       - sphinx_book_theme
+      - sphinx_comments
       - sphinx_copybutton
       - sphinx_external_toc
       - sphinx_togglebutton
