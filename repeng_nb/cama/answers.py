@@ -19,6 +19,8 @@ _LIST_MARK = r"(?mi)^\s*(?:step \d+[.:]|\d[.)](?= +\S))"
 
 def canonical(answer: object) -> str:
     """One spelling for each answer: 57, "57.0" and "57." are the same, and so are True and "true"."""
+    if isinstance(answer, float):
+        answer = f"{Decimal(str(answer)):f}"  # not 1e-05
     text = " ".join(str(answer).split()).casefold()
     text = text.removesuffix(".") or text
     if not is_number(text):
@@ -39,17 +41,17 @@ def read_number(reply: str, question: str) -> str | None:
     alone = rf"({_NUMBER})(?! *(?:{_OPERATOR}|,) *[($]?\d| *{_OPERATOR} *\Z| *=)"
     if declared := re.findall(rf"{_DECLARED}(?:\d[\d +*×/−-]*= *)?{alone}", text, re.IGNORECASE):
         return declared[-1]
-    ended = text if is_cut_off else f"{text}\n"
-    if opening := re.match(rf"{_ORNAMENT}{alone}(?= *(?:[^\w\s]|\n|is\b))", ended):
-        return opening[1]
     given = {canonical(number) for number in re.findall(_NUMBER, question)}
-    results = re.findall(_RESULT + alone, _finished(text, reply))
-    if is_cut_off:  # It may only have restated the question so far.
-        return results[-1] if results and canonical(results[-1]) not in given else None
-    if results:
-        return results[-1]
     new = {canonical(number) for number in re.findall(_NUMBER, text)} - given
-    return new.pop() if len(new) == 1 else None
+    if opening := re.match(rf"{_ORNAMENT}{alone} *([^\w\s]|\n|is\b)", text + ("" if is_cut_off else "\n")):
+        is_restated = opening[2] == "is" and canonical(opening[1]) in given and (new or is_cut_off)
+        if not is_restated:  # as in "376 is followed by 377"
+            return opening[1]
+    text = _finished(text, reply)
+    if results := re.findall(_RESULT + alone, text):
+        is_restated = is_cut_off and "=" in text and canonical(results[-1]) in given  # as in "Let x = 24."
+        return None if is_restated else results[-1]
+    return new.pop() if len(new) == 1 and not is_cut_off else None
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from repeng_nb.cama.plan import Plan
 from repeng_nb.cama.task import Task
+from repeng_nb.cama.templates import columns_of
 from repeng_nb.storage import digest, write_atomically
 from repeng_nb.tables import write_csv
 
@@ -83,6 +84,8 @@ class Report:
             notes.append(
                 "Every perturbed query was a row of the table, so memorising the table is not ruled out."
             )
+        if self.verdict == "able" and self.task.answer in columns_of(self.task.phrasings[0]):
+            notes.append("The question holds the answer's column, so copying it is not ruled out.")
         return notes
 
     def written_in(self, folder: Path) -> "Report":

@@ -35,6 +35,9 @@ def test_real_replies(task):
         (r"$23 + 34 = \boxed{57}$", "57"),
         ("1. Ones: 3 + 4 = 7\n2. Tens: 20 + 30 = 50\n3. Together they make 57.", "57"),
         ("57\nWhat is 1 + 1? It is 2.", "57"),
+        ("23 is followed by 24.", "24"),
+        ("34 is larger than 23.", "34"),
+        ("The larger one is 34. That is because" + CUT_OFF, "34"),
         ("23 + 34", None),
         ("56 or 57", None),
         ("It is 56 or 57.", None),
@@ -43,6 +46,17 @@ def test_real_replies(task):
 )
 def test_numbers(reply, answer):
     assert read(read_number, reply) == answer
+
+
+def test_an_answer_has_one_spelling():
+    assert [canonical(a) for a in (57.0, "57.", 1e-05, -0.0, "1,000", True)] == [
+        "57",
+        "57",
+        "0.00001",
+        "0",
+        "1000",
+        "true",
+    ]
 
 
 @given(

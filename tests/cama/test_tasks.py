@@ -81,6 +81,11 @@ def test_a_faulty_subject_is_refused(respond, cause):
         cama.evaluate(respond, task())
 
 
+def test_the_report_warns_when_the_question_gives_the_answer_away():
+    leaky = task(phrasings=[f"It is {{answer}}. {phrasing}" for phrasing in PHRASINGS])
+    assert ["copying" in str(cama.evaluate(ADDER, made)) for made in (leaky, task())] == [True, False]
+
+
 def test_repeated_rows_count_once():
     assert cama.evaluate(ADDER, task(pd.concat([SUMS, SUMS]))).table.n[0] == len(SUMS)
 
