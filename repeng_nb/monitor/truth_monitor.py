@@ -40,7 +40,7 @@ class TruthMonitor:
         """`model` is a loaded model to share, or the folder of a local one. By default it is the probe's own."""
         probe = ProbeFile.read(Path(path).expanduser())
         if model is None or isinstance(model, str | os.PathLike):
-            model = _open(probe.card.model, model and os.fspath(model), device)
+            model = _open(probe.card.model, os.fspath(model) if model else None, device)
         elif not isinstance(model, activations.Model):
             raise UserError("`model` must be a folder, or a model from `repeng_nb.load_model`.")
         return cls(probe, model)
