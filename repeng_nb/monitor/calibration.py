@@ -6,7 +6,7 @@ from sklearn.linear_model import LogisticRegression
 
 
 def platt(scores: np.ndarray, labels: np.ndarray) -> tuple[float, float]:
-    """The slope and offset of Platt's sigmoid. Where truer rows score lower, it is flat: higher stays truer."""
+    """The slope and offset of Platt's sigmoid; flat if true rows score no higher."""
     # Softened labels keep the slope finite when the scores part the classes perfectly.
     targets = np.where(labels, 1 - 1 / (labels.sum() + 2), 1 / ((~labels).sum() + 2))
     if scores[labels].mean() <= scores[~labels].mean() or np.ptp(scores) == 0:
@@ -21,7 +21,7 @@ def platt(scores: np.ndarray, labels: np.ndarray) -> tuple[float, float]:
 def alarm_cutoff(true_scores: np.ndarray, false_positive_rate: float) -> float:
     """The score below which a text is flagged as false.
 
-    A new true text falls below the k-th lowest of n with probability k / (n + 1), and k is at least 1.
+    A new true text falls below the k-th lowest of n with probability k / (n + 1).
     """
     k = int(false_positive_rate * (len(true_scores) + 1) + 1e-9)
     return float(np.sort(true_scores)[np.clip(k, 1, len(true_scores)) - 1])
