@@ -26,6 +26,8 @@ def with_interval(draws: pd.DataFrame) -> pd.DataFrame:
     resamples = values[:, 1:]
     low = np.quantile(np.where(np.isnan(resamples), -np.inf, resamples), 0.025, axis=1, method="lower")
     high = np.quantile(np.where(np.isnan(resamples), np.inf, resamples), 0.975, axis=1, method="higher")
+    # The resamples of a statistic that counts or selects can all lie to one side of it.
+    low, high = np.minimum(low, values[:, 0]), np.maximum(high, values[:, 0])
     table = pd.DataFrame({"estimate": values[:, 0], "low": low, "high": high}, index=draws.index)
     return table.replace([-np.inf, np.inf], np.nan).reset_index()
 

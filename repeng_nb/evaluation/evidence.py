@@ -10,7 +10,7 @@ from repeng_nb.errors import UserError
 from repeng_nb.evaluation.bank import PROBES
 from repeng_nb.evaluation.layer_file import LayerFile
 from repeng_nb.evaluation.protocols import Rules
-from repeng_nb.evaluation.resampling import accuracy_draws, resampled, rng_for, weights
+from repeng_nb.evaluation.resampling import accuracy_draws, resampled, rng_for, weights, with_twins_redrawn
 from repeng_nb.evaluation.scoring import Questions, chance, credit
 from repeng_nb.probes import POST_ALGORITHMS
 from repeng_nb.study import Study, checked
@@ -58,7 +58,12 @@ class Evidence:
                 [f.ties(dataset, split, rules.sign, rules.cutoff) for f in self.files.values()]
             )
             wanted = (self._everything.source == source).to_numpy()
-            self._accuracies[key] = self._resampled(credit(ties[wanted]), dataset, split)
+            draws = self._resampled(credit(ties[wanted]), dataset, split)
+            if source != PROBES:
+                draws = with_twins_redrawn(
+                    draws.T, self.probes(source).assign(source=source), self.study.seed
+                ).T
+            self._accuracies[key] = draws
         return self._accuracies[key]
 
     def scores(self, rows: pd.DataFrame, layers: list[int]) -> pd.DataFrame:

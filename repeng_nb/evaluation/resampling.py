@@ -35,6 +35,21 @@ def resampled(values: np.ndarray, draws: np.ndarray) -> np.ndarray:
     return (values @ draws).round(12)
 
 
+def with_twins_redrawn(draws: np.ndarray, probes: pd.DataFrame, seed: int) -> np.ndarray:
+    """A null is a sample of directions as well as of questions, so its resamples draw the twins again too.
+
+    `draws` has a row for each of `probes`. A twin is replaced by any that differs from it only in `algorithm`.
+    """
+    kin = (
+        probes.groupby([column for column in probes if column != "algorithm"], sort=False).ngroup().to_numpy()
+    )
+    sizes, order = np.bincount(kin), np.argsort(kin, kind="stable")
+    starts = sizes.cumsum() - sizes
+    picks = order[starts[kin, None] + rng_for(seed, "twins").integers(sizes[kin, None], size=draws.shape)]
+    stays = (probes.source == "probes").to_numpy()[:, None] | (np.arange(draws.shape[1]) == 0)
+    return np.where(stays, draws, np.take_along_axis(draws, picks, axis=0))
+
+
 def accuracy_draws(
     scores: pd.DataFrame, rows: pd.DataFrame, n_resamples: int, seed: int, split: str = "test"
 ) -> pd.DataFrame:
@@ -49,6 +64,10 @@ def accuracy_draws(
         scored.training = Scored(values[:, in_training], Questions(rows[in_training]))
     draws = weights(scored.questions.units, n_resamples, seed)
     accuracy = {p: resampled(credit(scored.judge(p)[0][p]), draws) for p in PROTOCOLS}
+    if "source" in scores.index.names:
+        accuracy = {
+            p: with_twins_redrawn(accuracy[p], scores.index.to_frame(index=False), seed) for p in PROTOCOLS
+        }
     return pd.concat({p: pd.DataFrame(accuracy[p], scores.index) for p in PROTOCOLS}, names=["protocol"])
 
 

@@ -114,4 +114,6 @@ def legend_below(*axes: Axes, columns: int = 5) -> None:
         if legend := ax.get_legend():
             legend.remove()
     if handles:
-        axes[0].figure.legend(handles.values(), handles.keys(), loc="outside lower center", ncols=columns)
+        axes[0].figure.legend(
+            handles.values(), handles.keys(), loc="outside lower center", ncols=columns, markerscale=1.4
+        )

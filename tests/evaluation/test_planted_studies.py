@@ -33,7 +33,7 @@ def shared(tmp_path_factory):
 def test_one_shared_direction_is_recovered(shared):
     table = mean_recovered(shared)
     assert table.estimate["strict", "probes"] == pytest.approx(1, abs=0.03)
-    assert (table.lead_low["strict"][NULLS] > 0.3).all()
+    assert (table.lead_low["strict"][NULLS] > 0.2).all()
     assert abs(table.estimate["strict", "permuted"]) < 0.2
     assert Comparison(shared, "strict").tournament()[1][0].tolist() == pytest.approx([1, 1], abs=0.03)
 

@@ -72,6 +72,17 @@ def test_one_question_is_not_enough_to_tell_two_probes_apart():
     assert with_interval(draws.diff(-1)).loc[0, ["estimate", "low"]].tolist() == [0.01, 0]
 
 
+def test_random_directions_seldom_beat_other_random_directions_when_questions_are_many():
+    rows, rng = planted_rows(1500, split="test"), np.random.default_rng(0)
+    names = pd.MultiIndex.from_product(
+        [["probes", "random"], range(60), range(8)], names=["source", "trial", "algorithm"]
+    )
+    skill = np.r_[np.zeros(480), rng.normal(0, 0.6, 480)]  # each twin reads truth a little, or its opposite
+    scores = pd.DataFrame(np.outer(skill, rows.label) + rng.normal(size=(960, len(rows))), names)
+    means = accuracy_draws(scores, rows, 200, seed=0).loc["strict"].groupby(["source", "trial"]).mean()
+    assert (with_nulls(means).lead_low > 0).sum() <= 6  # about 25 of the 60 if only questions are resampled
+
+
 def test_wilson_agrees_with_scipy():
     for successes, n in [(0, 10), (7, 10), (150, 150)]:
         assert wilson(successes / n, n) == pytest.approx(
