@@ -13,7 +13,7 @@ read: $(READY)
 	$(BIN)/repeng-nb read $(STUDY)
 
 lab: $(READY)
-	JUPYTER_PREFER_ENV_PATH=1 $(BIN)/jupyter lab
+	JUPYTER_PREFER_ENV_PATH=1 $(BIN)/jupyter lab --MappingKernelManager.transport_encryption=auto
 
 # Two processes of one thread each get more done than one of two.
 test: $(READY)

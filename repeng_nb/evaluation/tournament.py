@@ -30,7 +30,7 @@ def winners(
         margins += ballot(merit[:, voter], trained_on[:, voter])
     chosen = []
     for out in left_out:
-        eligible = ~trained_on[:, out].any(axis=1)
+        eligible = trained_on[:, out].sum(axis=1) == 0
         remaining = margins
         for voter in np.flatnonzero(out & voters):
             remaining = remaining - ballot(merit[:, voter], trained_on[:, voter])

@@ -3,6 +3,7 @@
 import os
 import platform
 import sys
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import partial
 from importlib.metadata import version
@@ -19,7 +20,7 @@ from repeng_nb.study.folder import FORMAT, Study
 from repeng_nb.study.parameters import checked, load_preset
 from repeng_nb.study.tables import Record, write_table
 
-DEFAULTS = {
+DEFAULTS: dict[str, Any] = {
     "data_dir": "",
     "layers": "auto",
     "chat_template": False,
@@ -138,7 +139,7 @@ def extract_activations(study: Study, rows: pd.DataFrame | None = None) -> None:
         )
 
 
-def _path_or_name(name: str, exists: Any) -> str:
+def _path_or_name(name: str, exists: Callable[[Path], bool]) -> str:
     return str(locate(name)) if exists(locate(name)) else name
 
 
