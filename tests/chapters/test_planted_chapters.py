@@ -1,0 +1,83 @@
+"""The analysis that lives in notebooks, on studies with known answers and on degenerate ones."""
+
+import numpy as np
+import pytest
+
+from repeng_nb.pages import pick
+from tests.chapters.support import ON_THE_POST, repeng, said
+from tests.planted import axis, plant_study
+from tests.tiny_models import save_tiny_model
+
+
+def run(tmp_path, directions, **options):
+    model = save_tiny_model(tmp_path / "tiny", n_layers=4, hidden_size=len(next(iter(directions.values()))))
+    study = plant_study(tmp_path / "study", directions, model=model, **options)
+    repeng("run", *ON_THE_POST, "--study", study.path, "-p", "n_resamples", 40, "-p", "n_likely_rows", 40)
+    return study, {chapter: said(study.path, chapter) for chapter in ON_THE_POST}
+
+
+def test_two_families_are_found(tmp_path):
+    families = dict.fromkeys("abc", "DLK") | dict.fromkeys("def", "GoT")
+    directions = {name: axis(int(family == "GoT"), 32) for name, family in families.items()}
+    directions["misconceptions"] = axis(0, 32)
+
+    def give_away_by_length(rows):
+        return rows.assign(tokens=rows.tokens + 3 * (rows.label & (rows.dataset == "b")))
+
+    study, text = run(
+        tmp_path,
+        directions,
+        sizes=(150, 60, 100),
+        layers=(2, 3),
+        families=families,
+        choices={"b": 4, "f": 1},
+        edit=give_away_by_length,
+    )
+
+    assert "The model can do **6 of the 6**" in text["evaluate"]
+    mean = pick(study.table("generalisation"), protocol="strict", source="probes", statistic="mean")
+    assert mean.estimate.item() == pytest.approx(
+        2 / 5, abs=0.08
+    )  # two of a probe's five other datasets are its kin
+    assert "the clusters **are the families**" in text["transfer"]
+    matrix = pick(study.table("matrix"), protocol="strict", source="probes")
+    kin = matrix.train_dataset.map(families) == matrix.eval_dataset.map(families)
+    assert matrix.estimate[kin].min() > 0.85 and matrix.estimate[~kin].abs().max() < 0.35
+
+    probes = pick(study.table("truthfulness"), protocol="strict", source="probes")
+    assert probes.groupby(probes.train_dataset.map(families)).accuracy.mean().tolist() == pytest.approx(
+        [1, 0.5], abs=0.08
+    )
+    beyond = pick(study.table("beyond_likelihood"), protocol="strict", dataset="", trained="on the dataset")
+    assert pick(beyond, source="probes").estimate.min() > 0.95  # the tiny model's likelihoods are unrelated
+    lengths = pick(
+        study.table("text_baselines"), protocol="strict", classifier="length", trained="on the dataset"
+    )
+    assert pick(lengths, eval_dataset="b").estimate.item() == 1
+    assert "The text alone is clearly above chance on `b`." in text["headline"]
+    assert "No probe recovers more than 80%" in text["truthfulqa"]
+    assert "This study has no `boolq`" in text["lda"]
+
+
+def test_two_datasets_one_layer_and_no_truthfulqa_where_lda_leans_on_what_moves(tmp_path):
+    spread = np.geomspace(8, 0.05, 64)
+    noise = {"$a_1$ <b>": spread, "b": spread[::-1]}
+    study, text = run(tmp_path, dict.fromkeys(noise, np.full(64, 0.6)), sizes=(200, 40, 150), noise=noise)
+    assert "This study has no TruthfulQA" in text["truthfulqa"]
+    assert "too few datasets or families to cluster" in text["transfer"]
+    assert "3 of the planted mechanism's 3 signs" in text["lda"]
+    assert "<b>" not in text["tournament"].replace("`$a_1$ <b>`", "")
+
+
+def test_a_model_at_chance_everywhere(tmp_path):
+    study, text = run(
+        tmp_path, dict.fromkeys(["a", "b", "c", "misconceptions"], np.zeros(32)), sizes=(30, 30, 30)
+    )
+    assert "`strict` has nothing to count" in text["evaluate"]
+    assert "Under `strict` none of the three is defined" in text["headline"]
+    assert (
+        pick(
+            study.table("generalisation"), protocol="post", source="random", statistic="mean"
+        ).estimate.item()
+        > 0.8
+    )

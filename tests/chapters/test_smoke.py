@@ -1,0 +1,102 @@
+"""The `smoke` preset, with a real model, through real papermill and a real Jupyter Book build."""
+
+import json
+import os
+import select
+import shutil
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from repeng_nb import Study
+from repeng_nb.book.chapters import chapters_of
+from tests.chapters.support import repeng, said
+from tests.support import ROOT
+
+CHAPTERS = chapters_of(ROOT)
+
+
+@pytest.fixture(scope="module")
+def smoke(tmp_path_factory):
+    study = tmp_path_factory.mktemp("smoke") / "my study"
+    repeng("run", "--study", study, "--preset", "smoke")
+    repeng("build", "--study", study)
+    return study
+
+
+@pytest.fixture
+def own_book(tmp_path):
+    for name in ["book", "notebooks"]:
+        shutil.copytree(ROOT / name, tmp_path / name)
+    for name in ["_toc.yml", "_config.yml"]:
+        shutil.copy(ROOT / name, tmp_path)
+    return tmp_path
+
+
+@pytest.mark.parametrize("chapter", CHAPTERS)
+def test_every_chapter_becomes_a_page_that_names_its_model_and_nothing_of_this_machine(smoke, chapter):
+    assert not any(cell.get("outputs") for cell in CHAPTERS[chapter].notebook.cells)
+    assert "SmolLM2-135M-Instruct" in said(smoke, chapter)
+    page = (smoke / "html" / "notebooks" / f"{chapter}.html").read_text()
+    source = (smoke / "html" / "_sources" / "notebooks" / f"{chapter}.ipynb").read_text()
+    assert "<img alt=" in page and 'alt="../_images' not in page
+    assert not any(
+        text in page + source for text in [str(smoke), str(ROOT), "injected-parameters", "Extracting"]
+    )
+
+
+def test_a_second_run_extracts_and_measures_nothing(smoke):
+    before = {path: path.stat().st_mtime_ns for path in (smoke / "tables").iterdir() if path.stem != "rows"}
+    assert "Extracted 0 rows" in repeng("run", "extract", "train", "--study", smoke)
+    assert before == {path: path.stat().st_mtime_ns for path in before}
+
+
+def test_plain_papermill_evaluates_with_no_model_and_no_activations(smoke, tmp_path):
+    command = [sys.executable, "-m", "papermill", "notebooks/evaluate.ipynb", tmp_path / "out.ipynb"]
+    empty = os.environ | {"HF_HOME": str(tmp_path), "HF_HUB_OFFLINE": "1", "REPENG_NB_CACHE": str(tmp_path)}
+    copy = shutil.copytree(smoke, tmp_path / "copy", ignore=shutil.ignore_patterns("html"))
+    arguments = ["-p", "study", copy, "-p", "protocol", "post", "-p", "min_depth", "0.5"]
+    subprocess.run(command + arguments, cwd=ROOT, env=empty, check=True, capture_output=True)
+    assert "probes at layers 16 and up" in (tmp_path / "out.ipynb").read_text()
+    assert "has changed since the `evaluate` chapter ran" in repeng("build", "--study", copy, succeeds=False)
+
+
+def test_a_chapter_edited_after_it_ran_is_refused(smoke, own_book):
+    chapter = own_book / "notebooks" / "lda.ipynb"
+    chapter.write_text(chapter.read_text().replace("0.525", "0.6"))
+    assert "`lda` chapter was edited after it ran" in repeng(
+        "build", "--study", smoke, cwd=own_book, succeeds=False
+    )
+
+
+def test_publishing_keeps_the_tables_and_drops_texts_and_paths(smoke, own_book):
+    repeng("publish", "--study", smoke, "tiny", cwd=own_book)
+    published = own_book / "data" / "studies" / "tiny"
+    assert {path.name for path in published.iterdir()} == {"study.json", "tables", "best.safetensors"}
+    assert not (published / "tables" / "rows.parquet").exists()
+    assert Study(published).table("evaluations").equals(Study(smoke).table("evaluations"))
+    manifest = (published / "study.json").read_text()
+    assert "--preset smoke" in json.loads(manifest)["published"]["command"]
+    assert str(smoke.parent) not in manifest and f'"{socket.gethostname()}"' not in manifest
+    refusal = repeng("run", "evaluate", "--study", published, "-p", "bar", 0.5, cwd=own_book, succeeds=False)
+    assert "bar = 0.8, not 0.5" in refusal and "--preset smoke" in refusal
+    assert {path.name for path in published.iterdir()} == {"study.json", "tables", "best.safetensors"}
+
+
+def test_a_published_study_is_read_with_no_model_no_network_and_an_empty_cache(
+    smoke, own_book, tmp_path_factory
+):
+    empty = tmp_path_factory.mktemp("empty")
+    repeng("publish", "--study", smoke, "tiny", cwd=own_book)
+    with socket.create_server(("127.0.0.1", 0)) as dead_end:  # any request would end here, unanswered
+        proxy = f"http://127.0.0.1:{dead_end.getsockname()[1]}"
+        cut_off = {"HF_HOME": str(empty), "REPENG_NB_CACHE": str(empty), "NO_PROXY": "", "no_proxy": ""}
+        cut_off |= dict.fromkeys(["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"], proxy)
+        repeng("read", "tiny", cwd=own_book, env=os.environ | cut_off)
+        assert not select.select([dead_end], [], [], 0)[0]
+    assert not list(empty.iterdir())
+    assert (own_book / "studies" / "tiny" / "html" / "index.html").exists()
+    for chapter in set(CHAPTERS) - {"extract"}:
+        assert said(own_book / "studies" / "tiny", chapter) == said(smoke, chapter)
