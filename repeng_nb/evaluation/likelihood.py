@@ -55,8 +55,7 @@ def beyond(scores: pd.DataFrame, covariate: pd.Series, rows: pd.DataFrame) -> pd
 
 def likelihood_rows(study: Study, dataset: str, n_rows: int) -> pd.DataFrame:
     """Rows labelled by likelihood, half to train on and half to test, with their activations cached."""
-    sizes = {"n_train": n_rows // 2, "n_validation": 2, "n_test": n_rows // 2}
+    sizes = {"n_train": n_rows // 2, "n_validation": 0, "n_test": n_rows // 2}
     rows = load_rows(dataset, open_study_model(study), study.parameters | sizes)
-    rows = rows[rows.split != "validation"].reset_index(drop=True)
     extract_activations(study, rows)
     return rows
