@@ -26,6 +26,6 @@ def said(study, chapter):
     shown = [
         output.get("data", {}).get(kind, "") for output in outputs for kind in ("text/markdown", "text/html")
     ]
-    text = "\n".join(part for part in shown if not part.startswith("```python"))
+    text = "\n".join(part for part in shown if part and not part.startswith("```python"))
     assert not re.search(r"\b(nan|NaN|inf|None)\b", text), text
     return text
