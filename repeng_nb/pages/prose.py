@@ -26,10 +26,10 @@ def code(name: object) -> str:
     return f"{fence} {text} {fence}" if len(fence) > 1 else f"`{text}`"
 
 
-def listed(names: Iterable[object]) -> str:
+def listed(names: Iterable[object], conjunction: str = "and") -> str:
     """Names in code type, as a sentence lists them."""
     *others, last = [code(name) for name in names] or ["none"]
-    return f"{', '.join(others)} and {last}" if others else last
+    return f"{', '.join(others)} {conjunction} {last}" if others else last
 
 
 def percent(share: float, digits: int = 0) -> str:

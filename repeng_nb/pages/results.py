@@ -35,7 +35,11 @@ def against_nulls(table: pd.DataFrame, **values: Any) -> str:
     unbeaten = nulls.source[~(nulls.lead_low > 0)]
     if len(unbeaten) == len(nulls):
         return "which is not clearly above any null"
-    return f"which is not clearly above {listed(unbeaten)}" if len(unbeaten) else "which is above every null"
+    return (
+        f"which is not clearly above {listed(unbeaten, 'or')}"
+        if len(unbeaten)
+        else "which is above every null"
+    )
 
 
 def show_results(
