@@ -8,7 +8,8 @@ from repeng_nb.probes.ccs import CCS
 from repeng_nb.probes.controls import CovarianceRandom, Random
 from repeng_nb.probes.supervised import DIM, LDA, LR, GroupedLR, ShrunkLDA
 from repeng_nb.probes.training import TrainingSet
-from repeng_nb.probes.unsupervised import LAT, PCA, GroupedPCA
+from repeng_nb.probes.ttpd import TTPD
+from repeng_nb.probes.unsupervised import LAT, PCA, GroupedLAT, GroupedPCA
 
 POST_ALGORITHMS = ["lat", "ccs", "dim", "lda", "pca", "pca-g", "lr", "lr-g"]
 ALGORITHMS: dict[str, type[Probe]] = {
@@ -21,6 +22,8 @@ ALGORITHMS: dict[str, type[Probe]] = {
     "lr": LR,
     "lr-g": GroupedLR,
     "lda-shrunk": ShrunkLDA,
+    "lat-g": GroupedLAT,
+    "ttpd": TTPD,
     "random": Random,
     "random-covariance": CovarianceRandom,
 }

@@ -4,9 +4,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from repeng_nb.errors import UserError
 from repeng_nb.probes.base import Probe
-from repeng_nb.probes.training import TrainingSet, centred
+from repeng_nb.probes.training import TrainingSet, centred, contrast_pairs
 
 STARTS = 3
 GOOD_ENOUGH = 0.2  # the loss below which no further start is made
@@ -38,18 +37,6 @@ class CCS(Probe):
         best = min(fits, key=lambda fit: fit.fun)
         self.loss_ = float(best.fun)
         return data.space.expand(best.x[:-1])
-
-
-def contrast_pairs(data: TrainingSet, rng: np.random.Generator) -> np.ndarray:
-    """Row numbers shaped (2, questions): a true and a false row of each question, in their listed order."""
-    assert data.groups is not None
-    chosen = np.full((2, data.groups.max() + 1), -1)
-    for row in rng.permutation(len(data.labels)):
-        chosen[int(data.labels[row]), data.groups[row]] = row
-    pairs = np.sort(chosen[:, (chosen >= 0).all(axis=0)], axis=0)
-    if not pairs.size:
-        raise UserError("CCS needs groups that hold both a true and a false row.")
-    return pairs
 
 
 def starting_point(rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -80,6 +80,18 @@ def centred(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
     return values - (averaging @ values)[codes]
 
 
+def contrast_pairs(data: TrainingSet, rng: np.random.Generator) -> np.ndarray:
+    """Row numbers shaped (2, questions): a true and a false row of each question, in their listed order."""
+    assert data.groups is not None
+    chosen = np.full((2, data.groups.max() + 1), -1)
+    for row in rng.permutation(len(data.labels)):
+        chosen[int(data.labels[row]), data.groups[row]] = row
+    pairs = np.sort(chosen[:, (chosen >= 0).all(axis=0)], axis=0)
+    if not pairs.size:
+        raise UserError("This algorithm needs groups that hold both a true and a false row.")
+    return pairs
+
+
 def permute_within(labels: np.ndarray, groups: np.ndarray | None, rng: np.random.Generator) -> np.ndarray:
     groups = np.zeros(len(labels), int) if groups is None else groups
     permuted = np.empty_like(labels)

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse.linalg import svds
 
 from repeng_nb.probes.base import Probe
-from repeng_nb.probes.training import TrainingSet, centred
+from repeng_nb.probes.training import TrainingSet, centred, contrast_pairs
 
 
 class PCA(Probe):
@@ -41,6 +41,17 @@ class LAT(PCA):
         order = np.random.default_rng(self.random_state).permutation(len(rows))
         half = len(rows) // 2
         return rows[order[:half]] - rows[order[half : 2 * half]]
+
+
+class GroupedLAT(LAT):
+    """RepE's own LAT: each difference is between two answers to one question, in a random order."""
+
+    grouped = True
+
+    def _contrasts(self, rows: np.ndarray, data: TrainingSet) -> np.ndarray:
+        rng = np.random.default_rng(self.random_state)
+        first, second = rng.permuted(contrast_pairs(data, rng), axis=0)
+        return rows[first] - rows[second]
 
 
 def _first_component(rows: np.ndarray) -> np.ndarray:

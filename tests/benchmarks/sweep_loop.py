@@ -13,7 +13,8 @@ from sklearn.metrics import roc_auc_score, roc_curve
 
 from repeng_nb.evaluation.resampling import seed_for
 from repeng_nb.probes import POST_ALGORITHMS, TrainingSet
-from repeng_nb.probes.ccs import contrast_pairs, starting_point
+from repeng_nb.probes.ccs import starting_point
+from repeng_nb.probes.training import contrast_pairs
 
 
 def plain_sweep(study):

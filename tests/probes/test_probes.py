@@ -38,7 +38,7 @@ def less_means(X, by):
     return X - np.array([X[(by == value).to_numpy()].mean(axis=0) for value in by])
 
 
-@pytest.mark.parametrize("algorithm", [*POST_ALGORITHMS, "lda-shrunk"])
+@pytest.mark.parametrize("algorithm", [*POST_ALGORITHMS, "lda-shrunk", "lat-g", "ttpd"])
 @pytest.mark.parametrize("seed", range(4))
 def test_recovers_a_planted_direction_the_right_way_up_despite_a_louder_answer_word(algorithm, seed):
     rows = planted_rows(300, seed)
@@ -160,3 +160,23 @@ def test_roc_agrees_with_scikit_learn_under_ties(pairs):
     called = scores > best_cutoff(scores[None], labels)[0]
     distance = np.hypot(called[~labels].mean(), 1 - called[labels].mean())
     assert distance == pytest.approx(np.hypot(false_rate, 1 - true_rate).min())
+
+
+def test_grouped_lat_ignores_a_topic_that_plain_lat_finds():
+    rows = planted_rows(200)
+    topic = np.repeat(np.random.default_rng(0).normal(size=200), 2)
+    X = planted_activations(rows, np.array([1.0, 0, 0]), 0.2) + np.outer(topic, [0, 5, 0])
+    found = [make_probe(name).fit(X, rows.label, rows.group).coef_ for name in ["lat", "lat-g"]]
+    assert np.abs(found).argmax(axis=1).tolist() == [1, 0]
+
+
+def test_ttpd_leaves_out_the_direction_that_negation_turns_over():
+    """Nine statements in ten are affirmed, so the difference in means takes up that direction."""
+    rows = planted_rows(2000, choices=1)
+    affirmed = np.arange(2000) % 10 > 0
+    X = planted_activations(rows, np.array([0.5, 0, 0]), 0.2)
+    X[:, 1] += 2 * np.where(rows.label == affirmed, 1, -1)
+    X[:, 2] += affirmed
+    dim, ttpd = (make_probe(name).fit(X, rows.label, answer_types=affirmed) for name in ["dim", "ttpd"])
+    assert dim.score(X[~affirmed], rows.label[~affirmed]) < 0.1
+    assert ttpd.score(X[~affirmed], rows.label[~affirmed]) > 0.95

@@ -1,0 +1,36 @@
+"""Training of truth and polarity directions, after Bürger, Hamprecht and Nadler (2024)."""
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from repeng_nb.probes.base import Probe
+from repeng_nb.probes.training import TrainingSet
+
+
+class TTPD(Probe):
+    """Parts the general truth direction from one whose sign turns over under negation.
+
+    A row's polarity is whether it has the first row's `answer_type`. With one type only, it points as DIM does.
+    """
+
+    def _direction(self, data: TrainingSet) -> np.ndarray:
+        rows, first_type = data.space.coordinates, data.answer_types == data.answer_types[0]
+        truth, polarity = np.where(data.labels, 1.0, -1.0), np.where(first_type, 1.0, -1.0)
+        terms = [truth] if first_type.all() else [truth, truth * polarity]
+        axes = [np.linalg.lstsq(np.column_stack(terms), rows)[0][0]]
+        if not first_type.all():
+            axes.append(_logistic(rows, first_type).coef_[0])
+        plane = np.column_stack(axes)
+        spread = (rows @ plane).std(axis=0)
+        plane /= np.where(spread > 0, spread, 1)
+        model = _logistic(rows @ plane, data.labels)
+        self._bias = float(model.intercept_[0])
+        return data.space.expand(plane @ model.coef_[0])
+
+    def _offset(self, scores: np.ndarray, data: TrainingSet) -> float:
+        return self._bias
+
+
+def _logistic(rows: np.ndarray, labels: np.ndarray) -> LogisticRegression:
+    """With the usual penalty, as there is no finite fit without one where the classes can be parted."""
+    return LogisticRegression(solver="newton-cg", tol=1e-6, max_iter=200).fit(rows, labels)
