@@ -9,11 +9,13 @@ if TYPE_CHECKING:
     from repeng_nb.activations.extraction import Extraction, extract, fill_cache
     from repeng_nb.activations.likelihood import log_probabilities
     from repeng_nb.activations.model import Model, load_model, open_model
+    from repeng_nb.activations.steering import Nudge
 
 # Imported on first use, so that reading the cache loads no torch.
 _HOMES = {
     "Extraction": "extraction",
     "Model": "model",
+    "Nudge": "steering",
     "extract": "extraction",
     "fill_cache": "extraction",
     "load_model": "model",
@@ -25,6 +27,7 @@ __all__ = [
     "Extraction",
     "Model",
     "ModelIdentity",
+    "Nudge",
     "extract",
     "fill_cache",
     "load_model",

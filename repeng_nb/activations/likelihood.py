@@ -1,6 +1,7 @@
 """How likely a model finds the end of a sequence, given its beginning."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 import numpy as np
 import torch
@@ -12,13 +13,16 @@ from repeng_nb.activations.packing import Pack, Tokens
 from repeng_nb.activations.passes import run_passes, tokens_a_pass, total_work
 from repeng_nb.activations.progress import progress_bar, save_in_shards
 from repeng_nb.activations.shards import Shards
+from repeng_nb.activations.steering import Nudge
 from repeng_nb.errors import UserError
 
 _COLUMN = "log_probability"
 _LOGITS_AT_ONCE = 64  # rows; each is as long as the vocabulary
 
 
-def log_probabilities(model: Model, sequences: Sequence[Tokens], starts: Sequence[int]) -> np.ndarray:
+def log_probabilities(
+    model: Model, sequences: Sequence[Tokens], starts: Sequence[int], nudge: Nudge | None = None
+) -> np.ndarray:
     """For each sequence, the sum of log p(token i | the tokens before it) over i >= its start. Cached."""
     model.check_sequences(sequences)
     if len(starts) != len(sequences):
@@ -29,15 +33,21 @@ def log_probabilities(model: Model, sequences: Sequence[Tokens], starts: Sequenc
                 f"sequences[{index}] has {len(tokens)} tokens and cannot be scored from token {start}: "
                 "at least one token must come before the start, and one from it on."
             )
+    if nudge:
+        model.check_layers([nudge.layer])
+        if np.shape(nudge.vector) != (model.hidden_size,):
+            raise UserError(f"A nudge to {model.name} must be a vector of {model.hidden_size} numbers.")
+    mark = nudge.mark if nudge else []
     cache = ActivationCache(model.identity)
     shards = Shards(cache.folder / "log_probabilities")
-    keys = sequence_keys([start, *tokens] for tokens, start in zip(sequences, starts, strict=True))
+    keys = sequence_keys([*mark, start, *tokens] for tokens, start in zip(sequences, starts, strict=True))
     absent = {keys[row]: row for row in np.flatnonzero(shards.missing(keys, [_COLUMN])).tolist()}
     new_keys, new_starts = list(absent), np.asarray(starts)[list(absent.values())]
     new = [list(sequences[row]) for row in absent.values()]
 
     def compute(pack: Pack, rows: list[int]) -> np.ndarray:
-        sums = _score(model, pack, new_starts[rows])
+        with nudge.applied(model.network) if nudge else nullcontext():
+            sums = _score(model, pack, new_starts[rows])
         require_finite(sums, model.identity, "log-probabilities")
         return sums
 

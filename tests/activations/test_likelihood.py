@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from repeng_nb.activations import load_model, log_probabilities, open_model
+from repeng_nb.activations import Nudge, load_model, log_probabilities, open_model
 from repeng_nb.errors import UserError
 from tests.activations.reference import TEXTS
 from tests.tiny_models import save_tiny_model
@@ -36,3 +36,22 @@ def test_cached_sums_load_no_weights(model, folder):
 def test_a_start_outside_the_sequence_is_refused(model, start):
     with pytest.raises(UserError, match="cannot be scored"):
         log_probabilities(model, [[0, 5, 6]], [start])
+
+
+def test_a_nudge_is_a_plain_pass_with_a_shifted_block_and_leaves_no_trace(tmp_path):
+    model = load_model(save_tiny_model(tmp_path / "tiny", seed=7), "float32")
+    sequences, vector = model.encode(["one two", "one three"]), np.linspace(-3, 3, 32)
+
+    def plain(shift):
+        sums = []
+        with model.network.model.layers[1].register_forward_hook(lambda _, __, output: output + shift):
+            for tokens in sequences:
+                scores = model.network(torch.tensor([tokens])).logits[0].log_softmax(-1)
+                sums.append(sum(scores[i - 1, tokens[i]].item() for i in range(3, len(tokens))))
+        return sums
+
+    for scale in [1, -1]:
+        nudged = log_probabilities(model, sequences, [3, 3], Nudge(1, scale * vector))
+        assert nudged == pytest.approx(plain(torch.tensor(scale * vector).float()), abs=1e-3)
+    assert log_probabilities(model, sequences, [3, 3]) == pytest.approx(plain(0), abs=1e-3)
+    assert nudged != pytest.approx(plain(0), abs=0.1)
