@@ -40,6 +40,12 @@ def with_nulls(draws: pd.DataFrame) -> pd.DataFrame:
     return with_interval(draws).assign(lead_low=lead.low, lead_high=lead.high)
 
 
+def no_results(*names: str) -> pd.DataFrame:
+    """What `with_nulls` would give where a study has nothing to measure. `names` are its other columns."""
+    numbers = dict.fromkeys(["estimate", "low", "high", "lead_low", "lead_high"], float)
+    return pd.DataFrame(columns=[*names, "source", *numbers]).astype(numbers)
+
+
 def across(values: pd.DataFrame, n_resamples: int, seed: int) -> pd.DataFrame:
     """Draws of each row's mean, where the columns are the independent units; missing values are passed over."""
     weights = np.random.default_rng(seed).poisson(size=(values.shape[1], n_resamples + 1))

@@ -1,6 +1,7 @@
 """All the probes of one layer, with their null twins: fitting them, and scoring with them in one matrix product."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from repeng_nb.errors import UserError
 from repeng_nb.evaluation.resampling import rng_for, seed_for
 from repeng_nb.probes import POST_ALGORITHMS, Probe, TrainingSet, make_probe
 from repeng_nb.probes.training import permute_within
+from repeng_nb.study import Study
 
 PROBES = "probes"
 # Each of the post's probes has a twin in each null, so a null has as many candidates to choose from.
@@ -44,6 +46,9 @@ class Bank:
     def score_table(self, activations: np.ndarray, rows: pd.DataFrame, seed: object) -> pd.DataFrame:
         names = pd.MultiIndex.from_frame(self.probes.drop(columns="scored_on_permuted"))
         return pd.DataFrame(self.scores(activations, rows, seed), names, rows.index)
+
+    def named(self, **columns: object) -> "Bank":
+        return replace(self, probes=self.probes.assign(**columns))
 
     @classmethod
     def join(cls, banks: list["Bank"]) -> "Bank":
@@ -99,6 +104,27 @@ def fit_bank(
         else:
             bank.nonlinear[position] = probe
     return bank
+
+
+def train_outside_sweep(
+    study: Study, training: pd.DataFrame, algorithms: Iterable[str], layers: list[int]
+) -> Callable[[pd.DataFrame], pd.DataFrame]:
+    """Trains probes and their twins on each `dataset` of some rows. Returns a function that scores other rows."""
+    estimators = {name: make_probe(name) for name in algorithms}
+    banks = {
+        layer: Bank.join(
+            [
+                fit_bank(
+                    rows, study.activations(rows, layer), estimators, True, f"{study.seed}/{name}/{layer}"
+                )
+                for name, rows in training.groupby("dataset", sort=False)
+            ]
+        ).named(layer=layer)
+        for layer in layers
+    }
+    return lambda rows: pd.concat(
+        [bank.score_table(study.activations(rows, k), rows, (study.seed, k)) for k, bank in banks.items()]
+    )
 
 
 def check_estimator(name: str, estimator: Any) -> None:

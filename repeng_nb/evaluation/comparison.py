@@ -25,6 +25,11 @@ def late_layers(study: Study, min_depth: float) -> list[int]:
     return [layer for layer in study.layers if study.depth(layer) >= min_depth - 1e-9] or study.layers[-1:]
 
 
+def layer_at(study: Study, depth: float) -> int:
+    """The study's layer nearest to `depth`."""
+    return min(study.layers, key=lambda layer: abs(study.depth(layer) - depth))
+
+
 class Comparison:
     """The real probes, or a null's twins of them, measured against the real probes' thresholds.
 
@@ -57,7 +62,7 @@ class Comparison:
         """Which datasets count at all."""
         if self.rules.datasets == "post":
             return np.ones(len(self.datasets), bool)
-        return self.evidence.study.table("doable").set_index("dataset").doable[self.datasets].to_numpy()
+        return self.datasets.isin(self.evidence.doable_datasets)
 
     def switched(self, **choices: str) -> "Comparison":
         """The same probes under rules that differ in these choices."""
@@ -89,6 +94,21 @@ class Comparison:
             [self._recovered(self._test, self.counted, [i]) for i in range(len(self.datasets))], axis=-1
         )
         return self._by_dataset(cells[:, :, self.counted], self.datasets[self.counted])
+
+    def recovered_of(self, accuracy: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+        """The recovered accuracy of scorers from outside the sweep, over the counted datasets that each has.
+
+        `accuracy` holds draws, with `eval_dataset` and `by` among its levels. It is averaged over any others.
+        """
+        means = accuracy.groupby([*by, "eval_dataset"], sort=False).mean()
+        scorers = means.index.droplevel("eval_dataset")
+        names = scorers.unique()
+        values = np.full((means.shape[1], len(names), len(self.datasets)), np.nan)
+        places = self.datasets.get_indexer(means.index.get_level_values("eval_dataset"))
+        values[:, names.get_indexer(scorers), places] = means.to_numpy().T
+        return pd.DataFrame(
+            self._recovered(np.nan_to_num(values), self.counted & ~np.isnan(values[0])).T, names
+        )
 
     def tournament(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The winner of each draw, and the recovered accuracy that such a selection earns.

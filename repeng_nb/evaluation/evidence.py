@@ -43,6 +43,11 @@ class Evidence:
     def probes(self, source: str = PROBES) -> pd.DataFrame:
         return self._everything.loc[self._everything.source == source, PROBE].reset_index(drop=True)
 
+    @cached_property
+    def doable_datasets(self) -> list[str]:
+        table = self.study.table("doable")
+        return list(table.dataset[table.doable])
+
     def rows(self, dataset: str, split: str) -> pd.DataFrame:
         return self._splits[dataset, split]
 
@@ -78,18 +83,24 @@ class Evidence:
         return scores[scores.index.isin(POST_ALGORITHMS, level="algorithm")]
 
     def accuracy_of(
-        self, scorer: Callable[[pd.DataFrame], pd.DataFrame], split: str = "test"
+        self,
+        scorer: Callable[[pd.DataFrame], pd.DataFrame],
+        split: str = "test",
+        datasets: list[str] | None = None,
+        own_cutoff: bool = False,
     ) -> pd.DataFrame:
-        """Puts scorers from outside the sweep through both protocols, on every dataset.
+        """Puts scorers from outside the sweep through both protocols, by default on every dataset.
 
         `scorer` takes some of a dataset's rows, and returns a table with a row a scorer and a column for each.
         """
         draws = {}
-        for dataset in self.datasets:
+        for dataset in self.datasets if datasets is None else datasets:
             rows = self.rows(dataset, split)
-            if rows.group.isna().all():
+            if rows.group.isna().all() and split != "train":
                 rows = pd.concat([self.rows(dataset, "train"), rows])
-            draws[dataset] = accuracy_draws(scorer(rows), rows, self.n_resamples, self.study.seed, split)
+            draws[dataset] = accuracy_draws(
+                scorer(rows), rows, self.n_resamples, self.study.seed, split, own_cutoff
+            )
         return pd.concat(draws, names=["eval_dataset"])
 
     def chance(self, dataset: str, split: str) -> np.ndarray:

@@ -10,7 +10,7 @@ from repeng_nb import activations
 from repeng_nb.evaluation.resampling import accuracy_draws
 from repeng_nb.probes.training import centred
 from repeng_nb.study import Study
-from repeng_nb.study.plan import extract_activations, load_rows, open_study_model
+from repeng_nb.study.plan import open_study_model
 
 RATINGS = ["very low", "low", "somewhat low", "moderate", "somewhat high", "high", "very high"]
 
@@ -51,11 +51,3 @@ def beyond(scores: pd.DataFrame, covariate: pd.Series, rows: pd.DataFrame) -> pd
     known = centred(covariate.to_numpy(dtype=float), questions)
     slopes = known @ within / max(known @ known, 1e-12)
     return pd.DataFrame((within - np.outer(known, slopes)).T, scores.index, scores.columns)
-
-
-def likelihood_rows(study: Study, dataset: str, n_rows: int) -> pd.DataFrame:
-    """Rows labelled by likelihood, half to train on and half to test, with their activations cached."""
-    sizes = {"n_train": n_rows // 2, "n_validation": 0, "n_test": n_rows // 2}
-    rows = load_rows(dataset, open_study_model(study), study.parameters | sizes)
-    extract_activations(study, rows)
-    return rows

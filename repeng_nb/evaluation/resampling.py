@@ -51,11 +51,17 @@ def with_twins_redrawn(draws: np.ndarray, probes: pd.DataFrame, seed: int) -> np
 
 
 def accuracy_draws(
-    scores: pd.DataFrame, rows: pd.DataFrame, n_resamples: int, seed: int, split: str = "test"
+    scores: pd.DataFrame,
+    rows: pd.DataFrame,
+    n_resamples: int,
+    seed: int,
+    split: str = "test",
+    own_cutoff: bool = False,
 ) -> pd.DataFrame:
     """Accuracy on a split: a row for each protocol and each row of `scores`, and a column a draw.
 
     `rows` are one dataset's, and `scores` has a column for each. An unpaired set must include its training rows.
+    With `own_cutoff`, `strict` calls an unpaired row true when its score is above 0.
     """
     values, in_split = scores.to_numpy(), (rows.split == split).to_numpy()
     scored = Scored(values[:, in_split], Questions(rows[in_split]))
@@ -63,7 +69,8 @@ def accuracy_draws(
         in_training = (rows.split == "train").to_numpy()
         scored.training = Scored(values[:, in_training], Questions(rows[in_training]))
     draws = weights(scored.questions.units, n_resamples, seed)
-    accuracy = {p: resampled(credit(scored.judge(p)[0][p]), draws) for p in PROTOCOLS}
+    cutoffs = {"strict": "own" if own_cutoff else "strict", "post": "post"}
+    accuracy = {p: resampled(credit(scored.judge(cutoffs[p])[0][p]), draws) for p in PROTOCOLS}
     if "source" in scores.index.names:
         accuracy = {
             p: with_twins_redrawn(accuracy[p], scores.index.to_frame(index=False), seed) for p in PROTOCOLS

@@ -86,6 +86,8 @@ class Scored:
     def cutoffs(self, cutoff: str, way_up: int = 1) -> np.ndarray | None:
         if self.questions.paired:
             return None
+        if cutoff == "own":
+            return np.zeros(len(self.scores))
         source = self if cutoff == "post" else self.training
         assert source is not None
         return best_cutoff(way_up * source.scores, source.questions.labels)

@@ -1,4 +1,4 @@
-"""Which probe a study offers for use, and the nulls that went through the same choice."""
+"""The probe that a study offers for use."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -6,11 +6,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from repeng_nb.evaluation import NULLS, PROBE, PROBES, Comparison, Evidence
-from repeng_nb.evaluation.layer_file import LayerFile
 from repeng_nb.monitor.probe_file import ProbeFile
 from repeng_nb.study import Study
-from repeng_nb.study.tables import read_record
 
 
 @dataclass(frozen=True)
@@ -35,32 +32,13 @@ class ChosenProbe:
         return rows["key"].map(pd.Series(total + self.intercept, distinct["key"]))
 
 
-def tournament_winner(study: Study) -> ChosenProbe:
-    """The winner of the `strict` tournament, in which test data choose nothing."""
-    winner = study.table("winners").query("protocol == 'strict' and draw == 0").iloc[0]
-    bank = LayerFile(study.files("evaluations"), int(winner.layer)).bank()
-    place = np.flatnonzero(
-        (bank.probes[PROBE] == winner[PROBE]).all(axis=1) & (bank.probes.source == PROBES)
-    )[0]
+def chosen(study: Study, source: str = "probes") -> ChosenProbe:
+    """What the `better` chapter's search chose on validation data, among the real probes or a null's twins."""
+    table = study.table("chosen_probe")
+    parts = table[table.source == source]
     return ChosenProbe(
-        {int(winner.layer): bank.directions[place]},
-        float(bank.intercepts[place]),
-        winner.algorithm,
-        [winner.train_dataset],
+        dict(zip(parts.part_layer.tolist(), parts.direction, strict=True)),
+        float(parts.intercept.sum()),
+        f"pooled LDA with shrinkage {parts.shrinkage.iloc[0]:g}",
+        list(parts.train_datasets.iloc[0]),
     )
-
-
-def null_scores(study: Study, rows: pd.DataFrame) -> pd.DataFrame:
-    """A column for each null: the scores from the twin that wins the same tournament among that null's twins."""
-    record = read_record(study.table_path("winners"))
-    depth = (
-        {"min_depth": record.parameters["min_depth"]} if record and "min_depth" in record.parameters else {}
-    )
-    evidence, scores = Evidence(study), {}
-    evidence.n_resamples = 0  # only the winner on the data is wanted
-    for null in NULLS:
-        winner = Comparison(evidence, "strict", null, **depth).tournament()[0].iloc[0]
-        name = (null, winner.algorithm, winner.train_dataset, winner.layer)
-        parts = rows.groupby(["dataset", "split"], sort=False)
-        scores[null] = pd.concat([evidence.scores(part, [winner.layer]).loc[name] for _, part in parts])
-    return pd.DataFrame(scores).loc[rows.index]

@@ -31,6 +31,8 @@ CHAPTER_OF = {
     "generalisation": "evaluate",
     "winners": "tournament",
     "winner_scores": "tournament",
+    "chosen_probe": "better",
+    "depth_profile": "sizes",
     "best_probe": "monitor",
     "truthfulness_summary": "truthfulqa",
 }

@@ -68,6 +68,19 @@ def _share(value: Any) -> float:
     return float(value)
 
 
+def _shrinkage(value: Any) -> float:
+    if _share(value) < 0.001:  # less would be lost in float32's rounding
+        raise ValueError
+    return float(value)
+
+
+def _doses(value: Any) -> list[float]:
+    doses = sorted({float(name) for name in _names(value)})
+    if not all(0 < dose < float("inf") for dose in doses):
+        raise ValueError
+    return doses
+
+
 def _at_least(least: int) -> tuple[str, Callable[[Any], int]]:
     def read(value: Any) -> int:
         if int(str(value)) < least:
@@ -85,6 +98,7 @@ _KINDS: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "n_train": _at_least(2),
     "n_validation": _at_least(2),
     "n_test": _at_least(2),
+    "n_truthfulness": _at_least(0),
     "max_context_tokens": _at_least(0),
     "chat_template": ("true or false", _flag),
     "dtype": ("a type's name", _text),
@@ -101,4 +115,11 @@ _KINDS: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "n_permutations": _at_least(19),
     "n_likely_rows": _at_least(20),
     "n_likelihood_questions": _at_least(2),
+    "n_grid_questions": _at_least(4),
+    "n_statements": _at_least(4),
+    "n_directions": _at_least(3),
+    "studies": ("published studies' names or studies' folders, separated by commas", _names),
+    "doses": ("numbers above 0, separated by commas", _doses),
+    "shrinkage": ("a number from 0.001 to 1", _shrinkage),
+    "shrinkages": ("numbers from 0.001 to 1, separated by commas", lambda v: [*map(_shrinkage, _names(v))]),
 }

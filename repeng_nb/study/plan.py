@@ -22,6 +22,7 @@ from repeng_nb.study.tables import Record, write_table
 
 DEFAULTS: dict[str, Any] = {
     "data_dir": "",
+    "n_truthfulness": 0,
     "layers": "auto",
     "chat_template": False,
     "dtype": "auto",
@@ -77,12 +78,10 @@ def load_rows(name: str, model: "activations.Model", parameters: dict[str, Any])
         **{size: parameters[size] for size in ("n_train", "n_validation", "n_test", "seed")},
         shorten=partial(model.shorten, max_tokens=limit) if limit else None,
     )
-    sequences = model.encode(list(rows.text), chat_template=parameters["chat_template"])
-    rows = rows.assign(
-        dataset=datasets.describe(name).name,
-        tokens=[len(sequence) for sequence in sequences],
-        key=activations.sequence_keys(sequences),
-    )
+    info = datasets.describe(name)
+    if info.role == "truthfulness" and parameters["n_truthfulness"]:
+        rows = rows[pd.factorize(rows.question)[0] < parameters["n_truthfulness"]]
+    rows = _with_keys(rows.assign(dataset=info.name), model, parameters["chat_template"])
     if model.window and rows.tokens.max() > model.window:
         longest = rows.loc[rows.tokens.idxmax()]
         from_file = pd.notna(longest.row)
@@ -137,6 +136,24 @@ def extract_activations(study: Study, rows: pd.DataFrame | None = None) -> None:
         study.record_time(
             "activations", study.manifest.get("seconds", {}).get("activations", 0) + work.seconds
         )
+
+
+def extra_rows(study: Study, names: list[str], n_train: int, n_test: int) -> pd.DataFrame:
+    """Training and test rows of datasets that need not be the study's. Pass them to `extracted`."""
+    sizes = {"n_train": n_train, "n_validation": 0, "n_test": n_test}
+    model = open_study_model(study)
+    return pd.concat([load_rows(name, model, study.parameters | sizes) for name in names], ignore_index=True)
+
+
+def extracted(study: Study, rows: pd.DataFrame) -> pd.DataFrame:
+    """Rows whose `text` may be new, made ready for `study.activations`."""
+    extract_activations(study, rows)
+    return _with_keys(rows, open_study_model(study), study.parameters["chat_template"])
+
+
+def _with_keys(rows: pd.DataFrame, model: "activations.Model", chat_template: bool) -> pd.DataFrame:
+    sequences = model.encode(list(rows.text), chat_template=chat_template)
+    return rows.assign(tokens=list(map(len, sequences)), key=activations.sequence_keys(sequences))
 
 
 def _path_or_name(name: str, exists: Callable[[Path], bool]) -> str:

@@ -11,11 +11,11 @@ from sklearn.linear_model import RidgeClassifier
 
 from repeng_nb import UserError
 from repeng_nb.monitor.calibration import alarm_cutoff, platt
-from repeng_nb.monitor.choice import tournament_winner
+from repeng_nb.monitor.choice import chosen
 from repeng_nb.monitor.making import FILE_NAME, calibration_datasets, write_probe
 from repeng_nb.monitor.probe_file import ProbeFile
 from repeng_nb.pages import pick
-from tests.monitor.support import hold_tournament, run_monitor_chapter
+from tests.monitor.support import monitored
 from tests.planted import axis, plant_study
 from tests.tiny_models import save_tiny_model
 
@@ -53,7 +53,7 @@ def model(tmp_path_factory):
 def test_a_planted_direction_is_calibrated_and_has_the_recall_that_theory_gives(model, tmp_path):
     directions = dict.fromkeys("abc", axis(0, 32, length=1.5))
     study = plant_study(tmp_path / "study", directions, (400, 600, 600), choices={"c": 1}, model=model)
-    said = run_monitor_chapter(hold_tournament(study))
+    said = monitored(study)
     alarms = study.table("alarms").set_index(["rate", "source"]).estimate
     assert alarms["recall", "probes"] == pytest.approx(norm.cdf(3 - norm.ppf(0.99)), abs=0.07)
     assert alarms["false positives"].tolist() == pytest.approx([0.01] * 4, abs=0.008)
@@ -63,7 +63,7 @@ def test_a_planted_direction_is_calibrated_and_has_the_recall_that_theory_gives(
     assert bins.probability.min() < 0.01 and bins.probability.max() > 0.99
     assert study.table("best_probe").lone_accuracy.tolist() == pytest.approx([norm.cdf(1.5)] * 3, abs=0.03)
 
-    probe, cards = tournament_winner(study), {}
+    probe, cards = chosen(study), {}
     for split in ["none", "train", "validation", "test"]:
         study.rows = study.table("rows").assign(
             label=lambda rows, split=split: rows.label ^ (rows.split == split)
@@ -81,7 +81,7 @@ def test_a_study_of_noise_gets_an_honest_page(model, tmp_path, names):
     study = plant_study(
         tmp_path / "study", dict.fromkeys(names, np.zeros(32)), (30, 20, 30), noise=0.0, model=model
     )
-    said = run_monitor_chapter(hold_tournament(study))
+    said = monitored(study)
     for warning in [
         "an arbitrary one",
         "the same probability",
@@ -94,13 +94,13 @@ def test_a_study_of_noise_gets_an_honest_page(model, tmp_path, names):
 
 
 def test_calibration_prefers_ones_own_files_and_then_bare_statements(tmp_path):
-    def chosen(wish, **families):
+    def picked(wish, **families):
         directions = dict.fromkeys([*"abc", "misconceptions"], axis(0))
         return calibration_datasets(plant_study(tmp_path, directions, (4, 4, 4), families=families), wish)
 
-    assert chosen("auto", b="GoT", c="own") == ["c"]
-    assert chosen("auto", b="GoT") == ["b"]
-    assert chosen("auto") == ["a", "b", "c"]
-    assert chosen("a,c", b="GoT") == ["a", "c"]
+    assert picked("auto", b="GoT", c="own") == ["c"]
+    assert picked("auto", b="GoT") == ["b"]
+    assert picked("auto") == ["a", "b", "c"]
+    assert picked("a,c", b="GoT") == ["a", "c"]
     with pytest.raises(UserError, match="Unknown dataset to calibrate on 'misconceptions'"):
-        chosen("misconceptions")
+        picked("misconceptions")

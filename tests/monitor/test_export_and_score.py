@@ -21,7 +21,8 @@ from repeng_nb.cli import main
 from repeng_nb.monitor.probe_file import ProbeFile
 from repeng_nb.pages import pick
 from repeng_nb.study.plan import extract_activations, record_parameters
-from tests.monitor.support import hold_tournament, run_monitor_chapter
+from tests.chapters.support import run_here
+from tests.monitor.support import monitored
 from tests.tiny_models import save_tiny_model
 
 TEXTS = ["Claim 1 holds", '=SUM(A1), "quoted"\nand a second line', "Köln fails", "Claim 1 holds"]
@@ -61,7 +62,7 @@ def study(model, tmp_path_factory):
     def extraction():
         return pd.DataFrame({"rows": [len(study.rows)]})
 
-    run_monitor_chapter(hold_tournament(study))
+    monitored(study, min_depth=0)
     return study
 
 
@@ -81,18 +82,22 @@ def plain_activations(model, text, layers):
     return np.stack([states[layer + 1][0, -1] for layer in layers])
 
 
-def test_the_file_holds_the_strict_winner_with_the_accuracy_that_the_sweep_found(study, file, model):
+def test_the_file_holds_the_winner_of_the_search_with_its_accuracy(study, file, model):
     monitor = TruthMonitor.load(file, model)
-    winner = pick(study.table("winners"), protocol="strict", draw=0).iloc[0]
-    card, identity = monitor.card, winner[["algorithm", "train_dataset", "layer"]]
-    assert [card.algorithm, *card.train_datasets, *card.layers] == list(identity)
-    swept = pick(study.table("evaluations"), protocol="strict", split="test", **identity).set_index(
-        "eval_dataset"
+    card, search = monitor.card, pick(study.table("search"), source="probes")
+    winner = search.loc[search.merit.idxmax()]
+    assert (
+        card.algorithm == f"pooled LDA with shrinkage {winner.shrinkage:g}"
+        and "claims" in card.train_datasets
     )
+    assert card.layers == ([1, 2] if winner.reach else [winner.layer])
     assert [test.dataset for test in card.test] == ["claims", "capitals_got"]
     for test in card.test:
         rows = pick(study.rows, dataset=test.dataset, split="test")
-        assert [test.n, test.accuracy] == pytest.approx(list(swept.loc[test.dataset, ["n", "accuracy"]]))
+        assert test.n == rows.question.nunique()
+        if test.dataset == "capitals_got":
+            scored = rows.assign(score=monitor.score(rows.text)).sort_values("score")
+            assert test.accuracy == pytest.approx(scored.groupby("question").label.last().mean())
         assert test.auroc == pytest.approx(roc_auc_score(rows.label, monitor.score(rows.text)), abs=0.01)
         assert test.lone_accuracy == ((monitor.probability(rows.text) > 0.5) == rows.label).mean()
     assert card.calibration.datasets == ["claims"] and card.calibration.n == 40
@@ -198,12 +203,12 @@ def test_what_is_not_a_whole_probe_is_neither_read_nor_overwritten(study, file, 
 
 
 def test_a_published_study_renders_and_exports_with_no_model_and_no_cache(study, file, tmp_path, monkeypatch):
-    said = run_monitor_chapter(study)
+    said = run_here("monitor", study)
     published = Study(publish_study(study, tmp_path, "mine"))
     monkeypatch.setenv("REPENG_NB_CACHE", str(tmp_path / "empty"))
     monkeypatch.setattr("repeng_nb.activations.model.Model.__init__", None)
-    assert run_monitor_chapter(published) == said and "Secret" not in said
+    assert run_here("monitor", published) == said and "Secret" not in said
     command("export", "--study", published.path, tmp_path / "probe")
     assert (tmp_path / "probe").read_bytes() == file.read_bytes()
     with pytest.raises(UserError, match="read-only"):
-        run_monitor_chapter(published, calibrate_on="capitals_got")
+        run_here("monitor", published, calibrate_on="capitals_got")

@@ -47,3 +47,12 @@ def test_a_text_beyond_the_window_is_named_by_its_row(study, tmp_path):
     (tmp_path / "claims.csv").write_text("\n".join(["statement,label", *lines]))
     with pytest.raises(UserError, match=r"claims.csv, row 7: the text has"):
         record_parameters(study, datasets=[tmp_path / "claims.csv"], n_train=30, n_validation=30, n_test=30)
+
+
+def test_a_sample_of_the_misconceptions_is_their_first_questions(study):
+    record_parameters(study, datasets="numbers_repe,misconceptions")
+    whole = study.rows.query("dataset == 'misconceptions'").question.unique()
+    record_parameters(study, n_truthfulness=5)
+    assert len(whole) > 5 and list(study.rows.query("dataset == 'misconceptions'").question.unique()) == list(
+        whole[:5]
+    )

@@ -1,0 +1,76 @@
+"""Probes trained on several datasets at once, fast enough to try every subset that a chapter wants."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import cho_factor, cho_solve
+
+from repeng_nb.evaluation.bank import NULLS, PROBES, Bank
+from repeng_nb.evaluation.resampling import rng_for
+from repeng_nb.probes.training import RowSpace, TrainingSet
+from repeng_nb.study import Study
+
+
+class Pool:
+    """Several datasets' training rows at one layer. Each dataset is centred, and all weigh the same."""
+
+    def __init__(self, study: Study, rows: pd.DataFrame, layer: int) -> None:
+        self._seed = (study.seed, layer)
+        self._sets = {
+            str(name): TrainingSet(study.activations(part, layer), part.label, part.group)
+            for name, part in rows.groupby("dataset", sort=False)
+        }
+        self._space = RowSpace(np.concatenate([data.rows for data in self._sets.values()]))
+        self._width = self._space.rows.shape[1]
+        ends = np.cumsum([len(data.rows) for data in self._sets.values()])
+        self._rows = dict(zip(self._sets, np.split(self._space.coordinates, ends[:-1]), strict=True))
+        self._covariances = {name: _covariance(rows) for name, rows in self._rows.items()}
+
+    def fit(self, datasets: list[str], shrinkages: Iterable[float], draw: object = 0) -> Bank:
+        """A probe for each `shrinkage`, with its null twins. Scores have a spread of 1 on the training rows.
+
+        The covariance is that of all the rows, which gives the direction of LDA and needs no labels. `draw` seeds
+        the twins, which are otherwise the same for any datasets.
+        """
+        names = pd.MultiIndex.from_product([shrinkages, [PROBES, *NULLS]], names=["shrinkage", "source"])
+        probes = names.to_frame(index=False).assign(scored_on_permuted=False)
+        if not datasets or not any(self._sets[name].rows.any() for name in datasets):
+            return Bank(probes, np.zeros((len(probes), self._width), np.float32), np.zeros(len(probes)))
+        covariance = sum(self._covariances[name] for name in datasets) / np.float32(len(datasets))
+        sets = [self._sets[name] for name in datasets]
+        directions = np.concatenate(
+            [
+                self._directions(datasets, covariance, shrinkage, draw)
+                for shrinkage in names.unique("shrinkage")
+            ]
+        )
+        spread = np.sqrt(np.mean([((data.rows @ directions.T) ** 2).mean(axis=0) for data in sets], axis=0))
+        directions /= np.where(spread > 0, spread, 1)[:, None]
+        centre = np.mean([data.mean for data in sets], axis=0)
+        return Bank(probes, directions.astype(np.float32), -directions @ centre)
+
+    def _directions(
+        self, datasets: list[str], covariance: np.ndarray, shrinkage: float, draw: object
+    ) -> np.ndarray:
+        """The probe's, then each null's."""
+        gaps, mix = np.zeros((2, len(covariance))), np.zeros(self._width)
+        for name in datasets:
+            data, rng = self._sets[name], rng_for(*self._seed, draw, shrinkage, name)
+            gaps += [labelled.class_gap(self._rows[name]) for labelled in (data, data.shuffled(rng))]
+            mix += rng.normal(size=len(data.rows)) @ data.rows / np.sqrt(len(data.rows))
+        gap = self._space.expand(gaps[0])
+        if shrinkage < 1:
+            shrunk = covariance * np.float32(1 - shrinkage)
+            shrunk[np.diag_indices_from(shrunk)] += shrinkage * np.trace(covariance) / self._width
+            gaps = cho_solve(
+                cho_factor(shrunk.T, overwrite_a=True, check_finite=False), gaps.T.astype(np.float32)
+            ).T
+        real, permuted = map(self._space.expand, gaps.astype(float))
+        isotropic = rng_for(*self._seed, draw, shrinkage).normal(size=self._width)
+        return np.stack([real, *(random * np.sign(random @ gap) for random in (isotropic, mix)), permuted])
+
+
+def _covariance(centred_rows: np.ndarray) -> np.ndarray:
+    rows = centred_rows.astype(np.float32)
+    return rows.T @ rows / np.float32(len(rows))
