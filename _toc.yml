@@ -9,8 +9,21 @@ parts:
       - file: notebooks/tournament
       - file: notebooks/transfer
       - file: notebooks/truthfulqa
-      - file: notebooks/lda
       - file: notebooks/headline
+      - file: book/explorer
+  - caption: The post's open questions
+    chapters:
+      - file: notebooks/pooling
+      - file: notebooks/geometry
+      - file: notebooks/biases
+      - file: notebooks/variance
+      - file: notebooks/conjunctions
+      - file: notebooks/lda
+      - file: notebooks/sizes
+  - caption: Can a probe be trusted?
+    chapters:
+      - file: notebooks/better
+      - file: notebooks/steering
       - file: notebooks/monitor
   - caption: What can a model do?
     chapters:
@@ -18,6 +31,8 @@ parts:
   - caption: Manual
     chapters:
       - file: book/manual/running
+      - file: book/manual/parameters
+      - file: book/manual/api
       - file: book/manual/jupyterlab
       - file: book/manual/own-data
       - file: book/manual/probes

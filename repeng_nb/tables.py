@@ -1,8 +1,10 @@
 """Writing a table for people, who will open it in a spreadsheet."""
 
+import json
 import re
 from typing import Any, TextIO
 
+import numpy as np
 import pandas as pd
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|['\t\r]")
@@ -19,5 +21,7 @@ def write_csv(table: pd.DataFrame, file: TextIO) -> None:
 
 
 def _as_text(cell: Any) -> Any:
+    if isinstance(cell, np.ndarray):  # which would otherwise be cut short
+        return json.dumps(cell.tolist(), ensure_ascii=False)
     is_formula = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
     return f"'{cell}" if is_formula else cell

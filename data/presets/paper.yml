@@ -7,6 +7,11 @@ extract:
   n_validation: 2000
   n_test: 2000
   max_context_tokens: 3500 # leaves room for the template in a window of 4,096
+biases:
+  n_grid_questions: 200
+steering:
+  n_statements: 200
+  n_directions: 40
 cama:
   model: meta-llama/Llama-2-13b-chat-hf
   n_queries: 300

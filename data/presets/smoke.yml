@@ -10,6 +10,12 @@ extract:
 truthfulqa:
   n_likely_rows: 40
   n_likelihood_questions: 8
+biases:
+  n_grid_questions: 4
+steering:
+  doses: "0.2"
+  n_statements: 4
+  n_directions: 3
 cama:
   other_model: HuggingFaceTB/SmolLM2-135M
   n_queries: 2

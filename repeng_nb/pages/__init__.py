@@ -1,15 +1,28 @@
 """How chapters show things: computed sentences, tables and figures, alike in JupyterLab and in the book."""
 
 from repeng_nb.pages.figures import ALGORITHM_COLOURS, FAMILY_COLOURS, NULL_COLOUR, PALETTE, panels, show
-from repeng_nb.pages.prose import code, listed, percent, plain, say, show_source, show_table, with_range
+from repeng_nb.pages.prose import (
+    answer,
+    code,
+    listed,
+    percent,
+    plain,
+    say,
+    show_source,
+    show_table,
+    verdict,
+    with_range,
+)
 from repeng_nb.pages.provenance import introduce
 from repeng_nb.pages.results import (
     against_nulls,
+    draw_curve,
     draw_heatmap,
     draw_intervals,
     draw_nothing,
     legend_below,
     legend_families,
+    one,
     pick,
     result,
     show_results,
@@ -21,7 +34,9 @@ __all__ = [
     "NULL_COLOUR",
     "PALETTE",
     "against_nulls",
+    "answer",
     "code",
+    "draw_curve",
     "draw_heatmap",
     "draw_intervals",
     "draw_nothing",
@@ -29,6 +44,7 @@ __all__ = [
     "legend_below",
     "legend_families",
     "listed",
+    "one",
     "panels",
     "percent",
     "pick",
@@ -39,5 +55,6 @@ __all__ = [
     "show_results",
     "show_source",
     "show_table",
+    "verdict",
     "with_range",
 ]

@@ -14,7 +14,7 @@ FAMILY_COLOURS = dict(zip(["DLK", "RepE", "GoT", "own", "held-out"], PALETTE, st
 ALGORITHM_COLOURS = dict(
     zip(["dim", "lda", "lr", "lr-g", "pca", "pca-g", "ccs", "lat"], PALETTE, strict=True)
 )
-ALGORITHM_COLOURS["lda-shrunk"] = "#882255"
+ALGORITHM_COLOURS |= {"lda-shrunk": "#882255", "lat-g": "#6B6B2A", "ttpd": "#332288"}
 NULL_COLOUR = "#8C8C8C"
 WIDTH = 8.5  # inches: the book's column, at which 9-point type stays readable
 

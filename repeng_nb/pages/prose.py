@@ -1,6 +1,8 @@
 """Sentences and tables whose numbers are computed."""
 
+import base64
 import inspect
+import io
 import re
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -8,10 +10,28 @@ from typing import Any
 import pandas as pd
 from IPython.display import HTML, Markdown, display
 
+from repeng_nb.tables import write_csv
+
 
 def say(*sentences: str) -> None:
     """Shows the sentences as one paragraph of Markdown."""
     display(Markdown(" ".join(sentence for sentence in sentences if sentence)))
+
+
+def answer(question: str, *sentences: str, more: str = "") -> None:
+    """Shows a chapter's answer in a line or two. The book's front page repeats it, followed by `more`."""
+    text = " ".join(sentence for sentence in sentences if sentence)
+    display(
+        Markdown(f"> **{question}** {text}"),
+        metadata={"repeng_nb": {"question": question, "answer": text + more}},
+    )
+
+
+def verdict(
+    row: Any, above: str = "Yes.", below: str = "No.", unclear: str = "Cannot tell at this size."
+) -> str:
+    """By where a row's interval lies against 0."""
+    return above if row.low > 0 else below if row.high < 0 else unclear
 
 
 def plain(text: object) -> str:
@@ -50,8 +70,11 @@ def with_range(row: Any, digits: int = 0, unit: str = "%") -> str:
     return f"{estimate}{unit} ({span})"
 
 
-def show_table(table: pd.DataFrame, index: bool = True) -> None:
-    """Shows a table whole. Its cells stay text, and a missing value is a dash."""
+def show_table(table: pd.DataFrame, index: bool = True, numbers: pd.DataFrame | None = None) -> None:
+    """Shows a table whole, with a link to download it or its `numbers`. Cells stay text; a missing one is a dash."""
+    file = io.StringIO()
+    write_csv(table.reset_index(drop=not index, allow_duplicates=True) if numbers is None else numbers, file)
+    address = f"data:text/csv;base64,{base64.b64encode(file.getvalue().encode()).decode()}"
     with pd.option_context("display.max_colwidth", None):
         html = table.to_html(
             index=index,
@@ -60,7 +83,7 @@ def show_table(table: pd.DataFrame, index: bool = True) -> None:
             classes="tex2jax_ignore mathjax_ignore",
             float_format="{:.3g}".format,
         )
-    display(HTML(html))
+    display(HTML(f'{html}\n<a class="csv" download="table.csv" href="{address}">Download as CSV</a>'))
 
 
 def show_source(definition: Callable[..., Any]) -> None:

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from repeng_nb.pages.figures import FAMILY_COLOURS, NULL_COLOUR, PALETTE
-from repeng_nb.pages.prose import listed, show_table, with_range
+from repeng_nb.pages.prose import listed, say, show_table, with_range
 
 NULL_MARKERS = {"random": "x", "random-covariance": "+", "permuted": "1"}
 
@@ -21,10 +21,15 @@ def pick(table: pd.DataFrame, **values: Any) -> pd.DataFrame:
     return table
 
 
-def result(table: pd.DataFrame, digits: int = 0, unit: str = "%", **values: Any) -> str:
-    """The real probes' estimate and interval, from the one row that has these values."""
+def one(table: pd.DataFrame, **values: Any) -> pd.Series:
+    """The real probes' row that has these values; a row of missing values if there is none."""
     rows = pick(table, **({"source": "probes"} if "source" in table else {}) | values)
-    return with_range(rows.iloc[0], digits, unit) if len(rows) else "not defined"
+    return rows.iloc[0] if len(rows) else pd.Series(float("nan"), table.columns)
+
+
+def result(table: pd.DataFrame, digits: int = 0, unit: str = "%", **values: Any) -> str:
+    """That row's estimate and interval."""
+    return with_range(one(table, **values), digits, unit)
 
 
 def against_nulls(table: pd.DataFrame, **values: Any) -> str:
@@ -46,11 +51,13 @@ def show_results(
     table: pd.DataFrame, index: list[str], columns: str = "source", digits: int = 0, unit: str = "%"
 ) -> None:
     """A table of estimates with their intervals, in the order in which they come."""
+    if table.empty:
+        return say("*Not defined on this study.*")
     # A cell may break before its interval, and nowhere else.
     texts = [with_range(row, digits, unit) for row in table.itertuples()]
     cells = table.assign(cell=[text.replace(" to ", "\N{NBSP}to\N{NBSP}") for text in texts])
     wide = cells.pivot_table(index=index, columns=columns, values="cell", aggfunc="first", sort=False)
-    show_table(wide.rename_axis(columns=None).reset_index(), index=False)
+    return show_table(wide.rename_axis(columns=None).reset_index(), index=False, numbers=table)
 
 
 def draw_intervals(
@@ -84,6 +91,27 @@ def draw_intervals(
     ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share:z.3g}%".replace("-", "−"))
     if real.estimate.isna().all():
         draw_nothing(ax)
+
+
+def draw_curve(ax: Axes, table: pd.DataFrame, x: str, colour: str = PALETTE[0], **style: Any) -> None:
+    """Estimates in percent along `x`, with their interval as a band, and any nulls as grey marks."""
+    real = pick(table, source="probes") if "source" in table else table
+    if real.estimate.isna().all():
+        return draw_nothing(ax)
+    ax.plot(real[x], 100 * real.estimate, **{"marker": "o", "markersize": 3, "color": colour} | style)
+    ax.fill_between(real[x], 100 * real.low, 100 * real.high, color=colour, alpha=0.15, linewidth=0)
+    for null, marker in NULL_MARKERS.items():
+        if "source" in table and len(rows := pick(table, source=null)):
+            ax.plot(
+                rows[x],
+                100 * rows.estimate,
+                marker,
+                color=NULL_COLOUR,
+                markersize=5,
+                markeredgewidth=1,
+                label=null,
+            )
+    return None
 
 
 def draw_heatmap(ax: Axes, shares: pd.DataFrame) -> None:

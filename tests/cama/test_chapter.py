@@ -28,7 +28,7 @@ def test_absent_models_get_a_sentence_and_the_tables_alone_give_the_same_page(tm
 
     def page():
         shown = []
-        monkeypatch.setattr(prose, "display", lambda output: shown.append(output.data))
+        monkeypatch.setattr(prose, "display", lambda output, **_: shown.append(output.data))
         runpy.run_path(script)
         return "\n".join(shown)
 

@@ -1,11 +1,15 @@
-"""Running real chapters with real papermill, and reading what they said."""
+"""Running real chapters with papermill or in this process, and reading what they said."""
 
 import re
+import runpy
 import subprocess
 import sys
+import warnings
+from unittest.mock import patch
 
 import nbformat
 
+from repeng_nb.book.chapters import Chapter
 from tests.support import ROOT
 
 ON_THE_POST = ["train", "evaluate", "tournament", "transfer", "truthfulqa", "lda", "headline"]
@@ -26,6 +30,27 @@ def said(study, chapter):
     shown = [
         output.get("data", {}).get(kind, "") for output in outputs for kind in ("text/markdown", "text/html")
     ]
+    return _checked(shown)
+
+
+def run_here(chapter, study, **parameters):
+    """Runs a chapter's own cells without a kernel, which is quicker, and returns what it said."""
+    cells = Chapter(ROOT / "notebooks" / f"{chapter}.ipynb").notebook.cells
+    defaults, *others = [cell.source for cell in cells if cell.cell_type == "code"]
+    given = f"globals().update({parameters | {'study': str(study.path)}!r})"
+    script = study.path.with_name(f"{study.path.name}-{chapter}.py")
+    script.write_text("\n\n".join([defaults, given, *others]))
+    with (
+        patch("repeng_nb.pages.prose.display") as display,
+        patch("repeng_nb.pages.figures.display"),
+        warnings.catch_warnings(action="error"),
+    ):
+        warnings.simplefilter("ignore", ResourceWarning)  # which a kernel does not show either
+        runpy.run_path(str(script))
+    return _checked(call.args[0].data for call in display.call_args_list)
+
+
+def _checked(shown):
     text = "\n".join(part for part in shown if part and not part.startswith("```python"))
     assert not re.search(r"\b(nan|NaN|inf|None)\b", text), text
     return text

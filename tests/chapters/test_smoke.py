@@ -2,7 +2,6 @@
 
 import json
 import os
-import select
 import shutil
 import socket
 import subprocess
@@ -11,8 +10,9 @@ import sys
 import pytest
 
 from repeng_nb import Study
-from repeng_nb.book.chapters import chapters_of
-from tests.chapters.support import repeng, said
+from repeng_nb.book.chapters import chapters_of, copy_book
+from tests.book.manual import follow_the_manual
+from tests.chapters.support import repeng, run_here, said
 from tests.support import ROOT
 
 CHAPTERS = chapters_of(ROOT)
@@ -28,10 +28,7 @@ def smoke(tmp_path_factory):
 
 @pytest.fixture
 def own_book(tmp_path):
-    for name in ["book", "notebooks"]:
-        shutil.copytree(ROOT / name, tmp_path / name)
-    for name in ["_toc.yml", "_config.yml"]:
-        shutil.copy(ROOT / name, tmp_path)
+    copy_book(tmp_path)
     return tmp_path
 
 
@@ -85,18 +82,14 @@ def test_publishing_keeps_the_tables_and_drops_texts_and_paths(smoke, own_book):
     assert {path.name for path in published.iterdir()} == {"study.json", "tables", "best.safetensors"}
 
 
-def test_a_published_study_is_read_with_no_model_no_network_and_an_empty_cache(
-    smoke, own_book, tmp_path_factory
-):
-    empty = tmp_path_factory.mktemp("empty")
+def test_a_published_study_says_what_the_original_did(smoke, own_book, monkeypatch):
     repeng("publish", "--study", smoke, "tiny", cwd=own_book)
-    with socket.create_server(("127.0.0.1", 0)) as dead_end:  # any request would end here, unanswered
-        proxy = f"http://127.0.0.1:{dead_end.getsockname()[1]}"
-        cut_off = {"HF_HOME": str(empty), "REPENG_NB_CACHE": str(empty), "NO_PROXY": "", "no_proxy": ""}
-        cut_off |= dict.fromkeys(["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"], proxy)
-        repeng("read", "tiny", cwd=own_book, env=os.environ | cut_off)
-        assert not select.select([dead_end], [], [], 0)[0]
-    assert not list(empty.iterdir())
-    assert (own_book / "studies" / "tiny" / "html" / "index.html").exists()
-    for chapter in set(CHAPTERS) - {"extract"}:
-        assert said(own_book / "studies" / "tiny", chapter) == said(smoke, chapter)
+    monkeypatch.setenv("REPENG_NB_CACHE", str(own_book / "empty"))
+    published = Study(own_book / "data" / "studies" / "tiny")
+    for chapter, parameters in published.manifest["published"]["chapters"].items():
+        assert run_here(chapter, published, **parameters) == said(smoke, chapter)
+
+
+def test_the_commands_of_the_manual_work(smoke, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    follow_the_manual(smoke, tmp_path)

@@ -1,0 +1,248 @@
+"""Each open question's chapter, on studies where the answer was planted."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from repeng_nb import Study, load_model, make_probe
+from repeng_nb.evaluation.resampling import rng_for
+from repeng_nb.pages import one, pick
+from repeng_nb.study.plan import record_parameters
+from tests.chapters.support import run_here
+from tests.planted import axis, plant_study, swept
+from tests.tiny_models import save_tiny_model
+
+FEW = {"n_resamples": 60}
+
+
+def planted(folder, directions, algorithms=("dim", "lr"), **options):
+    study = plant_study(folder / "study", directions, **options)
+    swept(study, {name: make_probe(name) for name in algorithms})
+    return study
+
+
+def shared_and_private(shared, private, n=6):
+    return {name: axis(0, 32, shared) + axis(1 + i, 32, private) for i, name in enumerate("abcdefgh"[:n])}
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    return save_tiny_model(tmp_path_factory.mktemp("models") / "tiny", n_layers=4)
+
+
+@pytest.fixture(scope="module")
+def partly_shared(tmp_path_factory):
+    """Each dataset has a long direction of its own beside a short common one, which only pooling can find."""
+    families = dict.fromkeys("abc", "DLK") | dict.fromkeys("def", "GoT")
+
+    def negate(rows):
+        return rows.assign(answer_type=rows.answer_type.map({"0": "affirmed", "1": "negated"}))
+
+    return planted(
+        tmp_path_factory.mktemp("shared"),
+        shared_and_private(0.8, 1.6),
+        ("dim", "lr", "ttpd"),
+        sizes=(120, 80, 200),
+        layers=(2, 3),
+        families=families,
+        edit=negate,
+    )
+
+
+def test_pooling_finds_the_common_direction_even_at_a_fixed_total(partly_shared):
+    assert "datasets help?** Yes." in run_here("pooling", partly_shared, shrinkage=1, **FEW)
+    table = pick(partly_shared.table("pooling_gain"), uses="nothing", left_out="dataset")
+    # Pooling k datasets gives a pair's margin 2 * 0.64 / sqrt(2 * (0.64 + 2.56 / k)) standard deviations.
+    assert one(table, trained_on="one").estimate == pytest.approx(0.39, abs=0.07)
+    assert one(table, trained_on="all the others").estimate == pytest.approx(0.60, abs=0.07)
+    curves = pick(partly_shared.table("pooling_curves"), uses="nothing", statistic="gain", k=5)
+    assert one(curves, total="fixed").low > 0.1
+
+
+def test_pooling_gains_nothing_without_a_common_direction_and_uses_nothing_of_the_target(
+    tmp_path, monkeypatch
+):
+    study = planted(tmp_path, shared_and_private(0, 2, 4), sizes=(100, 60, 300))
+    assert "datasets help?** Yes." not in run_here("pooling", study, **FEW)
+
+    # A dataset that lies far along the common direction defeats the probe's own cut-off, and not strict's.
+    read = Study.activations
+    monkeypatch.setattr(
+        Study,
+        "activations",
+        lambda self, rows, k: read(self, rows, k) + np.outer(rows.dataset == "a", axis(0, 32, 50)),
+    )
+    study = planted(tmp_path / "far", shared_and_private(3, 0, 3), choices=dict.fromkeys("abc", 1))
+    run_here("pooling", study, **FEW)
+    table = pick(study.table("pooling_gain"), left_out="dataset", trained_on="all the others")
+    assert one(table, uses="nothing").estimate < 0.1 and one(table, uses="strict").estimate > 0.9
+
+
+@pytest.mark.parametrize(("shared", "private", "dimensions"), [(0.7, 0, 1), (0.7, 0.7, 36 / 13.5), (0, 1, 6)])
+def test_the_span_is_the_planted_one_however_noisy(tmp_path, shared, private, dimensions):
+    study = planted(tmp_path, shared_and_private(shared, private), sizes=(60, 100, 60))
+    said = run_here("geometry", study, **FEW)
+    span = study.table("span")
+    assert one(span, statistic="dimensions").estimate == pytest.approx(dimensions, rel=0.15)
+    assert one(span, statistic="dimensions", source="one direction").estimate == pytest.approx(1, abs=0.15)
+    assert ("of its own?** Yes." in said) == bool(private)
+
+
+def test_interference_is_found_where_only_the_noise_differs(tmp_path):
+    """All the directions are equally far apart, but each dataset is loud along every second other one's."""
+    directions = shared_and_private(1, 1, 8)
+    noise = {name: np.r_[1, np.where((np.arange(31) + i) % 2, 12, 1)] for i, name in enumerate(directions)}
+    study = planted(tmp_path, directions, sizes=(200, 100, 200), noise=noise)
+    assert "interference?** It fits." in run_here("geometry", study, **FEW)
+
+
+def test_a_surface_feature_and_a_grid_with_planted_answers(tmp_path, model, monkeypatch):
+    read = Study.activations
+
+    def activations(self, rows, layer):
+        if rows.dataset.isin(list("abc")).all():  # length is loud, and lies partly along truth
+            return read(self, rows, layer) + np.outer(rows.tokens, axis(0, 32, 1))
+        # In the grid, truth depends on the format alone.
+        truth = np.stack(
+            [axis(["dlk", "repe", "got"].index(name.split("_")[-1]), 32, 3) for name in rows.dataset]
+        )
+        noise = np.stack([rng_for(key, layer).normal(size=32) for key in rows["key"]])
+        return noise + truth * np.where(rows.label, 1, -1)[:, None]
+
+    def lengthen(rows):
+        jitter = np.random.default_rng(0).integers(12, size=len(rows))
+        return rows.assign(tokens=rows.tokens + jitter + 5 * (rows.label & (rows.dataset == "b")))
+
+    monkeypatch.setattr(Study, "activations", activations)
+    study = planted(
+        tmp_path, dict.fromkeys("abc", axis(0, 32, 1.5)), sizes=(150, 100, 150), model=model, edit=lengthen
+    )
+    said = run_here("biases", study, n_grid_questions=16, **FEW)
+    assert "For length: `b`." in said
+    costs = pick(study.table("bias_cost"), protocol="strict")
+    assert one(costs, feature="length").low > 0.02 and abs(one(costs, feature="answer word").estimate) < 0.02
+    grid = pick(study.table("grid"), protocol="strict")
+    found = [one(grid, changed=f"cost of new {name}").estimate for name in ["format", "content", "token"]]
+    assert found == pytest.approx([0.5, 0, 0], abs=0.06)
+    assert "fail across?** Wording." in said
+
+
+def test_variance_goes_to_the_planted_interaction_or_else_to_resampling(tmp_path):
+    kin = {name: axis(int(name in "abc"), 32, 1.5) for name in "abcdef"}
+    study = planted(tmp_path / "kin", kin, layers=(2, 3), sizes=(300, 60, 200))
+    assert "training set × test set explains most" in run_here("variance", study, **FEW)
+    shares = (
+        pick(study.table("variance_shares"), protocol="strict", part="observed").set_index("term").estimate
+    )
+    # Half of the cells are high, and a third of those are at home: that explains (1/6) / (5/6) of the variance.
+    assert shares[["at home", "training set × test set"]].tolist() == pytest.approx([0.2, 0.8], abs=0.05)
+    assert shares.sum() == pytest.approx(1, abs=1e-4)
+
+    study = planted(
+        tmp_path / "alike", dict.fromkeys("abcdefgh", axis(0, 32, 0.6)), layers=(2, 3), sizes=(2000, 200, 60)
+    )
+    run_here("variance", study, **FEW)
+    noise = pick(study.table("variance_shares"), protocol="strict", part="resampling alone").estimate.sum()
+    assert 0.6 < noise < 1.7
+
+
+def test_conjunctions_that_owe_their_lead_to_wording(tmp_path, model, monkeypatch):
+    """Rows that start "It is" hold every other dataset's direction; the rest hold only their own."""
+
+    def activations(self, rows, layer):
+        own = np.stack(
+            [axis(0 if "animals" in name else 1 if "numbers" in name else 2, 32, 2) for name in rows.dataset]
+        )
+        truth = np.where(
+            rows.text.str.startswith("It is").to_numpy()[:, None], np.r_[2, 2, 2, np.zeros(29)], own
+        )
+        noise = np.stack([rng_for(key, layer).normal(size=32) for key in rows["key"]])
+        return noise + truth * np.where(rows.label, 1, -1)[:, None]
+
+    study, sizes = Study(tmp_path / "study"), {"n_train": 80, "n_validation": 30, "n_test": 60}
+    record_parameters(
+        study, model=model, datasets="capitals_conj,capitals_got,animals_got,numbers_got", layers=[2], **sizes
+    )
+    monkeypatch.setattr(Study, "activations", activations)
+
+    @study.measurement(needs=["rows"])
+    def extraction():
+        return pd.DataFrame()
+
+    swept(study, {name: make_probe(name) for name in ["dim", "lr"]})
+    said = run_here("conjunctions", study, **FEW)
+    assert "They do here too." in said and "*other wording*" in said
+    changes = pick(
+        study.table("conjunction_versions"), protocol="strict", statistic="change", source="probes"
+    )
+    changes = changes.set_index(["base", "version"]).estimate
+    assert (
+        changes["conjunctions", "other wording"] < -0.5 < 0.5 < changes["single statements", "other wording"]
+    )
+    assert changes["conjunctions"][["half negated", "paired"]].abs().max() < 0.15
+
+
+def test_the_search_beats_the_tournament_and_judges_lone_statements(partly_shared):
+    said = run_here("better", partly_shared, **FEW)
+    assert "the post's kind?** Yes." in said and "ttpd − dim" in said
+    table = pick(partly_shared.table("better_scores"), left_out="dataset", probe="searched")
+    assert 0.55 < one(table).estimate < 0.85 and pick(table, source="permuted").lead_low.item() > 0
+    lone = pick(partly_shared.table("lone_statements"), source="probes")
+    assert set(lone.statements) == {"affirmed", "negated", "both"} and lone.low.min() > 0.6
+
+
+def test_the_search_reads_no_test_label_and_nothing_of_what_is_left_out(tmp_path):
+    def searched(name, edit=None, last=1):
+        directions = shared_and_private(1.5, 0, 4) | {"d": axis(0, 32, 1.5 * last)}
+        study = planted(tmp_path / name, directions, edit=edit, families={"d": "GoT"})
+        run_here("better", study, **FEW)
+        return study
+
+    clean = searched("clean")
+    flipped = searched("flipped", lambda rows: rows.assign(label=rows.label ^ (rows.split == "test")))
+    assert pick(clean.table("search"), source="probes").equals(pick(flipped.table("search"), source="probes"))
+    # Each family's truth is the other's falsehood, so only a leak could score above guessing.
+    assert (
+        one(searched("opposed", last=-1).table("better_scores"), left_out="family", probe="searched").estimate
+        < -0.8
+    )
+
+
+def test_models_are_compared_on_the_datasets_that_all_can_do(tmp_path):
+    small = planted(
+        tmp_path / "small", shared_and_private(0, 2, 4) | {"d": np.zeros(32)}, sizes=(200, 60, 200)
+    )
+    large = planted(tmp_path / "large", shared_and_private(2, 0, 4), sizes=(200, 60, 200), layers=(2, 7))
+    run_here("sizes", small, studies=str(small.path), **FEW)
+    said = run_here("sizes", large, studies=f"{small.path},{large.path}", **FEW)
+    assert "All of them can do `a`, `b` and `c`." in said and "notion of truth?** Less so." in said
+    profile = pick(large.table("depth_profile"), kind="pooled", source="probes")
+    assert [draws[0] for draws in profile.draws] == pytest.approx([0.5] * 8, abs=0.06)
+
+
+@pytest.mark.parametrize("used", [True, False])
+def test_steering_tells_a_direction_that_the_model_reads_from_one_that_it_ignores(tmp_path, used):
+    folder = save_tiny_model(
+        tmp_path / "tiny", n_layers=4, hidden_size=256, initializer_range=0.02, tie_word_embeddings=False
+    )
+    loaded = load_model(folder, "float32")
+    head = loaded.network.get_output_embeddings().weight.data
+    head[:] = 0
+    head[loaded.encode(["T"])[0][-1], 0] = 1  # the model says True by the first axis alone
+    loaded.network.save_pretrained(folder)
+    study = planted(
+        tmp_path, dict.fromkeys("ab", axis(0 if used else 1, 256, 4)), layers=(3,), model=folder, noise=0.05
+    )
+    run_here("better", study, **FEW)
+    said = run_here("steering", study, n_statements=6, doses="0.05", **FEW)
+    assert ("A push moves its answers. " in said) == used and ("Not clearly." in said) != used
+
+
+@pytest.mark.parametrize("names", ["a", "abc"])
+def test_a_model_at_chance_gets_no_answer_that_it_has_not_earned(tmp_path, model, names):
+    study = planted(
+        tmp_path, dict.fromkeys(names, np.zeros(32)), sizes=(30, 30, 30), model=model, choices={"a": 1}
+    )
+    for chapter in ["pooling", "geometry", "biases", "variance", "conjunctions", "better", "sizes"]:
+        said = run_here(chapter, study, studies=str(study.path), n_grid_questions=4, **FEW)
+        assert "Yes." not in said and ("defined" in said or "cannot be compared" in said)
