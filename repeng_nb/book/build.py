@@ -9,6 +9,7 @@ import nbformat
 from nbformat.v4 import new_markdown_cell, new_notebook
 
 from repeng_nb.book.chapters import Chapter, chapters_of, read_notebook
+from repeng_nb.book.generated import write_generated
 from repeng_nb.book.run import inputs_of
 from repeng_nb.errors import UserError
 from repeng_nb.storage import writing
@@ -24,14 +25,16 @@ def build_book(study: Study, root: Path) -> Path:
         )
     stage, html = study.path / ".stage", study.path / "html"
     with study.lock("run"), writing(stage):
-        pages = {chapter.path.relative_to(root): _page(study, chapter) for chapter in chapters}
+        pages = {chapter: _page(study, chapter) for chapter in chapters}
         shutil.rmtree(stage, ignore_errors=True)
         shutil.copytree(root / "book", stage / "book")
         for name in ("_config.yml", "_toc.yml"):
             shutil.copyfile(root / name, stage / name)
-        for path, page in pages.items():
-            (stage / path).parent.mkdir(parents=True, exist_ok=True)
-            nbformat.write(page, stage / path)
+        write_generated(study, pages, stage / "book")
+        for chapter, page in pages.items():
+            path = stage / chapter.path.relative_to(root)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            nbformat.write(page, path)
         _jupyter_book(stage)
         shutil.rmtree(html, ignore_errors=True)
         (stage / "_build" / "html").rename(html)

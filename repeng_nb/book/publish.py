@@ -1,21 +1,19 @@
 """Published studies: a study's manifest and tables, which render with no model, network or activations."""
 
 import re
-import shlex
 import shutil
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from repeng_nb.book.chapters import book_root, read_notebook
+from repeng_nb.book.chapters import book_root, chapters_of, read_notebook
+from repeng_nb.book.recipe import recipe
 from repeng_nb.errors import UserError, unknown
 from repeng_nb.monitor.making import FILE_NAME, probe_path
 from repeng_nb.paths import DATA, cache_root
 from repeng_nb.storage import write_atomically, write_json, writing
 from repeng_nb.study.folder import Study
-from repeng_nb.study.parameters import load_preset, preset_names
-from repeng_nb.study.plan import DEFAULTS
 from repeng_nb.study.tables import read_record
 
 
@@ -39,9 +37,8 @@ def publish_study(study: Study, root: Path, name: str) -> Path:
         raise UserError(f"{target} holds a study that is not a published one. Choose another name.")
     if earlier.manifest.get("key") == study.manifest["key"]:
         chapters = earlier.manifest["published"]["chapters"] | chapters
-    earlier.manifest = study.manifest | {
-        "published": {"command": _command(study, chapters), "chapters": chapters}
-    }
+    command = recipe(chapters_of(book_root()), {"extract": study.manifest["parameters"], **chapters})
+    earlier.manifest = study.manifest | {"published": {"command": command, "chapters": chapters}}
     for table in names:
         write_atomically(earlier.table_path(table), study.table_path(table).read_bytes())
     for path in (target / "tables").glob("*.parquet"):
@@ -68,6 +65,11 @@ def find_published(name: str | None) -> Path:
     if name not in found:
         raise unknown("published study", name, found)
     return found[name]
+
+
+def find_study(name: str) -> Study:
+    """The study in the folder `name`, or else the published one of that name."""
+    return study if (study := Study(name)).manifest else Study(find_published(name))
 
 
 def rendering_copy(study: Study) -> Study:
@@ -123,27 +125,3 @@ def _check_shareable(study: Study, name: str, chapters: dict[str, dict[str, Any]
     ]
     if study.rows.text[study.rows.dataset.isin(not_ours)].isin(words).any():
         raise UserError(f"The table {name!r} holds a dataset's text, which is not to be published.")
-
-
-def _command(study: Study, chapters: dict[str, dict[str, Any]]) -> str:
-    """The shortest `repeng-nb run` that makes this study."""
-    used = {"extract": study.manifest["parameters"], **chapters}
-
-    def with_preset(name: str) -> str:
-        preset = load_preset(name)
-        preset["extract"] = DEFAULTS | preset["extract"]
-        options = {}
-        for chapter, parameters in used.items():
-            for parameter, value in parameters.items():
-                if value != preset.get(chapter, {}).get(parameter):
-                    options[parameter] = ",".join(map(str, value)) if isinstance(value, list) else str(value)
-        flags = [
-            word
-            for parameter, value in options.items()
-            for word in (
-                [f"--{parameter}", value] if parameter in ("model", "datasets") else ["-p", parameter, value]
-            )
-        ]
-        return shlex.join(["repeng-nb", "run", "--study", "studies/mine", "--preset", name, *flags])
-
-    return min(map(with_preset, preset_names()), key=len)

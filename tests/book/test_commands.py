@@ -1,12 +1,19 @@
+import re
 import subprocess
 import sys
+from inspect import signature
+from operator import attrgetter
 
 import pytest
 from click.testing import CliRunner
 
+import repeng_nb
 from repeng_nb.book.chapters import chapters_of
+from repeng_nb.book.recipe import recipe
+from repeng_nb.book.run import assign
 from repeng_nb.cli import main
 from repeng_nb.study.parameters import load_preset
+from repeng_nb.study.plan import DEFAULTS
 from tests.chapters.support import repeng
 from tests.support import ROOT, SMALL_MODEL
 
@@ -52,3 +59,34 @@ def test_importing_and_help_load_no_torch():
         "repeng_nb.cli.main(['run', '--help'], standalone_mode=False); assert 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", program], check=True, capture_output=True)
+
+
+def test_the_recorded_command_reruns_a_chapter_whose_parameters_the_flags_would_change():
+    book, extract = chapters_of(ROOT), DEFAULTS | load_preset("cpu")["extract"]
+    used = {"extract": extract | {"n_train": 9}, "evaluate": {"bar": 0.5}, "headline": {"bar": 0.5}}
+    start = "repeng-nb run --study studies/mine"
+    assert recipe(book, used) == f"{start} --preset cpu -p bar 0.5 -p n_train 9"
+    assert recipe(book, used | {"truthfulqa": {}}).endswith(f"-p n_train 9 && {start} truthfulqa")
+
+
+@pytest.mark.parametrize("name", chapters_of(ROOT))
+def test_a_chapter_has_the_skeleton_and_a_papermill_command_that_it_would_take(name):
+    book = chapters_of(ROOT)
+    cells = book[name].notebook.cells
+    prose = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
+    sections = ["Parameters", "Method", "Result", "What it does not show", "Try it yourself"]
+    assert "**The question.**" in prose and re.findall("^## (.*)", prose, re.MULTILINE) == sections
+    (parameters,) = (cell.source for cell in cells if "parameters" in cell.metadata.get("tags", []))
+    assert all("  # " in line for line in parameters.splitlines())
+    command = re.search(rf"papermill notebooks/{name}.ipynb .*", prose.replace("\\\n", ""))[0]
+    given = dict(re.findall(r"-p (\S+) (\S+)", command))
+    assert given.pop("study") and given.keys() == assign(book, [book[name]], None, given)[name].keys()
+
+
+def test_the_python_page_names_the_whole_interface_with_its_real_arguments():
+    page = (ROOT / "book" / "manual" / "api.md").read_text()
+    listed = re.findall(r"^\| `rn\.([\w.]+)(?:\((.*?)\))?`", page, re.MULTILINE)
+    assert {name.split(".")[0] for name, _ in listed} == set(repeng_nb.__all__)
+    for name, arguments in listed:
+        if arguments:
+            assert set(arguments.split(", ")) <= set(signature(attrgetter(name)(repeng_nb)).parameters)

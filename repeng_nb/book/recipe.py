@@ -1,0 +1,41 @@
+"""The command that makes a study again, which a published one records."""
+
+import shlex
+from typing import Any
+
+from repeng_nb.book.chapters import Chapter
+from repeng_nb.study.parameters import load_preset, preset_names
+from repeng_nb.study.plan import DEFAULTS
+
+Parameters = dict[str, dict[str, Any]]
+
+
+def recipe(book: dict[str, Chapter], used: Parameters) -> str:
+    """The shortest `repeng-nb run` that gives each chapter the parameters that it `used`, those of `extract` first.
+
+    A flag goes to every chapter that takes it, so one that ran with another value is run again by itself.
+    """
+    return min((_with_preset(book, used, name) for name in preset_names()), key=len)
+
+
+def _with_preset(book: dict[str, Chapter], used: Parameters, name: str) -> str:
+    preset = load_preset(name)
+    preset["extract"] = DEFAULTS | preset["extract"]
+    flags: dict[str, Any] = {}
+    for chapter, given in used.items():
+        flags = {p: value for p, value in given.items() if value != preset.get(chapter, {}).get(p)} | flags
+    commands = [_run("--preset", name, **flags)]
+    for chapter in [chapter for chapter in used if chapter in book and chapter != "extract"]:
+        defaults = book[chapter].defaults
+        gets = defaults | preset.get(chapter, {}) | {p: value for p, value in flags.items() if p in defaults}
+        if gets != defaults | used[chapter]:
+            commands.append(_run(chapter, **used[chapter]))
+    return " && ".join(commands)
+
+
+def _run(*arguments: str, **parameters: Any) -> str:
+    words = ["repeng-nb", "run", "--study", "studies/mine", *arguments]
+    for name, value in parameters.items():
+        words += [f"--{name}"] if name in ("model", "datasets") else ["-p", name]
+        words.append(",".join(map(str, value)) if isinstance(value, list) else str(value))
+    return shlex.join(words)

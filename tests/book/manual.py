@@ -1,0 +1,87 @@
+"""Follows the README and the manual as a reader would, in a folder that holds the files that they name."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+
+import pandas as pd
+from click.testing import CliRunner
+
+from repeng_nb import make_probe
+from repeng_nb.cli import main
+from tests.support import ROOT, SMALL_MODEL
+from tests.tiny_models import save_tiny_model
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "book" / "manual").glob("*.md"))]
+# Installing is tried by .ci/wheel; the others need a second machine, or are the benchmarks.
+NOT_RUN = ("python", "pip", "source", ".venv", "cd", "ssh", "jupyter")
+
+
+def blocks(page, language):
+    return re.findall(f"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+
+
+def follow_the_manual(smoke, folder):
+    for name in ["quick", "mine"]:
+        shutil.copytree(smoke, folder / "studies" / name, ignore=shutil.ignore_patterns("html"))
+    _write_files(folder)
+    for page in PAGES:
+        lines = "".join(blocks(page, "bash")).replace("\\\n", "").splitlines()
+        for words in filter(None, (shlex.split(line, comments=True) for line in lines)):
+            _follow(words, folder)
+        for block in blocks(page, "python") if page.stem in ("api", "own-data", "probes") else []:
+            exec(block, {"estimators": {"dim": make_probe("dim")}})
+
+
+def _write_files(folder):
+    claims = pd.DataFrame([(f"{n} is even.", n % 2 == 0) for n in range(40)], columns=["text", "label"])
+    claims.to_csv(folder / "claims.csv", index=False)
+    for name in ["claims.xlsx", "new.xlsx"]:
+        claims.to_excel(folder / name, index=False)
+    (folder / "larger.csv").write_text(
+        "first,second,answer\n" + "".join(f"{n},{n + 9},{n + 9}\n" for n in range(20))
+    )
+    (folder / "larger.yml").write_text(blocks(ROOT / "book" / "manual" / "cama.md", "yaml")[0])
+    save_tiny_model(folder / "tiny", n_layers=1)
+
+
+def _follow(words, folder):
+    program, *arguments = words[: words.index(">")] if ">" in words else words
+    if program == "make":
+        subprocess.run(["make", "--dry-run", *arguments], cwd=ROOT, check=True, capture_output=True)
+    elif program == "papermill":
+        arguments[0] = str(ROOT / arguments[0])
+        subprocess.run(
+            [sys.executable, "-m", "papermill", *arguments, "--prepare-only"], check=True, capture_output=True
+        )
+    elif program == "accelerate":
+        _repeng("run", *arguments[arguments.index("extract") + 1 :], folder=folder)
+    elif program == "repeng-nb":
+        _repeng(*arguments, folder=folder)
+    else:
+        assert program.startswith(NOT_RUN), words
+
+
+def _repeng(command, *arguments, folder):
+    """Long commands become dry runs or take a tiny model, and none may need a gated model or a download of data."""
+    extra, line, env = [], " ".join(arguments), {}
+    if command == "run":
+        extra = ["--dry-run"]
+        extra += ["--model", SMALL_MODEL] if "paper" in line else []
+        extra += ["--datasets", "capitals_got"] if re.search(r"preset (cpu|paper)|got_cities", line) else []
+    elif command == "cama":
+        extra = ["--model", str(folder / "tiny"), "-p", "n_queries", "2"]
+    elif command == "cache":
+        env = {
+            "REPENG_NB_CACHE": str(
+                shutil.copytree(os.environ["REPENG_NB_CACHE"], folder / "cache", dirs_exist_ok=True)
+            )
+        }
+        arguments = [word.replace("360M", "135M") for word in arguments]
+    elif command == "build" and (folder / "studies" / "quick" / "html").exists():
+        return  # the same command has worked already
+    result = CliRunner().invoke(main, [command, *arguments, *extra], env=env, catch_exceptions=False)
+    assert result.exit_code == 0, (command, arguments, result.output)

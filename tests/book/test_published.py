@@ -1,0 +1,138 @@
+"""The published studies, and the book that `make read` builds from them, in a real browser with no network."""
+
+import os
+import re
+import select
+import shutil
+import socket
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+from urllib.request import url2pathname
+
+import pandas as pd
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from repeng_nb import Study
+from repeng_nb.book.chapters import chapters_of, copy_book
+from repeng_nb.book.publish import find_published
+from repeng_nb.monitor.making import probe_path
+from repeng_nb.monitor.probe_file import ProbeFile
+from repeng_nb.pages import pick
+from tests.chapters.support import repeng, said
+from tests.support import ROOT
+
+SHELF = ROOT / "data" / "studies"
+NAMES = ["smollm2-135m", "smollm2-360m", "smollm2-1.7b"]
+
+
+@pytest.fixture(scope="module")
+def book(tmp_path_factory):
+    """Built with an empty cache, and with every request sent to a port that never answers."""
+    folder, empty = tmp_path_factory.mktemp("book"), tmp_path_factory.mktemp("empty")
+    copy_book(folder)
+    with socket.create_server(("127.0.0.1", 0)) as dead_end:
+        proxy = f"http://127.0.0.1:{dead_end.getsockname()[1]}"
+        cut_off = {"HF_HOME": str(empty), "REPENG_NB_CACHE": str(empty), "NO_PROXY": "", "no_proxy": ""}
+        cut_off |= dict.fromkeys(["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"], proxy)
+        repeng("read", cwd=folder, env=os.environ | cut_off)
+        assert not select.select([dead_end], [], [], 0)[0]
+    assert not list(empty.iterdir())
+    return folder / "studies" / NAMES[-1]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")) and not os.environ.get("CI"):
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def tab(browser):
+    """A phone's screen. Whatever goes wrong in it, or asks for the network, fails the test."""
+    context = browser.new_context(offline=True, viewport={"width": 375, "height": 700})
+    tab, problems = context.new_page(), []
+    tab.on("console", lambda message: message.type == "error" and problems.append((tab.url, message.text)))
+    tab.on("pageerror", lambda error: problems.append((tab.url, error)))
+    tab.on(
+        "request", lambda request: request.url.startswith("http") and problems.append((tab.url, request.url))
+    )
+    yield tab
+    context.close()
+    assert not problems
+
+
+def test_the_studies_are_small_alike_and_each_has_its_probe():
+    assert sum(path.stat().st_size for path in SHELF.rglob("*")) < 15e6
+    studies = [Study(SHELF / name) for name in NAMES]
+    assert len({frozenset(path.name for path in (study.path / "tables").iterdir()) for study in studies}) == 1
+    assert len({str(study.parameters | {"model": ""}) for study in studies}) == 1
+    for study in studies:
+        assert len(study.datasets()) == 18 and not study.table_path("rows").exists()
+        assert ProbeFile.read(probe_path(study)).card.model.name == study.manifest["model"]["name"]
+
+
+@pytest.mark.parametrize("chapter", chapters_of(ROOT))
+def test_each_page_says_what_its_results_are_from(book, chapter):
+    assert re.search(r"This page's results[^#]*SmolLM2", said(book, chapter))
+
+
+def test_every_page_is_whole_and_fits_a_phone(tab, book):
+    pages = [path for part in ["book", "notebooks"] for path in (book / "html" / part).rglob("*.html")]
+    assert len(pages) == len(re.findall(r"(?:file|root): ", (ROOT / "_toc.yml").read_text()))
+    links, formulas = set(), 0
+    for path in pages:
+        tab.goto(path.as_uri())
+        tab.evaluate("async () => { await window.MathJax?.startup?.promise }")
+        formulas += (count := tab.locator("article .math").count())
+        assert tab.locator("article .math:has(mjx-container)").count() == count, path.name
+        assert not tab.locator("mjx-merror").count(), path.name
+        assert tab.evaluate("[...document.images].every((image) => image.naturalWidth && image.alt)"), (
+            path.name
+        )
+        assert tab.evaluate("document.documentElement.scrollWidth") <= 375, path.name
+        links.update(tab.evaluate("[...document.links].map((link) => link.href)"))
+    assert formulas > 50
+    for link in map(urlsplit, links):
+        if link.scheme == "file":
+            target = Path(url2pathname(link.path)).read_bytes()
+            assert not link.fragment or f'id="{unquote(link.fragment)}"'.encode() in target, link.geturl()
+
+
+def test_the_front_page_has_the_computed_headline_and_the_six_answers(tab, book):
+    tab.goto((book / "html" / "index.html").as_uri())
+    share = pick(Study(book).table("generalisation"), protocol="post", source="probes").estimate.iloc[0]
+    expect(tab.locator("article tbody tr").first).to_contain_text(f"{share:.0%} (")
+    for chapter in ["pooling", "geometry", "variance", "conjunctions", "lda", "sizes"]:
+        assert tab.locator(f"article li a[href$='{chapter}.html']").count()
+
+
+def test_search_finds_recovered_accuracy(tab, book):
+    tab.goto((book / "html" / "search.html").as_uri() + "?q=recovered+accuracy")
+    expect(tab.locator("ul.search a[href*='evaluate.html']").first).to_be_visible()
+
+
+def test_the_explorer_shows_the_studys_numbers_and_offers_them(tab, book):
+    tab.goto((book / "html" / "book" / "explorer.html").as_uri())
+    study = Study(find_published(None))
+    evaluations = pick(
+        study.table("evaluations"), split="test", train_dataset="imdb", eval_dataset="arc_easy"
+    )
+    for choice in [("lr", study.layers[2], "post"), ("dim", study.layers[-1], "strict")]:
+        chosen = dict(zip(["algorithm", "layer", "protocol"], choice, strict=True))
+        for name, value in chosen.items():
+            tab.select_option(f"select[name={name}]", str(value))
+        tab.hover("td[title^='imdb → arc_easy']")
+        row = pick(evaluations, **chosen).iloc[0]
+        numbers = f"{row.accuracy:.1%} ({100 * row.low:.1f} to {100 * row.high:.1f}), n = {row.n}"
+        expect(tab.locator(".readout")).to_contain_text(numbers)
+    tab.select_option("select[name=algorithm]", "ccs")
+    assert tab.locator("td.absent").count() == 2
+
+    offered = {path.stem: path for path in (book / "html" / "_downloads").rglob("*.csv")}
+    assert offered.keys() == {path.stem for path in (study.path / "tables").iterdir()}
+    assert pd.read_csv(offered["evaluations"]).accuracy.tolist() == pytest.approx(
+        study.table("evaluations").accuracy
+    )
