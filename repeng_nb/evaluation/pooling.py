@@ -1,6 +1,7 @@
 """Probes trained on several datasets at once, fast enough to try every subset that a chapter wants."""
 
 from collections.abc import Iterable
+from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -37,7 +38,7 @@ class Pool:
         probes = names.to_frame(index=False).assign(scored_on_permuted=False)
         if not datasets or not any(self._sets[name].rows.any() for name in datasets):
             return Bank(probes, np.zeros((len(probes), self._width), np.float32), np.zeros(len(probes)))
-        covariance = sum(self._covariances[name] for name in datasets) / np.float32(len(datasets))
+        covariance = reduce(np.add, (self._covariances[name] for name in datasets)) / len(datasets)
         sets = [self._sets[name] for name in datasets]
         directions = np.concatenate(
             [

@@ -98,7 +98,7 @@ def draw_curve(ax: Axes, table: pd.DataFrame, x: str, colour: str = PALETTE[0], 
     real = pick(table, source="probes") if "source" in table else table
     if real.estimate.isna().all():
         return draw_nothing(ax)
-    ax.plot(real[x], 100 * real.estimate, **{"marker": "o", "markersize": 3, "color": colour} | style)
+    ax.plot(real[x], 100 * real.estimate, "o-", markersize=3, color=colour, **style)
     ax.fill_between(real[x], 100 * real.low, 100 * real.high, color=colour, alpha=0.15, linewidth=0)
     for null, marker in NULL_MARKERS.items():
         if "source" in table and len(rows := pick(table, source=null)):
