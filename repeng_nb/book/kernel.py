@@ -67,7 +67,17 @@ def _papermill(
         raise
     finally:
         if kernel.has_kernel:
-            run_sync(kernel.shutdown_kernel)(now=not started or sys.exc_info()[0] is KeyboardInterrupt)
+            run_sync(_stop)(kernel, now=not started or sys.exc_info()[0] is KeyboardInterrupt)
+
+
+async def _stop(kernel: AsyncKernelManager, now: bool) -> None:
+    """Unlike `shutdown_kernel`, sends no interrupt to an idle kernel, which may report one as an error."""
+    if now:
+        await kernel.shutdown_kernel(now=True)
+    else:
+        await kernel.request_shutdown()
+        await kernel.finish_shutdown()
+        await kernel.cleanup_resources()
 
 
 async def _interrupt(kernel: AsyncKernelManager | None) -> None:
