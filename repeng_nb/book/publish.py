@@ -106,9 +106,9 @@ def _is_current(published: Study, name: str, rows_key: str) -> bool:
 
 def _check_shareable(study: Study, name: str, chapters: dict[str, dict[str, Any]]) -> None:
     table = pd.read_parquet(study.table_path(name))
-    words = [
-        str(value) for column in table.select_dtypes(exclude="number") for value in table[column].unique()
-    ]
+    # A cell may hold a list.
+    columns = [table[column].explode() for column in table.select_dtypes(exclude="number")]
+    words = [value for column in columns for value in column.unique() if isinstance(value, str)]
     content = "\n".join([*words, str(read_record(study.table_path(name))), str(chapters)])
     local = [
         study.path,
