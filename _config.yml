@@ -32,6 +32,7 @@ sphinx:
     bibtex_reference_style: author_year
     html_static_path: [book/static]
     html_css_files: [book.css]
+    html_show_search_summary: false # summaries are fetched, which a page opened from disk may not do
     html_context:
       default_mode: auto
     myst_heading_anchors: 3

@@ -14,8 +14,6 @@ from repeng_nb.study import Study
 from repeng_nb.study.folder import CHAPTER_OF
 from repeng_nb.tables import write_csv
 
-_MEASUREMENT = re.compile(r"@study\.measurement\(.*?\)\s+def (\w+)", re.DOTALL)
-
 
 def write_generated(study: Study, pages: dict[Chapter, nbformat.NotebookNode], book: Path) -> None:
     """Fills `book/generated`, whose files the prose includes, and writes the explorer's data."""
@@ -63,7 +61,7 @@ def _downloads(study: Study, chapters: list[Chapter], folder: Path) -> Iterator[
     """Writes each current measurement as CSV. The rows, which hold the datasets' texts, are not one."""
     for chapter in chapters:
         source = "\n".join(cell.source for cell in chapter.notebook.cells if cell.cell_type == "code")
-        names = [name for name in _MEASUREMENT.findall(source) if study.key(name)]
+        names = [name for name in re.findall(r"def (\w+)", source) if name != "rows" and study.key(name)]
         for name in names:
             with (folder / f"{name}.csv").open("w", encoding="utf-8", newline="") as file:
                 write_csv(study.table(name), file)

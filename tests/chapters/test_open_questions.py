@@ -130,7 +130,7 @@ def test_a_surface_feature_and_a_grid_with_planted_answers(tmp_path, model, monk
 def test_variance_goes_to_the_planted_interaction_or_else_to_resampling(tmp_path):
     kin = {name: axis(int(name in "abc"), 32, 1.5) for name in "abcdef"}
     study = planted(tmp_path / "kin", kin, layers=(2, 3), sizes=(300, 60, 200))
-    assert "training set × test set explains most" in run_here("variance", study, **FEW)
+    assert "training set × test set matters most" in run_here("variance", study, **FEW)
     shares = (
         pick(study.table("variance_shares"), protocol="strict", part="observed").set_index("term").estimate
     )
