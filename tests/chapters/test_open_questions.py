@@ -88,12 +88,13 @@ def test_the_span_is_the_planted_one_however_noisy(tmp_path, shared, private, di
     assert ("of its own?** Yes." in said) == bool(private)
 
 
-def test_interference_is_found_where_only_the_noise_differs(tmp_path):
+@pytest.mark.parametrize("loud", [1, 12])
+def test_interference_is_found_where_only_the_noise_differs(tmp_path, loud):
     """All the directions are equally far apart, but each dataset is loud along every second other one's."""
     directions = shared_and_private(1, 1, 8)
-    noise = {name: np.r_[1, np.where((np.arange(31) + i) % 2, 12, 1)] for i, name in enumerate(directions)}
+    noise = {name: np.r_[1, np.where((np.arange(31) + i) % 2, loud, 1)] for i, name in enumerate(directions)}
     study = planted(tmp_path, directions, sizes=(200, 100, 200), noise=noise)
-    assert "interference?** It fits." in run_here("geometry", study, **FEW)
+    assert ("interference?** It fits." in run_here("geometry", study, **FEW)) == (loud > 1)
 
 
 def test_a_surface_feature_and_a_grid_with_planted_answers(tmp_path, model, monkeypatch):
