@@ -68,7 +68,8 @@ def test_the_studies_are_small_alike_and_each_has_its_probe():
     assert sum(path.stat().st_size for path in SHELF.rglob("*")) < 15e6
     studies = [Study(SHELF / name) for name in NAMES]
     assert len({frozenset(path.name for path in (study.path / "tables").iterdir()) for study in studies}) == 1
-    assert len({str(study.parameters | {"model": ""}) for study in studies}) == 1
+    # The `sizes` chapter compares them, and does not use TruthfulQA.
+    assert len({str(study.parameters | {"model": "", "n_truthfulness": 0}) for study in studies}) == 1
     for study in studies:
         assert len(study.datasets()) == 18 and not study.table_path("rows").exists()
         assert ProbeFile.read(probe_path(study)).card.model.name == study.manifest["model"]["name"]
