@@ -16,6 +16,7 @@ from repeng_nb.pages.prose import (
 from repeng_nb.pages.provenance import introduce
 from repeng_nb.pages.results import (
     against_nulls,
+    beats_nulls,
     draw_curve,
     draw_heatmap,
     draw_intervals,
@@ -35,6 +36,7 @@ __all__ = [
     "PALETTE",
     "against_nulls",
     "answer",
+    "beats_nulls",
     "code",
     "draw_curve",
     "draw_heatmap",

@@ -32,6 +32,12 @@ def result(table: pd.DataFrame, digits: int = 0, unit: str = "%", **values: Any)
     return with_range(one(table, **values), digits, unit)
 
 
+def beats_nulls(table: pd.DataFrame, **values: Any) -> bool:
+    """Whether the probes are clearly above every null, without which no answer may be a plain yes."""
+    leads = pick(table, **values).query("source != 'probes'").lead_low
+    return len(leads) > 0 and bool(leads.gt(0).all())
+
+
 def against_nulls(table: pd.DataFrame, **values: Any) -> str:
     """A verdict to end a sentence with, from the paired intervals of the probes' lead over each null."""
     nulls = pick(table, **values).query("source != 'probes'")
