@@ -172,7 +172,9 @@ def test_conjunctions_that_owe_their_lead_to_wording(tmp_path, model, monkeypatc
 
     swept(study, {name: make_probe(name) for name in ["dim", "lr"]})
     said = run_here("conjunctions", study, **FEW)
-    assert "They do here too." in said and "*other wording*" in said
+    # The planted direction is also the loudest, so a random one with the rows' covariance shares the lead.
+    assert "They lead here too, but not beyond every null." in said
+    assert "not clearly above `random-covariance`" in said and "*other wording*" in said
     changes = pick(
         study.table("conjunction_versions"), protocol="strict", statistic="change", source="probes"
     )
