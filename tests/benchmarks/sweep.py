@@ -1,4 +1,4 @@
-"""The sweep against a plain loop; its memory at the post's size; and `evaluate` run again."""
+"""The sweep against a plain loop, at ten times the rows and at the post's size; and `evaluate` run again."""
 
 import multiprocessing
 import resource
@@ -66,6 +66,14 @@ def against_a_plain_loop(folder):
     print(f"{seconds:.1f} s ({plain_seconds / seconds:.1f}x); with its 414 null twins {with_nulls:.1f} s.\n")
 
 
+def at_ten_times_the_rows(folder):
+    for factor in (1, 10):
+        sizes = tuple(factor * size for size in CPU_SIZES)
+        plant(folder / str(factor), 2048, sizes, [2])
+        seconds = timed_sweep(folder / str(factor), nulls=True)[1]
+        print(f"One layer with its nulls, 2,048 dimensions, {sizes} questions: {seconds:.1f} s.\n")
+
+
 def at_the_posts_size(folder):
     """Each step has a process of its own, so that the peak memory is the sweep's alone."""
     for step, arguments in [(_plant_quietly, (folder, 5120, POST_SIZES, [2])), (timed_sweep, (folder, True))]:
@@ -90,7 +98,8 @@ def _plant_quietly(*arguments):
 
 
 def main():
-    for benchmark in [against_a_plain_loop, at_the_posts_size, evaluate_again]:
+    # A child process inherits its parent's peak memory, so that is measured before the large sweep.
+    for benchmark in [against_a_plain_loop, at_the_posts_size, at_ten_times_the_rows, evaluate_again]:
         with tempfile.TemporaryDirectory() as scratch:
             environ["REPENG_NB_CACHE"] = f"{scratch}/cache"
             benchmark(Path(scratch) / "study")
