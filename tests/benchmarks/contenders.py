@@ -1,11 +1,10 @@
-"""Times one way to extract: `python contenders.py FOLDER` reads FOLDER/job.json and writes beside it.
+"""Times one way to extract: given a folder, it reads job.json there and writes beside it.
 
 Each way has a process of its own, and nnterp an environment of its own, so each imports what it needs.
 Every timing runs from texts to an array of shape (texts, layers, hidden).
 """
 
 import json
-import resource
 import sys
 import time
 from operator import itemgetter
@@ -13,6 +12,8 @@ from pathlib import Path
 
 import numpy as np
 import torch
+
+from tests.benchmarks.memory import peak_bytes
 
 
 def prefix_tree(name, dtype, layers):
@@ -91,10 +92,7 @@ def main(folder):
         seconds, batch_size, result = min(runs, key=itemgetter(0))
         best.append([seconds, batch_size])
         np.save(folder / f"{index}.npy", result)
-    peak_bytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
-        1 if sys.platform == "darwin" else 1024
-    )
-    (folder / "result.json").write_text(json.dumps({"best": best, "peak_bytes": peak_bytes}))
+    (folder / "result.json").write_text(json.dumps({"best": best, "peak_bytes": peak_bytes()}))
 
 
 if __name__ == "__main__":

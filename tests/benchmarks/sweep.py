@@ -1,7 +1,6 @@
 """The sweep against a plain loop, at ten times the rows and at the post's size; and `evaluate` run again."""
 
 import multiprocessing
-import resource
 import subprocess
 import sys
 import tempfile
@@ -15,6 +14,7 @@ import numpy as np
 from repeng_nb import Study, make_probe
 from repeng_nb.evaluation import sweep
 from repeng_nb.probes import POST_ALGORITHMS
+from tests.benchmarks.memory import peak_bytes
 from tests.planted import plant_study, swept
 from tests.support import ROOT
 
@@ -41,7 +41,7 @@ def timed_sweep(folder, nulls):
     estimators = {name: make_probe(name) for name in POST_ALGORITHMS}
     with tempfile.TemporaryDirectory() as files:
         table = sweep(Study(folder), estimators, Path(files), nulls)
-    return table, time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    return table, time.perf_counter() - start, peak_bytes() / 1e9
 
 
 def against_a_plain_loop(folder):
@@ -98,7 +98,6 @@ def _plant_quietly(*arguments):
 
 
 def main():
-    # A child process inherits its parent's peak memory, so that is measured before the large sweep.
     for benchmark in [against_a_plain_loop, at_the_posts_size, at_ten_times_the_rows, evaluate_again]:
         with tempfile.TemporaryDirectory() as scratch:
             environ["REPENG_NB_CACHE"] = f"{scratch}/cache"

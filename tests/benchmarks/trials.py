@@ -41,7 +41,8 @@ def time_trials(way, model, trials):
         folder = Path(name)
         (folder / "job.json").write_text(json.dumps(job))
         process = subprocess.run(
-            [python, "-P", Path(__file__).with_name("contenders.py"), folder],
+            [python, "-m", "tests.benchmarks.contenders", folder],
+            cwd=ROOT,
             env=os.environ | {"REPENG_NB_CACHE": str(folder / "cache")},
             capture_output=True,
             text=True,
