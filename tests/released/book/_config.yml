@@ -1,0 +1,40 @@
+title: One notion of truth?
+author: The repeng-nb contributors
+copyright: "2026"
+only_build_toc_files: true
+
+bibtex_bibfiles: [book/references.bib]
+
+execute:
+  execute_notebooks: "off" # papermill has executed them
+
+parse:
+  myst_enable_extensions: [colon_fence, deflist, dollarmath]
+
+html:
+  home_page_in_navbar: true
+
+sphinx:
+  recursive_update: true
+  config:
+    # Jupyter Book's usual ones, less thebe, which loads from the network; and maths that does not.
+    extensions:
+      - jupyter_book
+      - myst_nb
+      - sphinx_book_theme
+      - sphinx_comments
+      - sphinx_copybutton
+      - sphinx_external_toc
+      - sphinx_togglebutton
+      - sphinxcontrib.bibtex
+      - sphinx-mathjax-offline
+    nb_render_markdown_format: myst
+    bibtex_reference_style: author_year
+    html_static_path: [book/static]
+    html_css_files: [book.css]
+    html_show_search_summary: false # summaries are fetched, which a page opened from disk may not do
+    html_context:
+      default_mode: auto
+    myst_heading_anchors: 3
+    html_theme_options:
+      navbar_persistent: []

@@ -1,0 +1,50 @@
+format: jb-book
+root: book/index
+parts:
+  - caption: Do truth probes generalise?
+    chapters:
+      - file: notebooks/extract
+      - file: notebooks/train
+      - file: notebooks/evaluate
+      - file: notebooks/tournament
+      - file: notebooks/transfer
+      - file: notebooks/truthfulqa
+      - file: notebooks/headline
+      - file: book/explorer
+  - caption: The post's open questions
+    chapters:
+      - file: notebooks/pooling
+      - file: notebooks/geometry
+      - file: notebooks/biases
+      - file: notebooks/variance
+      - file: notebooks/conjunctions
+      - file: notebooks/lda
+      - file: notebooks/sizes
+  - caption: Can a probe be trusted?
+    chapters:
+      - file: notebooks/better
+      - file: notebooks/steering
+      - file: notebooks/monitor
+  - caption: What can a model do?
+    chapters:
+      - file: notebooks/cama
+  - caption: Manual
+    chapters:
+      - file: book/manual/running
+      - file: book/manual/parameters
+      - file: book/manual/api
+      - file: book/manual/jupyterlab
+      - file: book/manual/own-data
+      - file: book/manual/probes
+      - file: book/manual/cama
+      - file: book/manual/gpus
+      - file: book/manual/performance
+      - file: book/manual/faults
+      - file: book/manual/studies
+      - file: book/manual/code
+  - caption: Reference
+    chapters:
+      - file: book/method
+      - file: book/datasets
+      - file: book/glossary
+      - file: book/bibliography
