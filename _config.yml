@@ -21,6 +21,8 @@ sphinx:
     extensions:
       - jupyter_book
       - myst_nb
+      - sphinx.ext.autodoc
+      - sphinx.ext.napoleon
       - sphinx_book_theme
       - sphinx_comments
       - sphinx_copybutton
@@ -28,6 +30,13 @@ sphinx:
       - sphinx_togglebutton
       - sphinxcontrib.bibtex
       - sphinx-mathjax-offline
+    # The reference is made from the docstrings, without the seconds that these take to import.
+    autodoc_mock_imports: [torch, transformers, accelerate]
+    autodoc_typehints: none
+    autodoc_member_order: bysource
+    napoleon_use_rtype: false
+    napoleon_use_ivar: true
+    default_role: literal
     nb_render_markdown_format: myst
     bibtex_reference_style: author_year
     html_static_path: [book/static]

@@ -34,6 +34,7 @@ parts:
       - file: book/manual/parameters
       - file: book/manual/api
       - file: book/manual/jupyterlab
+      - file: book/manual/measurements
       - file: book/manual/own-data
       - file: book/manual/probes
       - file: book/manual/cama
@@ -46,5 +47,6 @@ parts:
     chapters:
       - file: book/method
       - file: book/datasets
+      - file: book/manual/reference
       - file: book/glossary
       - file: book/bibliography

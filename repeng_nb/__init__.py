@@ -4,6 +4,9 @@ import warnings
 from importlib import import_module
 from typing import Any
 
+# Now, so that the code is known as it was imported, and old modules can be found.
+from repeng_nb import package_code, released  # noqa: F401
+
 warnings.filterwarnings("ignore", "IProgress not found")  # progress bars are text on purpose
 
 # Imported on first use, so that `import repeng_nb` loads no torch.
@@ -15,6 +18,7 @@ _HOMES = {
     "load_dataset": "datasets",
     "load_model": "activations",
     "make_probe": "probes",
+    "measurement": "study",
 }
 __all__ = list(_HOMES)
 

@@ -68,6 +68,7 @@ def _places(root: Path) -> Iterator[tuple[Path, str, str, str]]:
         yield folder, r"v\d+\.sqlite(-journal)?", models.get(label, label.replace("--", "/", 1)), "replies"
     for folder in _folders(root / "rates", r"[0-9a-f]{16}"):
         yield folder, r"[0-9a-f]{16}\.json", "rates", "of extraction, for --dry-run"
+    yield root / "digests", r"[0-9a-f]{16}", "digests", "of local models' files"
     downloads = root / "datasets-v1"
     for place in sorted({f"{d.repository}/{d.config}" for d in [*HUB_DATASETS.values(), TRUTHFUL_QA]}):
         yield downloads / place, r"(train|validation|test)\.parquet", DOWNLOADS, "of datasets"

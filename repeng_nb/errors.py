@@ -5,10 +5,14 @@ from difflib import get_close_matches
 
 
 class UserError(ValueError):
-    """Its message names the cause and the way out. Commands print it without a traceback."""
+    """Raised for a cause that you can mend. Its message names the cause and the way out."""
 
-    def _render_traceback_(self) -> list[str]:  # so does IPython
+    def _render_traceback_(self) -> list[str]:  # IPython then shows no traceback, as our commands do not
         return [f"UserError: {self}"]
+
+
+class NotPublished(UserError):
+    """A published study lacks a measurement. In a notebook, the cell says so and the others still run."""
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> UserError:

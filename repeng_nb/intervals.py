@@ -1,14 +1,51 @@
 """The book's 95% intervals."""
 
+from typing import Any, TypeAlias
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 Z_95 = 1.959964
+# A statistic a row. The column OBSERVED holds its value on the data, and each other column that on a resample.
+Draws: TypeAlias = pd.DataFrame
+OBSERVED = 0
+
+
+def observed(draws: Draws) -> pd.Series:
+    """Take each statistic's value on the data, without its resamples.
+
+    Parameters
+    ----------
+    draws : Draws
+
+    Returns
+    -------
+    Series
+    """
+    return draws[OBSERVED]
+
+
+def divide(numerator: Any, denominator: Any) -> Any:
+    """Not defined where the denominator is not above 0, as where there is nothing to recover."""
+    if hasattr(denominator, "dims"):  # a labelled array
+        return numerator / denominator.where(denominator > 1e-6)
+    return numerator / np.where(denominator > 1e-6, denominator, np.nan)
 
 
 def wilson(proportion: ArrayLike, n: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    """The low and high ends of Wilson's interval; from 0 to 1 where `n` is 0."""
+    """Give Wilson's interval of a proportion.
+
+    Parameters
+    ----------
+    proportion, n : array-like
+        The share of successes, and the number of trials.
+
+    Returns
+    -------
+    low, high : ndarray
+        From 0 to 1 where `n` is 0.
+    """
     n = np.asarray(n, dtype=float)
     successes = np.nan_to_num(np.asarray(proportion, dtype=float)) * n
     centre = (successes + Z_95**2 / 2) / (n + Z_95**2)
@@ -17,24 +54,44 @@ def wilson(proportion: ArrayLike, n: ArrayLike) -> tuple[np.ndarray, np.ndarray]
     return (centre - half).clip(0, 1), (centre + half).clip(0, 1)
 
 
-def with_interval(draws: pd.DataFrame) -> pd.DataFrame:
-    """`estimate`, `low` and `high` for each row of draws: column 0 is the data, the rest are resamples.
+def with_interval(draws: Draws) -> pd.DataFrame:
+    """Summarise draws by an estimate and its 95% interval.
 
     A resample on which the statistic is undefined counts against both ends, so it cannot narrow an interval.
+
+    Parameters
+    ----------
+    draws : Draws
+
+    Returns
+    -------
+    DataFrame
+        The levels of the index as columns, then `estimate`, `low` and `high`.
     """
     values = draws.to_numpy(dtype=float).round(6)  # so that rounding error never passes for a difference
-    resamples = values[:, 1:]
+    estimate, resamples = values[:, OBSERVED], np.delete(values, OBSERVED, axis=1)
     low = np.quantile(np.where(np.isnan(resamples), -np.inf, resamples), 0.025, axis=1, method="lower")
     high = np.quantile(np.where(np.isnan(resamples), np.inf, resamples), 0.975, axis=1, method="higher")
     # The resamples of a statistic that counts or selects can all lie to one side of it.
-    low, high = np.minimum(low, values[:, 0]), np.maximum(high, values[:, 0])
-    table = pd.DataFrame({"estimate": values[:, 0], "low": low, "high": high}, index=draws.index)
+    low, high = np.minimum(low, estimate), np.maximum(high, estimate)
+    table = pd.DataFrame({"estimate": estimate, "low": low, "high": high}, index=draws.index)
     return table.replace([-np.inf, np.inf], np.nan).reset_index()
 
 
-def with_nulls(draws: pd.DataFrame) -> pd.DataFrame:
-    """`with_interval` for draws that have a `source` level. A null's row also gets `lead_low` and `lead_high`:
-    the paired interval of how far the source "probes" lies above it."""
+def with_nulls(draws: Draws) -> pd.DataFrame:
+    """Summarise draws of the probes and of their nulls.
+
+    Parameters
+    ----------
+    draws : Draws
+        With a level `source`, which is `"probes"` or a null's name.
+
+    Returns
+    -------
+    DataFrame
+        As `with_interval` gives it. A null's row also has `lead_low` and `lead_high`: the paired interval of how
+        far the probes lie above it.
+    """
     real = draws[draws.index.get_level_values("source") == "probes"].droplevel("source")
     lead = with_interval(real.reindex(draws.index.droplevel("source")).set_axis(draws.index) - draws)
     return with_interval(draws).assign(lead_low=lead.low, lead_high=lead.high)
@@ -46,8 +103,8 @@ def no_results(*names: str) -> pd.DataFrame:
     return pd.DataFrame(columns=[*names, "source", *numbers]).astype(numbers)
 
 
-def across(values: pd.DataFrame, n_resamples: int, seed: int) -> pd.DataFrame:
+def across(values: pd.DataFrame, n_resamples: int, seed: int) -> Draws:
     """Draws of each row's mean, where the columns are the independent units; missing values are passed over."""
     weights = np.random.default_rng(seed).poisson(size=(values.shape[1], n_resamples + 1))
-    weights[:, 0] = weights[:, ~weights.any(axis=0)] = 1
+    weights[:, OBSERVED] = weights[:, ~weights.any(axis=0)] = 1
     return (values.fillna(0) @ weights) / (values.notna().astype(float) @ weights)

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import platformdirs
 
-_PACKAGE = Path(__file__).resolve().parent
+PACKAGE = Path(__file__).resolve().parent
 # A wheel carries the book inside the package; a checkout has it beside the package.
-SHIPPED_BOOK = _PACKAGE / "_book" if (_PACKAGE / "_book" / "_toc.yml").exists() else _PACKAGE.parent
+SHIPPED_BOOK = PACKAGE / "_book" if (PACKAGE / "_book" / "_toc.yml").exists() else PACKAGE.parent
 DATA = SHIPPED_BOOK / "data"
 
 

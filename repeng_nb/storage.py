@@ -3,15 +3,19 @@
 import hashlib
 import json
 import os
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
 from repeng_nb.errors import UserError
+from repeng_nb.paths import cache_root
 
 PARTIAL = r"\.[0-9a-f]{32}\.partial"  # the name of what a killed write leaves behind
+LARGE_FILE_BYTES = 2**25
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -46,4 +50,36 @@ def write_json(path: Path, value: Any) -> None:
 
 def digest(*values: Any) -> str:
     """A short name for JSON-like values, the same on every machine."""
-    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:16]
+    return fingerprint(json.dumps(values, sort_keys=True))
+
+
+def fingerprint(text: str | bytes) -> str:
+    return hashlib.sha256(text.encode() if isinstance(text, str) else text).hexdigest()[:16]
+
+
+def file_digest(path: Path) -> str:
+    """Of all its bytes. It is remembered until the file is touched; for a large file, across runs too."""
+    is_settled = time.time() - path.stat().st_ctime > 2  # a second write within a tick would keep its stamp
+    return (_digest_at if is_settled else _digest_at.__wrapped__)(path.resolve(), stamp(path))
+
+
+@lru_cache(maxsize=4096)
+def _digest_at(path: Path, at: object) -> str:
+    note = cache_root() / "digests" / digest(str(path), at)
+    if note.is_file():
+        return note.read_text()
+    with path.open("rb") as file:
+        found = hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    if path.stat().st_size > LARGE_FILE_BYTES:
+        with suppress(UserError):  # a cache that cannot be written only costs time
+            write_atomically(note, found.encode())
+    return found
+
+
+def stamp(path: Path) -> tuple[int, ...] | None:
+    """Changes when the file is written or replaced, even by a copy that keeps its times. None if it is absent."""
+    try:
+        status = path.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

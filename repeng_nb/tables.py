@@ -1,4 +1,4 @@
-"""Writing a table for people, who will open it in a spreadsheet."""
+"""Selecting from a table, and writing one for people, who will open it in a spreadsheet."""
 
 import json
 import re
@@ -7,8 +7,29 @@ from typing import Any, TextIO
 import numpy as np
 import pandas as pd
 
+OVERALL = ""  # in a column of datasets' names, the row that sums up all of them
+NO_LAYER = -1  # in a column of layers, a result that belongs to none
+
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|['\t\r]")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
+
+
+def pick(table: pd.DataFrame, **values: Any) -> pd.DataFrame:
+    """Select rows by their values. Unlike `query`, it is safe for any dataset's name.
+
+    Parameters
+    ----------
+    table : DataFrame
+    **values
+        A value for each of some columns, such as `split="test"`.
+
+    Returns
+    -------
+    DataFrame
+    """
+    for column, value in values.items():
+        table = table[table[column] == value]
+    return table
 
 
 def write_csv(table: pd.DataFrame, file: TextIO) -> None:

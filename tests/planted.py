@@ -6,9 +6,10 @@ from uuid import uuid4
 import numpy as np
 import pandas as pd
 
-from repeng_nb import Study, make_probe
+from repeng_nb import Study, make_probe, measurement
 from repeng_nb.activations import ActivationCache, ModelIdentity
-from repeng_nb.evaluation import Evidence, sweep
+from repeng_nb.evaluation import SweepResults, sweep
+from repeng_nb.evaluation.doable import permutation_test
 from repeng_nb.planted import planted_activations, planted_rows
 from repeng_nb.probes import POST_ALGORITHMS
 from repeng_nb.storage import digest, write_json
@@ -78,25 +79,27 @@ def plant_study(
     }
     write_json(folder / "study.json", manifest)
     study = Study(folder)
-    write_table(study.table_path("rows"), rows, Record(manifest["key"]))
-    write_table(study.table_path("extraction"), rows[:0], Record("planted", {"rows": manifest["key"]}))
+    write_table(study.table_path("rows"), rows, Record(manifest["key"], call="planted"))
+    write_table(
+        study.table_path("extraction"), rows[:0], Record("planted", {"rows": manifest["key"]}, call="planted")
+    )
     return study
 
 
 def swept(study, estimators=None, n_resamples=60):
     """Does what the `train` chapter and the start of `evaluate` do."""
     estimators = estimators or {name: make_probe(name) for name in POST_ALGORITHMS}
-    evidence = Evidence(study, n_resamples)
+    results = SweepResults(study, n_resamples)
 
-    @study.measurement(needs=["extraction"])
-    def evaluations(folder):
+    @measurement(study, estimators)
+    def evaluations(study, estimators, folder):
         return sweep(study, estimators, folder)
 
-    @study.measurement(needs=["evaluations"])
-    def doable():
-        return pd.DataFrame([evidence.doable(dataset, 99) for dataset in evidence.datasets])
+    @measurement(results)
+    def doable(results):
+        return pd.DataFrame([permutation_test(results, dataset, 99) for dataset in results.datasets])
 
-    return evidence
+    return results
 
 
 def axis(number, hidden=24, length=2.0):

@@ -3,19 +3,20 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from repeng_nb import released
 from repeng_nb.activations.cache import ActivationCache, ModelIdentity, sequence_keys
 
 if TYPE_CHECKING:
     from repeng_nb.activations.extraction import Extraction, extract, fill_cache
     from repeng_nb.activations.likelihood import log_probabilities
     from repeng_nb.activations.model import Model, load_model, open_model
-    from repeng_nb.activations.steering import Nudge
+    from repeng_nb.activations.steering import SteeringVector
 
 # Imported on first use, so that reading the cache loads no torch.
 _HOMES = {
     "Extraction": "extraction",
     "Model": "model",
-    "Nudge": "steering",
+    "SteeringVector": "steering",
     "extract": "extraction",
     "fill_cache": "extraction",
     "load_model": "model",
@@ -27,7 +28,7 @@ __all__ = [
     "Extraction",
     "Model",
     "ModelIdentity",
-    "Nudge",
+    "SteeringVector",
     "extract",
     "fill_cache",
     "load_model",
@@ -39,5 +40,5 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return released.names_of(__name__)(name)
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

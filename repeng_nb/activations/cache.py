@@ -1,11 +1,13 @@
 """The activation cache: shared by all studies, keyed by model, dtype, layer and token ids. Needs no torch."""
 
 import hashlib
+import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from itertools import compress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -42,7 +44,17 @@ class ActivationCache:
         label = re.sub(r"[^A-Za-z0-9.-]+", "-", identity.name)[-64:]
         name = f"{label}-{identity.dtype}-{digest(FORMAT_VERSION, asdict(identity))}"
         self.folder: Path = cache_root() / "activations" / name
-        self._shards = Shards(self.folder)
+        self._shards = self.shards()
+
+    def shards(self, part: str = "") -> Shards:
+        inherited = [self.folder.with_name(name) / part for name in self._note().get("inherits", [])]
+        return Shards(self.folder / part, inherited)
+
+    def inherit(self, earlier: ModelIdentity) -> None:
+        """From now on, also reads what was cached for the same model under another identity."""
+        source, known = ActivationCache(earlier).folder, self._note().get("inherits", [])
+        if source != self.folder and source.is_dir() and source.name not in known:
+            self._write_note(inherits=[*known, source.name])
 
     def missing(self, keys: Iterable[str], layers: Iterable[int]) -> np.ndarray:
         """For each key, whether any of the layers is absent."""
@@ -86,9 +98,19 @@ class ActivationCache:
 
     def create(self) -> None:
         """Makes the folder, with a note that says whose it is."""
-        note = self.folder / "model.json"
-        if not note.exists():
-            write_json(note, {"format_version": FORMAT_VERSION, **asdict(self.identity)})
+        if not (self.folder / "model.json").exists():
+            self._write_note()
+
+    def _write_note(self, **more: object) -> None:
+        write_json(
+            self.folder / "model.json", {"format_version": FORMAT_VERSION, **asdict(self.identity), **more}
+        )
+
+    def _note(self) -> dict[str, Any]:
+        try:
+            return json.loads((self.folder / "model.json").read_bytes())
+        except (OSError, ValueError):
+            return {}
 
 
 def require_finite(values: np.ndarray, identity: ModelIdentity, what: str) -> None:

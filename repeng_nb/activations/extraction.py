@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from repeng_nb.activations.alterations import hooks_only_watching, not_for_the_cache
 from repeng_nb.activations.cache import ActivationCache, require_finite, sequence_keys
 from repeng_nb.activations.forward import last_token_activations
 from repeng_nb.activations.model import Model
@@ -34,7 +35,24 @@ def extract(
     chat_template: bool = False,
     name_row: Callable[[int], str] = "texts[{}]".format,
 ) -> np.ndarray:
-    """The output of each of `layers` at each text's last token: float32, (texts, layers, hidden)."""
+    """Read a model's activations at the last token of each text. No cache is used.
+
+    Parameters
+    ----------
+    model : Model
+    texts : iterable of str
+    layers : iterable of int
+        Layer `k` is the output of block `k`, counted from 0, before any final norm.
+    chat_template : bool
+        Whether a text is the user's turn, followed by the opening of the assistant's.
+    name_row : callable
+        What a message calls the text at an index.
+
+    Returns
+    -------
+    ndarray of shape (texts, layers, hidden)
+        In float32.
+    """
     layers, sequences = model.check_layers(layers), model.encode(texts, chat_template, name_row)
     model.check_sequences(sequences, name_row)
     rows_of: dict[tuple[int, ...], list[int]] = {}
@@ -58,10 +76,15 @@ def fill_cache(model: Model, sequences: Sequence[Tokens], layers: Iterable[int])
     if not jobs:
         return Extraction(0, n_found, 0, 0, 0.0)
 
+    if model.has_other_weights:
+        raise not_for_the_cache("been changed in memory")
     cache.create()  # a folder that cannot be written shows before the long work
     longest_in_tree(model)  # loads and checks the model outside the time
     started, tokens_computed = time.perf_counter(), 0
-    with progress_bar("Extracting", sum(map(total_work, jobs.values()))) as bar:
+    with (
+        progress_bar("Extracting", sum(map(total_work, jobs.values()))) as bar,
+        hooks_only_watching(model.network),
+    ):
         for wanted, job in jobs.items():
             save = partial(_save, cache, sequence_keys(job), wanted)
             tokens_computed += save_in_shards(_passes(model, job, wanted), save, bar)

@@ -1,29 +1,45 @@
 """How likely a model finds the end of a sequence, given its beginning."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 
 import numpy as np
 import torch
 
+from repeng_nb import released
 from repeng_nb.activations.cache import ActivationCache, require_finite, sequence_keys
 from repeng_nb.activations.forward import logits_at
 from repeng_nb.activations.model import Model
 from repeng_nb.activations.packing import Pack, Tokens
-from repeng_nb.activations.passes import run_passes, tokens_a_pass, total_work
+from repeng_nb.activations.passes import Pass, run_passes, tokens_a_pass, total_work
 from repeng_nb.activations.progress import progress_bar, save_in_shards
-from repeng_nb.activations.shards import Shards
-from repeng_nb.activations.steering import Nudge
+from repeng_nb.activations.steering import SteeringVector
 from repeng_nb.errors import UserError
 
 _COLUMN = "log_probability"
 _LOGITS_AT_ONCE = 64  # rows; each is as long as the vocabulary
 
 
+@released.with_keywords
 def log_probabilities(
-    model: Model, sequences: Sequence[Tokens], starts: Sequence[int], nudge: Nudge | None = None
+    model: Model, sequences: Sequence[Tokens], starts: Sequence[int], steering: SteeringVector | None = None
 ) -> np.ndarray:
-    """For each sequence, the sum of log p(token i | the tokens before it) over i >= its start. Cached."""
+    """Score the end of each sequence, given its beginning. Results are cached, unless the model `is_altered`.
+
+    Parameters
+    ----------
+    model : Model
+    sequences : list of list of int
+        From `Model.encode`.
+    starts : list of int
+        For each sequence, its first token that is scored.
+    steering : SteeringVector, optional
+
+    Returns
+    -------
+    ndarray
+        For each sequence, the sum of those tokens' log-probabilities.
+    """
     model.check_sequences(sequences)
     if len(starts) != len(sequences):
         raise UserError(f"There are {len(sequences)} sequences, but {len(starts)} starts.")
@@ -33,32 +49,38 @@ def log_probabilities(
                 f"sequences[{index}] has {len(tokens)} tokens and cannot be scored from token {start}: "
                 "at least one token must come before the start, and one from it on."
             )
-    if nudge:
-        model.check_layers([nudge.layer])
-        if np.shape(nudge.vector) != (model.hidden_size,):
-            raise UserError(f"A nudge to {model.name} must be a vector of {model.hidden_size} numbers.")
-    mark = nudge.mark if nudge else []
-    cache = ActivationCache(model.identity)
-    shards = Shards(cache.folder / "log_probabilities")
-    keys = sequence_keys([*mark, start, *tokens] for tokens, start in zip(sequences, starts, strict=True))
-    absent = {keys[row]: row for row in np.flatnonzero(shards.missing(keys, [_COLUMN])).tolist()}
-    new_keys, new_starts = list(absent), np.asarray(starts)[list(absent.values())]
-    new = [list(sequences[row]) for row in absent.values()]
+    if steering:
+        model.check_layers([steering.layer])
+        if np.shape(steering.vector) != (model.hidden_size,):
+            raise UserError(f"A steering vector for {model.name} must have {model.hidden_size} numbers.")
 
-    def compute(pack: Pack, rows: list[int]) -> np.ndarray:
-        with nudge.applied(model.network) if nudge else nullcontext():
-            sums = _score(model, pack, new_starts[rows])
-        require_finite(sums, model.identity, "log-probabilities")
+    def passes(rows: list[int]) -> Iterator[Pass]:
+        def compute(pack: Pack, packed: list[int]) -> np.ndarray:
+            with steering.applied(model.network) if steering else nullcontext():
+                sums = _score(model, pack, np.asarray(starts)[rows][packed])
+            require_finite(sums, model.identity, "log-probabilities")
+            return sums
+
+        # Half the usual pass, as logits are far larger than activations.
+        return run_passes(model, [list(sequences[row]) for row in rows], compute, tokens_a_pass(model) // 2)
+
+    if model.is_altered:
+        sums = np.empty(len(sequences))
+        for done in passes(list(range(len(sequences)))):
+            sums[done.rows] = done.values
         return sums
+    mark, cache = steering.mark if steering else [], ActivationCache(model.identity)
+    shards = cache.shards("log_probabilities")
+    keys = sequence_keys([*mark, start, *tokens] for tokens, start in zip(sequences, starts, strict=True))
+    new = list({keys[row]: row for row in np.flatnonzero(shards.missing(keys, [_COLUMN])).tolist()}.values())
 
-    def save(rows: list[int], sums: np.ndarray) -> None:
-        shards.write([new_keys[row] for row in rows], {_COLUMN: sums})
+    def save(places: list[int], sums: np.ndarray) -> None:
+        shards.write([keys[new[place]] for place in places], {_COLUMN: sums})
 
     if new:
         cache.create()
-        with progress_bar("Scoring", total_work(new)) as bar:
-            # Half the usual pass, as logits are far larger than activations.
-            save_in_shards(run_passes(model, new, compute, tokens_a_pass(model) // 2), save, bar)
+        with progress_bar("Scoring", total_work([list(sequences[row]) for row in new])) as bar:
+            save_in_shards(passes(new), save, bar)
     return shards.read(keys, _COLUMN).reshape(len(keys)).astype(float)
 
 

@@ -3,25 +3,37 @@
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 from safetensors import SafetensorError
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, GenerationConfig
 from transformers.utils import logging
 
-from repeng_nb.activations import architectures, hardware
-from repeng_nb.activations.cache import ModelIdentity
-from repeng_nb.activations.source import locate, weight_files
+from repeng_nb import observing
+from repeng_nb.activations import alterations, architectures, hardware
+from repeng_nb.activations.cache import ActivationCache, ModelIdentity
+from repeng_nb.activations.source import locate, version_here, weight_files
 from repeng_nb.errors import UserError
 
 _TEXTS_AT_ONCE = 1024  # a tokenizer's output for a text is far larger than its ids
 
 
 class Model:
-    """Made by `load_model` or `open_model`."""
+    """A causal language model with its tokenizer, made by `load_model` or `open_model`.
+
+    Attributes
+    ----------
+    name, dtype, device : str
+    revision : str
+        The Hub's commit or, for a folder, a digest of its weights, configuration, tokenizer and chat template.
+    n_layers, hidden_size : int
+    tokenizer
+        The transformers tokenizer.
+    """
 
     def __init__(
         self, name: str | Path, dtype: str = "auto", device: str = "auto", revision: str | None = None
@@ -31,6 +43,13 @@ class Model:
         source = locate(name, revision)
         self.name, self.revision, self._folder = source.name, source.revision, source.folder
         self.identity = ModelIdentity(self.name, self.revision, self.dtype)
+        self.earlier_revision, self._version = source.earlier_revision, source.version
+        if self.earlier_revision:
+            ActivationCache(self.identity).inherit(replace(self.identity, revision=self.earlier_revision))
+        # What the name would open later. A commit of the Hub that was asked for can never change.
+        self._place = str(self._folder) if self.earlier_revision else None if revision else self.name
+        self._checksum_as_loaded: str | None = None
+        self._note_use()
         with self._loading("configuration"):
             self.config = AutoConfig.from_pretrained(self._folder, trust_remote_code=False)
         architectures.require_causal(self.config, self.name)
@@ -53,6 +72,8 @@ class Model:
     @cached_property
     def network(self) -> Any:
         """The transformers causal language model; its weights are downloaded and loaded on first use."""
+        if self.earlier_revision and version_here(str(self._folder)) != self._version:
+            raise UserError(f"The files of {self.name} have changed since it was opened. Open it again.")
         self._offloaded = tempfile.TemporaryDirectory(prefix="repeng-nb-offload-")
         with self._loading("weights"):
             loaded: Any = AutoModelForCausalLM.from_pretrained(
@@ -70,7 +91,45 @@ class Model:
                 f"{self.name} is not a whole causal language model: its files lack {len(absent)} weights, "
                 f"such as {absent[0]}, which would be random."
             )
-        return network.eval()
+        self._checksum_as_loaded = alterations.checksum(network.eval())
+        return network
+
+    @property
+    def end_tokens(self) -> list[int]:
+        """The tokens that end a reply. They are known without loading the weights."""
+        if self._is_loaded:
+            settings = self.network.generation_config
+        elif (self._folder / "generation_config.json").is_file():
+            settings = GenerationConfig.from_pretrained(self._folder)
+        else:
+            settings = GenerationConfig.from_model_config(self.config)
+        ends = settings.eos_token_id
+        return sorted({*(ends if isinstance(ends, list) else [ends]), self.tokenizer.eos_token_id} - {None})
+
+    @property
+    def has_other_weights(self) -> bool:
+        """Whether it has been changed in memory, as by fine-tuning."""
+        return self._is_loaded and alterations.checksum(self.network) != self._checksum_as_loaded
+
+    @property
+    def is_altered(self) -> bool:
+        """Whether it may differ from its files, through its weights or a hook. Its results are then not cached."""
+        return self._is_loaded and (bool(alterations.hooks(self.network)) or self.has_other_weights)
+
+    def content_for_hashing(self) -> list[Any]:
+        if self.is_altered:
+            raise TypeError("What was applied to the model cannot be hashed.")
+        tokenizer = self.tokenizer
+        words = [tokenizer.chat_template, tokenizer.special_tokens_map, tokenizer.get_added_vocab()]
+        return [self.identity, self._version, self.end_tokens, *words]
+
+    @property
+    def _is_loaded(self) -> bool:
+        return "network" in vars(self)
+
+    def _note_use(self) -> None:
+        if self._place:
+            observing.note("model", self._place, self._version)
 
     def encode(
         self,
@@ -78,10 +137,21 @@ class Model:
         chat_template: bool = False,
         name_row: Callable[[int], str] = "texts[{}]".format,
     ) -> list[list[int]]:
-        """Token ids, however many. `name_row` says what a message calls the text at an index.
+        """Turn texts into token ids, however many.
 
-        With `chat_template`, a text is the user's turn, followed by the opening of the assistant's.
+        Parameters
+        ----------
+        texts : iterable of str
+        chat_template : bool
+            Whether a text is the user's turn, followed by the opening of the assistant's.
+        name_row : callable
+            What a message calls the text at an index.
+
+        Returns
+        -------
+        list of list of int
         """
+        self._note_use()
         if isinstance(texts, str):
             raise UserError("Give a list of texts, not one string.")
         if chat_template and not self.tokenizer.chat_template:
@@ -100,7 +170,18 @@ class Model:
         return sequences
 
     def shorten(self, passage: str, max_tokens: int) -> str:
-        """The passage's opening, cut where a token ends; the passage itself if it is short enough."""
+        """Cut a passage where a token ends.
+
+        Parameters
+        ----------
+        passage : str
+        max_tokens : int
+
+        Returns
+        -------
+        str
+            Its opening, or all of it if it is short enough.
+        """
         if max_tokens < 1:
             raise UserError(f"A passage cannot be cut to {max_tokens} tokens: allow at least 1.")
         tokens = self.tokenizer(passage, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
@@ -167,12 +248,38 @@ class Model:
 def open_model(
     name: str | Path, dtype: str = "auto", device: str = "auto", revision: str | None = None
 ) -> Model:
-    """A model from a Hub id or a folder, whose weights load only when they are first needed."""
+    """Open a model, whose weights load only when they are first needed.
+
+    Parameters
+    ----------
+    name, dtype, device
+        As for `load_model`.
+    revision : str, optional
+        A commit of the Hub. By default the one that is downloaded, or else the newest.
+
+    Returns
+    -------
+    Model
+    """
     return Model(name, dtype, device, revision)
 
 
 def load_model(name: str | Path, dtype: str = "auto", device: str = "auto") -> Model:
-    """A model from a Hub id or a folder, with its weights loaded."""
+    """Load a causal language model.
+
+    Parameters
+    ----------
+    name : str or Path
+        A Hub id or a folder.
+    dtype : {"auto", "float32", "bfloat16", "float16"}
+        `"auto"` takes a 16-bit type only where that is fast.
+    device : str
+        `"auto"`, `"cpu"`, `"cuda"`, or limits such as `"0=20GiB,cpu=60GiB"`.
+
+    Returns
+    -------
+    Model
+    """
     model = Model(name, dtype, device)
     model.network  # noqa: B018
     return model

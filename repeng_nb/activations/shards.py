@@ -21,8 +21,8 @@ _KEYS = "keys"
 
 
 class Shards:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, inherited: Sequence[Path] = ()) -> None:
+        self.folder, self._inherited = folder, inherited  # those are only read
         self._sizes: dict[Path, int] = {}
         self._columns: dict[Path, frozenset[str]] = {}
         self._places: dict[str, list[tuple[Path, int]]] = defaultdict(list)
@@ -61,10 +61,11 @@ class Shards:
     def _find(self, key: str, column: str) -> tuple[Path, int] | None:
         """The oldest copy counts, so that a row computed twice still reads the same every time."""
         copies = (place for place in self._places.get(key, ()) if column in self._columns[place[0]])
-        return min(copies, default=None)
+        return min(copies, key=lambda place: (place[0].name, place[1]), default=None)
 
     def _refresh(self) -> None:
-        sizes = {path: path.stat().st_size for path in self.folder.glob("*.safetensors")}
+        files = [path for folder in (self.folder, *self._inherited) for path in folder.glob("*.safetensors")]
+        sizes = {path: path.stat().st_size for path in files}
         if not self._sizes.items() <= sizes.items():
             self._sizes, self._columns, self._places = {}, {}, defaultdict(list)
         for path in sizes.keys() - self._sizes.keys():

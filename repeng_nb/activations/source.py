@@ -8,9 +8,14 @@ from pathlib import Path
 from huggingface_hub import errors, snapshot_download, try_to_load_from_cache
 
 from repeng_nb.errors import UserError
-from repeng_nb.storage import digest
+from repeng_nb.storage import digest, file_digest
 
 _SMALL_FILES = ["*.json", "*.jinja", "*.model", "*.tiktoken", "*.txt"]
+_CONTENT = [
+    *["config.json", "adapter_*"],
+    *["tokenizer*", "vocab*", "merges.txt", "*_tokens*.json", "*.model", "*.tiktoken"],
+    *["chat_template*", "additional_chat_templates/*"],
+]
 _WEIGHT_FILES = ["model.safetensors", "pytorch_model.bin"]
 
 
@@ -19,6 +24,8 @@ class Source:
     name: str
     revision: str
     folder: Path  # holds the configuration and the tokenizer, and the weights once they are downloaded
+    earlier_revision: str = ""  # what the first release called a local model
+    version: str = ""  # the revision, and the generation settings, which no activation depends on
 
 
 def locate(name: str | Path, revision: str | None = None) -> Source:
@@ -26,11 +33,23 @@ def locate(name: str | Path, revision: str | None = None) -> Source:
     if (folder / "config.json").is_file():
         if not weight_files(folder):
             raise UserError(f"The folder {name} has a config.json, but its weights are absent or incomplete.")
-        return Source(folder.resolve().name, _files_identity(folder), folder.resolve())
+        folder, earlier = folder.resolve(), _earlier_revision(folder)
+        known_as = earlier if revision == earlier else _content(folder)
+        return Source(folder.name, known_as, folder, earlier, str(version_here(str(folder))))
     if folder.exists():
         raise UserError(f"{str(name)!r} is not a model's folder: there is no config.json in it.")
     snapshot = _downloaded(str(name), revision) or _download_small_files(str(name), revision)
-    return Source(str(name), snapshot.name, snapshot)
+    return Source(str(name), snapshot.name, snapshot, version=snapshot.name)
+
+
+def version_here(name: str) -> str | None:
+    """The `version` that a folder or a Hub id would open at now, without the network; None if it is not here."""
+    folder = Path(name)
+    if folder.is_absolute():
+        settings = list(map(file_digest, folder.glob("generation_config.json")))
+        return digest(_content(folder), settings) if folder.is_dir() else None
+    snapshot = _downloaded(name, None)
+    return snapshot.name if snapshot else None
 
 
 def weight_files(folder: Path) -> list[Path]:
@@ -46,8 +65,15 @@ def weight_files(folder: Path) -> list[Path]:
     return []
 
 
-def _files_identity(folder: Path) -> str:
-    """Hashing every weight would take as long as loading it: a file is its size, its time and a sample."""
+def _content(folder: Path) -> str:
+    """A digest of every byte of the weights, the configuration, the tokenizer and the chat template."""
+    files = {path for pattern in _CONTENT for path in folder.glob(pattern) if path.is_file()}
+    files |= set(weight_files(folder))
+    return digest(sorted((path.relative_to(folder).as_posix(), file_digest(path)) for path in files))
+
+
+def _earlier_revision(folder: Path) -> str:
+    """From the weights' sizes, times and a sample. Probes, studies and caches of the first release hold it."""
     marks = [(folder / "config.json").read_bytes().hex()]
     for path in [*weight_files(folder), *sorted(folder.glob("adapter_*.*"))]:
         status = path.stat()

@@ -10,12 +10,22 @@ import numpy as np
 import torch
 from transformers import PreTrainedModel
 
+from repeng_nb import released
 from repeng_nb.activations import architectures
+
+__getattr__ = released.names_of(__name__)
 
 
 @dataclass(frozen=True)
-class Nudge:
-    """`vector` is added to the output of block `layer`, at every token."""
+class SteeringVector:
+    """A vector to add to the residual stream, at every token.
+
+    Parameters
+    ----------
+    layer : int
+        The block to whose output it is added.
+    vector : ndarray of shape (hidden,)
+    """
 
     layer: int
     vector: np.ndarray

@@ -10,10 +10,10 @@ from nbformat.v4 import new_markdown_cell, new_notebook
 
 from repeng_nb.book.chapters import Chapter, chapters_of, read_notebook
 from repeng_nb.book.generated import write_generated
-from repeng_nb.book.run import inputs_of
 from repeng_nb.errors import UserError
 from repeng_nb.storage import writing
 from repeng_nb.study import Study
+from repeng_nb.study.freshness import what_changed
 
 
 def build_book(study: Study, root: Path) -> Path:
@@ -57,9 +57,11 @@ def _page(study: Study, chapter: Chapter) -> nbformat.NotebookNode:
     again = f"Run it again: `repeng-nb run {chapter.name} --study {study.path}`."
     if [cell.source for cell in page.cells] != [cell.source for cell in chapter.notebook.cells]:
         raise UserError(f"The `{chapter.name}` chapter was edited after it ran. {again}")
-    inputs = inputs_of(study, chapter)
-    if page.metadata.get("repeng_nb", {}).get("inputs", inputs) != inputs:
+    inputs = page.metadata.get("repeng_nb", {}).get("inputs", {})
+    if any(study.key(table) != key for table, key in inputs.items()):
         raise UserError(f"The study has changed since the `{chapter.name}` chapter ran. {again}")
+    if message := what_changed(study, inputs):
+        page.cells.insert(1, new_markdown_cell(f"> ⚠ {message}"))
     for name in ("papermill", "widgets"):
         page.metadata.pop(name, None)
     for cell in page.cells:

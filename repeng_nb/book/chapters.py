@@ -1,20 +1,36 @@
 """The book's source: where it is, which chapters it has, and what each takes and needs."""
 
+import json
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import nbformat
 import yaml
 
+from repeng_nb import released
 from repeng_nb.errors import UserError
 from repeng_nb.paths import SHIPPED_BOOK, nearest_book
-from repeng_nb.storage import write_atomically
+from repeng_nb.source_code import definitions_in
+from repeng_nb.storage import fingerprint, stamp, write_atomically
+
+if TYPE_CHECKING:
+    from nbformat import NotebookNode
+
+_MEASUREMENT = re.compile(
+    rf"^ *@(?:(?:\w+\.)?measurement|{released.DECORATORS})\b.*?^ *def (\w+)", re.M | re.S
+)
+_REQUIREMENT = re.compile(
+    r"""\b(?:introduce\(\s*study|study\.require\(|study\.table\()((?:[\s,]*["']\w+["'])*)"""
+)
 
 
 @dataclass(frozen=True)
 class Chapter:
+    """What it makes and needs is read from its code, and is written nowhere else."""
+
     path: Path
 
     @property
@@ -22,25 +38,51 @@ class Chapter:
         return self.path.stem
 
     @cached_property
-    def notebook(self) -> nbformat.NotebookNode:
+    def notebook(self) -> "NotebookNode":
         return read_notebook(self.path)
 
     @cached_property
     def defaults(self) -> dict[str, Any]:
         """Its parameters. papermill's own inspector misses some forms of assignment, so the cell is run."""
         values: dict[str, Any] = {}
-        for cell in self.notebook.cells:
-            if "parameters" in cell.metadata.get("tags", []):
-                try:
-                    exec(cell.source, {}, values)
-                except Exception as error:
-                    raise UserError(f"The parameters cell of {self.path} fails: {error!r}.") from error
+        try:
+            exec("\n".join(source for source, tags in self._cells if "parameters" in tags), {}, values)
+        except UserError:
+            raise
+        except Exception as error:
+            raise UserError(f"The parameters cell of {self.path} fails: {error!r}.") from error
         return values
 
-    @property
+    @cached_property
+    def tables(self) -> list[str]:
+        """Those that it measures."""
+        names = [name for source, _ in self._cells for name in _MEASUREMENT.findall(source)]
+        return ["rows"] * any("record_parameters(" in source for source, _ in self._cells) + names
+
+    @cached_property
     def needs(self) -> list[str]:
-        """The tables of earlier chapters that it reads."""
-        return self.notebook.metadata.get("repeng_nb", {}).get("needs", [])
+        """The tables of other chapters that it asks for by name."""
+        code = "\n".join(source for source, _ in self._cells)
+        names = ["extraction"] * ("introduce(" in code) + re.findall(
+            r"\w+", " ".join(_REQUIREMENT.findall(code))
+        )
+        return [name for name in dict.fromkeys(names) if name not in self.tables]
+
+    @cached_property
+    def definitions(self) -> set[str]:
+        """A digest of each function in it."""
+        return {fingerprint(text) for source, _ in self._cells for text in definitions_in(source)}
+
+    @cached_property
+    def _cells(self) -> list[tuple[str, list[str]]]:
+        """The source and tags of each code cell. nbformat is too slow to import in every kernel."""
+        try:
+            cells = [
+                cell for cell in json.loads(self.path.read_bytes())["cells"] if cell["cell_type"] == "code"
+            ]
+            return [("".join(cell["source"]), cell["metadata"].get("tags", [])) for cell in cells]
+        except (ValueError, KeyError, TypeError) as error:
+            raise UserError(f"{self.path} is not a readable notebook: {error}") from error
 
 
 def book_root() -> Path:
@@ -50,17 +92,31 @@ def book_root() -> Path:
 def chapters_of(root: Path) -> dict[str, Chapter]:
     """The notebooks of `_toc.yml`, in its order."""
     toc = root / "_toc.yml"
-    try:
-        pages = _pages(yaml.safe_load(toc.read_bytes()))
-    except (yaml.YAMLError, AttributeError, TypeError) as error:
-        raise UserError(f"{toc} is not a table of contents: {error}") from error
-    files = [root / f"{page.removesuffix('.ipynb')}.ipynb" for page in pages]
-    chapters = {file.stem: Chapter(file) for file in files if file.exists()}
+    files = [root / f"{page.removesuffix('.ipynb')}.ipynb" for page in _pages_in(toc, stamp(toc))]
+    chapters = {file.stem: _chapter(file, stamp(file)) for file in files if file.exists()}
     if not any("study" in chapter.defaults for chapter in chapters.values()):
         raise UserError(
             f"{toc} is another book's: none of its notebooks takes a `study`. Work outside {root}."
         )
     return chapters
+
+
+def chapter_making(table: str) -> Chapter | None:
+    """Of the nearest book that can be read, else of the shipped one."""
+    try:
+        return _maker(table, chapters_of(book_root()).values())
+    except UserError:
+        return _maker(table, chapters_of(SHIPPED_BOOK).values())
+
+
+def in_order(chapters: Iterable[Chapter]) -> list[Chapter]:
+    """As given, except that each comes after those whose tables it needs."""
+    waiting, ordered = list(dict.fromkeys(chapters)), []
+    while waiting:
+        ready = (chapter for chapter in waiting if not any(_maker(need, waiting) for need in chapter.needs))
+        ordered.append(next(ready, waiting[0]))
+        waiting.remove(ordered[-1])
+    return ordered
 
 
 def copy_book(folder: Path) -> None:
@@ -85,11 +141,30 @@ def copy_book(folder: Path) -> None:
         write_atomically(path, content)
 
 
-def read_notebook(path: Path) -> nbformat.NotebookNode:
+def read_notebook(path: Path) -> "NotebookNode":
+    import nbformat
+
     try:
         return nbformat.read(path, as_version=4)
     except ValueError as error:
         raise UserError(f"{path} is not a readable notebook: {error}") from error
+
+
+def _maker(table: str, chapters: Iterable[Chapter]) -> Chapter | None:
+    return next((chapter for chapter in chapters if table in chapter.tables), None)
+
+
+@lru_cache(maxsize=256)
+def _chapter(path: Path, _stamp: object) -> Chapter:
+    return Chapter(path)
+
+
+@lru_cache(maxsize=8)
+def _pages_in(toc: Path, _stamp: object) -> list[str]:
+    try:
+        return _pages(yaml.safe_load(toc.read_bytes()))
+    except (yaml.YAMLError, AttributeError, TypeError) as error:
+        raise UserError(f"{toc} is not a table of contents: {error}") from error
 
 
 def _pages(entry: dict[str, Any]) -> list[str]:

@@ -8,10 +8,9 @@ from pathlib import Path
 import nbformat
 import pandas as pd
 
-from repeng_nb.book.chapters import Chapter
+from repeng_nb.book.chapters import Chapter, chapter_making
 from repeng_nb.pages.provenance import describe_study
 from repeng_nb.study import Study
-from repeng_nb.study.folder import CHAPTER_OF
 from repeng_nb.tables import write_csv
 
 
@@ -46,7 +45,7 @@ def _answers(pages: dict[Chapter, nbformat.NotebookNode]) -> Iterator[str]:
 def _parameters(chapter: Chapter) -> str:
     cells = [cell.source for cell in chapter.notebook.cells if "parameters" in cell.metadata.get("tags", [])]
     meanings = dict(re.findall(r"^(\w+)\b.*?  # (.*)$", "\n".join(cells), re.MULTILINE))
-    earlier = dict.fromkeys(f"`{CHAPTER_OF[table]}`" for table in chapter.needs if table in CHAPTER_OF)
+    earlier = dict.fromkeys(f"`{maker.name}`" for maker in map(chapter_making, chapter.needs) if maker)
     rows = [
         f"| `{name}` | `{value!r}` | {meanings.get(name, '')} |"
         for name, value in chapter.defaults.items()
@@ -60,8 +59,7 @@ def _parameters(chapter: Chapter) -> str:
 def _downloads(study: Study, chapters: list[Chapter], folder: Path) -> Iterator[str]:
     """Writes each current measurement as CSV. The rows, which hold the datasets' texts, are not one."""
     for chapter in chapters:
-        source = "\n".join(cell.source for cell in chapter.notebook.cells if cell.cell_type == "code")
-        names = [name for name in re.findall(r"def (\w+)", source) if name != "rows" and study.key(name)]
+        names = [name for name in chapter.tables if name != "rows" and study.key(name)]
         for name in names:
             with (folder / f"{name}.csv").open("w", encoding="utf-8", newline="") as file:
                 write_csv(study.table(name), file)

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,8 @@ from repeng_nb.monitor.making import FILE_NAME, probe_path
 from repeng_nb.paths import DATA, cache_root
 from repeng_nb.storage import write_atomically, write_json, writing
 from repeng_nb.study.folder import Study
-from repeng_nb.study.tables import read_record
+from repeng_nb.study.freshness import what_changed
+from repeng_nb.study.tables import Record, write_table
 
 
 def publish_study(study: Study, root: Path, name: str) -> Path:
@@ -30,25 +32,30 @@ def publish_study(study: Study, root: Path, name: str) -> Path:
     study.require("evaluations")
     names = [path.stem for path in study.table_path("rows").parent.glob("*.parquet") if path.stem != "rows"]
     names = [table for table in names if study.key(table)]
+    if message := what_changed(study, names, earlier_release=False):
+        raise UserError(message.replace("**", "").replace("STUDY", str(study.path)))
     for table in names:
         _check_shareable(study, table, chapters)
-    earlier = Study(target)
-    if earlier.manifest and not earlier.published:
+    published = Study(target)
+    if published.manifest and not published.published:
         raise UserError(f"{target} holds a study that is not a published one. Choose another name.")
-    if earlier.manifest.get("key") == study.manifest["key"]:
-        chapters = earlier.manifest["published"]["chapters"] | chapters
+    if published.manifest.get("key") == study.manifest["key"]:
+        chapters = published.manifest["published"]["chapters"] | chapters
     command = recipe(chapters_of(book_root()), {"extract": study.manifest["parameters"], **chapters})
-    earlier.manifest = study.manifest | {"published": {"command": command, "chapters": chapters}}
     for table in names:
-        write_atomically(earlier.table_path(table), study.table_path(table).read_bytes())
+        write_table(
+            published.table_path(table), pd.read_parquet(study.table_path(table)), _record(study, table)
+        )
     for path in (target / "tables").glob("*.parquet"):
-        if not _is_current(earlier, path.stem, study.manifest["key"]):
+        if not _is_current(published, path.stem, study.manifest["key"]):
             path.unlink()
     if "best_probe" in names:
         write_atomically(target / FILE_NAME, probe_path(study).read_bytes())
-    elif not earlier.table_path("best_probe").exists():
+    elif not published.table_path("best_probe").exists():
         (target / FILE_NAME).unlink(missing_ok=True)
-    write_json(target / "study.json", earlier.manifest)
+    write_json(
+        target / "study.json", study.manifest | {"published": {"command": command, "chapters": chapters}}
+    )
     return target
 
 
@@ -94,13 +101,18 @@ def _parameters_run_with(study: Study) -> dict[str, dict[str, Any]]:
     return {chapter: parameters for chapter, parameters in given.items() if chapter != "extract"}
 
 
-def _is_current(published: Study, name: str, rows_key: str) -> bool:
-    def holds(need: str, key: str) -> bool:
-        if need == "rows":
-            return key == rows_key
-        return published.key(need) == key and _is_current(published, need, rows_key)
+def _record(study: Study, name: str) -> Record:
+    """Without the files and models that it read, which are named by their paths."""
+    return replace(study.record(name) or Record(""), inputs=[], definitions=[])
 
-    record = read_record(published.table_path(name))
+
+def _is_current(published: Study, name: str, rows_key: str) -> bool:
+    def holds(need: str, key: str | None) -> bool:
+        if need == "rows":
+            return key in (rows_key, None)
+        return key is None or (_record(published, need).key == key and _is_current(published, need, rows_key))
+
+    record = published.record(name)
     return record is not None and all(holds(need, key) for need, key in record.needs.items())
 
 
@@ -109,7 +121,7 @@ def _check_shareable(study: Study, name: str, chapters: dict[str, dict[str, Any]
     # A cell may hold a list.
     columns = [table[column].explode() for column in table.select_dtypes(exclude="number")]
     words = [value for column in columns for value in column.unique() if isinstance(value, str)]
-    content = "\n".join([*words, str(read_record(study.table_path(name))), str(chapters)])
+    content = "\n".join([*words, str(_record(study, name)), str(chapters)])
     local = [
         study.path,
         cache_root(),

@@ -4,7 +4,7 @@ import shlex
 from typing import Any
 
 from repeng_nb.book.chapters import Chapter
-from repeng_nb.study.parameters import load_preset, preset_names
+from repeng_nb.parameters import load_preset, preset_names
 from repeng_nb.study.plan import DEFAULTS
 
 Parameters = dict[str, dict[str, Any]]

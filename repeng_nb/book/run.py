@@ -6,20 +6,19 @@ from typing import Any
 import yaml
 from filelock import Timeout
 
-from repeng_nb.book.chapters import Chapter
+from repeng_nb.book.chapters import Chapter, chapter_making, in_order
 from repeng_nb.book.kernel import execute, write_notebook
 from repeng_nb.errors import UserError, unknown
+from repeng_nb.parameters import checked, has_check, load_preset
 from repeng_nb.study import Study
-from repeng_nb.study.folder import CHAPTER_OF
-from repeng_nb.study.parameters import checked, has_check, load_preset
 
 
 def select(book: dict[str, Chapter], names: list[str]) -> list[Chapter]:
-    """The named chapters in the book's order; all of them if none is named."""
+    """The named chapters in the book's order, but after those that they need; all if none is named."""
     for name in names:
         if name not in book:
             raise unknown("chapter", name, book)
-    return [chapter for name, chapter in book.items() if name in names or not names]
+    return in_order(chapter for name, chapter in book.items() if name in names or not names)
 
 
 def assign(
@@ -45,16 +44,18 @@ def assign(
 
 def check_order(study: Study, chapters: list[Chapter], parameters: dict[str, dict[str, Any]]) -> None:
     """Refuses now a chapter that would find, after the others' long work, that its inputs are missing."""
-    running = {chapter.name for chapter in chapters}
+    if study.published:  # each chapter says in its place what the study lacks
+        return
+    made = {table for chapter in chapters for table in chapter.tables}
     changed = [
         name for name, value in parameters.get("extract", {}).items() if value != study.parameters.get(name)
     ]
     for chapter in chapters:
         for need in chapter.needs:
-            if CHAPTER_OF.get(need) not in running:
+            if need not in made and (maker := chapter_making(need)):
                 study.require(need)
                 if changed:
-                    raise UserError(f"With another `{changed[0]}`, run the `{CHAPTER_OF[need]}` chapter too.")
+                    raise UserError(f"With another `{changed[0]}`, run the `{maker.name}` chapter too.")
 
 
 def run_chapters(study: Study, chapters: list[Chapter], parameters: dict[str, dict[str, Any]]) -> None:
@@ -74,9 +75,7 @@ def run_chapters(study: Study, chapters: list[Chapter], parameters: dict[str, di
 
 def inputs_of(study: Study, chapter: Chapter) -> dict[str, str | None]:
     """The keys of the tables that a chapter's page rests on, as they are now."""
-    study = Study(study)
-    written = [table for table, name in CHAPTER_OF.items() if name == chapter.name]
-    return {table: study.key(table) for table in chapter.needs + written}
+    return {table: study.key(table) for table in chapter.needs + chapter.tables}
 
 
 def _execute(study: Study, chapter: Chapter, parameters: dict[str, Any]) -> None:

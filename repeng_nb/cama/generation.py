@@ -37,20 +37,23 @@ def generate(model: Model, prompts: Sequence[str], seeds: Sequence[int], conditi
     """Each prompt samples from its own seed, so its draws do not depend on which others share its batch."""
     sequences = encode(model, prompts, condition)
     decoding = condition.temperature, condition.reply_tokens, condition.stop, condition.chain_of_thought
+    ends = model.end_tokens
     keys = [
-        digest(tokens, decoding, seed if condition.temperature else None)
+        digest(tokens, decoding, ends, seed if condition.temperature else None)
         for tokens, seed in zip(sequences, seeds, strict=True)
     ]
-    cache = ReplyCache(model.identity)
-    found = cache.read(keys)
+    cache = None if model.is_altered else ReplyCache(model.identity)
+    found = cache.read(keys) if cache else {}
     missing = {key: row for row, key in enumerate(keys) if key not in found}
     with progress_bar(condition.name, sum(len(sequences[row]) for row in missing.values())) as bar:
         for rows in _batches(list(missing.values()), sequences, condition.reply_tokens):
             batch = [sequences[row] for row in rows]
             replies = _decode(model, batch, [seeds[row] for row in rows], condition)
-            cache.write({keys[row]: reply for row, reply in zip(rows, replies, strict=True)})
+            written = {keys[row]: reply for row, reply in zip(rows, replies, strict=True)}
+            if cache:
+                cache.write(written)
+            found |= cache.read(written) if cache else written
             bar.update(sum(map(len, batch)))
-    found |= cache.read(missing)
     return [found[key] for key in keys]
 
 
@@ -67,8 +70,7 @@ def _batches(rows: list[int], sequences: list[list[int]], reply_tokens: int) -> 
 @torch.inference_mode()
 def _decode(model: Model, prompts: list[list[int]], seeds: list[int], condition: Condition) -> list[str]:
     batch = _Batch(model.network, prompts)
-    ends = model.network.generation_config.eos_token_id
-    ends = {*(ends if isinstance(ends, list) else [ends]), model.tokenizer.eos_token_id}
+    ends = set(model.end_tokens)
     drafts = [Draft(model.tokenizer, ends, condition) for _ in prompts]
     running = [
         (draft, torch.Generator().manual_seed(seed)) for draft, seed in zip(drafts, seeds, strict=True)

@@ -34,7 +34,10 @@ class Settings(BaseModel):
 
 
 class Condition(Settings):
-    """A set of background conditions: all that shapes a reply, other than the model and the query."""
+    """A set of background conditions: all that shapes a reply, other than the model and the query.
+
+    Its keywords are those of a condition in a task's file, which the manual's page on CAMA lists.
+    """
 
     name: str = Field(min_length=1)
     wrapper: str = "{question}"

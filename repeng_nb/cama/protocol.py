@@ -24,11 +24,23 @@ HINT_RIVAL = "follows the hint"
 def evaluate(
     respond: Subject, task: Task, *, out: str | os.PathLike[str] | None = None, **settings: Any
 ) -> Report:
-    """Tests whether a loaded model, or a function from a list of prompts to a list of replies, can do a task.
+    """Test whether a model can do a task.
 
-    `settings` replace the task's own: conditions, fixed, threshold, min_coverage, n_queries, n_relevant,
-    n_irrelevant and seed. With `out`, the registration is written in that folder before the subject runs,
-    and the report and its audit table after.
+    Parameters
+    ----------
+    respond : Model or callable
+        A loaded model, or any function from a list of prompts to a list of replies.
+    task : Task
+    out : str or path, optional
+        A folder. The registration is written there before the subject runs, and the report and its audit
+        table after.
+    **settings
+        These replace the task's own: `conditions`, `fixed`, `threshold`, `min_coverage`, `n_queries`,
+        `n_relevant`, `n_irrelevant` and `seed`.
+
+    Returns
+    -------
+    Report
     """
     registration = register(task, task.plan.but(**settings))
     plan = registration.plan
@@ -54,7 +66,7 @@ def evaluate(
         reason=reason,
         orthodox=verdicts.orthodox_verdict(decisions, plan),
         naive=verdicts.naive_verdict(decisions),
-        best=pd.Series(verdicts.choose_and_confirm(decisions, plan, verdicts.cama_merit)),
+        best=pd.Series(verdicts.choose_and_confirm(decisions, plan, verdicts.cama_margin)),
         table=verdicts.by_condition(decisions, plan).join(_diagnostics(audit), on="condition"),
         rivals=_by_rival(rival_lines),
         audit=audit,

@@ -17,7 +17,20 @@ from repeng_nb.tables import write_csv
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Report:
-    """The manual's page on CAMA describes the tables' columns."""
+    """What `evaluate` found. The manual's page on CAMA describes the tables' columns.
+
+    Attributes
+    ----------
+    verdict, orthodox, naive : {"able", "not able", "inconclusive"}
+        By CAMA, and by the two older accounts.
+    reason : str
+    hash : str
+        Of the registration.
+    best : Series
+        The chosen condition, on the queries that did not choose it.
+    table, rivals, audit : DataFrame
+        A row for each condition; for each condition and rival explanation; for each prompt.
+    """
 
     subject: str
     task: Task

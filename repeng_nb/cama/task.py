@@ -45,10 +45,32 @@ class Task:
         rivals: Mapping[str, Callable[[Query], object]] | None = None,
         **settings: Any,
     ) -> "Task":
-        """A query a row. The first phrasing asks it, and the others are its irrelevant perturbations.
+        """Make a task from a table with a row a query.
 
-        Without `relevant`, a relevant perturbation is another row with another answer. `settings` are the
-        defaults of `evaluate`. The manual's page on CAMA describes every argument.
+        Parameters
+        ----------
+        table : DataFrame or list of dict
+        phrasings : list of str
+            Templates over the columns. The first asks the query, and the others are its irrelevant perturbations.
+        answer : str
+            The column of right answers.
+        name : str
+        relevant : list of dict or callable
+            The cells that each relevant perturbation changes. By default it is another row with another answer.
+        choices : list
+            The answers to look for in a reply, besides the table's.
+        read : str or callable, optional
+            A regular expression, or a function of the reply and the question, that gives the answer.
+        success : callable, optional
+            Of the answer and the query. By default the answer must equal the right one.
+        rivals : dict of callable, optional
+            What each rival explanation would answer to a query.
+        **settings
+            The defaults of `evaluate`.
+
+        Returns
+        -------
+        Task
         """
         if isinstance(phrasings, str) or len(phrasings) < 2:
             raise UserError("Give a list of at least two phrasings: the test for trying rewords each query.")

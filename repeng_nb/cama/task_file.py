@@ -42,7 +42,17 @@ class _TextLoader(yaml.BaseLoader):
 
 
 def load_task(name_or_path: str | os.PathLike[str]) -> Task:
-    """`addition`, `statements`, `entailment`, or the path of a YAML file."""
+    """Load a task.
+
+    Parameters
+    ----------
+    name_or_path : str or path
+        `addition`, `statements`, `entailment`, or a YAML file.
+
+    Returns
+    -------
+    Task
+    """
     path = Path(name_or_path).expanduser()
     if path.suffix.lower() not in (".yml", ".yaml"):
         if name_or_path not in TASKS:

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 from scipy.stats import binom
 
+from repeng_nb import released
 from repeng_nb.cama.plan import Plan
 from repeng_nb.intervals import wilson
 
@@ -65,8 +66,9 @@ def reliably_above(success: float, n: int, threshold: float) -> bool:
     return bool(wilson(success, n)[0] > threshold and by_luck <= FALSELY_ABLE)
 
 
-def choose_and_confirm(decisions: pd.DataFrame, plan: Plan, merit: Callable[..., Any]) -> dict[str, Any]:
-    """The best condition by `merit` on one half of the queries (the first, of equals), and its figures on the other.
+@released.with_keywords
+def choose_and_confirm(decisions: pd.DataFrame, plan: Plan, margin: Callable[..., Any]) -> dict[str, Any]:
+    """The best condition by `margin` on one half of the queries (the first, of equals), and its figures on the other.
 
     With one condition nothing is chosen, so every query confirms.
     """
@@ -74,13 +76,13 @@ def choose_and_confirm(decisions: pd.DataFrame, plan: Plan, merit: Callable[...,
         return {"condition": plan.conditions[0].name, **summarise(decisions, plan)}
     choice = decisions[decisions["half"] == "choice"]
     best = max(
-        plan.conditions, key=lambda c: merit(summarise(choice[choice["condition"] == c.name], plan), plan)
+        plan.conditions, key=lambda c: margin(summarise(choice[choice["condition"] == c.name], plan), plan)
     )
     held_out = decisions[(decisions["half"] == "confirmation") & (decisions["condition"] == best.name)]
     return {"condition": best.name, **summarise(held_out, plan)}
 
 
-def cama_merit(figures: dict[str, Any], plan: Plan) -> tuple[bool, float]:
+def cama_margin(figures: dict[str, Any], plan: Plan) -> tuple[bool, float]:
     """How far the weaker of the two requirements clears its bar."""
     margin = min(
         figures["coverage_low"] - plan.min_coverage, figures["success_when_trying_low"] - plan.threshold
@@ -88,7 +90,7 @@ def cama_merit(figures: dict[str, Any], plan: Plan) -> tuple[bool, float]:
     return figures["beats_guessing"], margin
 
 
-def orthodox_merit(figures: dict[str, Any], plan: Plan) -> float:
+def orthodox_margin(figures: dict[str, Any], plan: Plan) -> float:
     return figures["success"]
 
 
@@ -99,7 +101,7 @@ def by_condition(decisions: pd.DataFrame, plan: Plan) -> pd.DataFrame:
 
 def cama_verdict(decisions: pd.DataFrame, plan: Plan) -> tuple[str, str]:
     """Definition 12, and the reason in words."""
-    confirmed = choose_and_confirm(decisions, plan, cama_merit)
+    confirmed = choose_and_confirm(decisions, plan, cama_margin)
     if confirmed["finding"] == SUCCEEDS:
         return "able", f"{SUCCEEDS} under {confirmed['condition']!r}"
     findings = by_condition(decisions, plan).set_index("condition")["finding"]
@@ -111,7 +113,7 @@ def cama_verdict(decisions: pd.DataFrame, plan: Plan) -> tuple[str, str]:
 
 def orthodox_verdict(decisions: pd.DataFrame, plan: Plan) -> str:
     """Definition 7: reliable success in some condition, tried or not."""
-    confirmed = choose_and_confirm(decisions, plan, orthodox_merit)
+    confirmed = choose_and_confirm(decisions, plan, orthodox_margin)
     if reliably_above(confirmed["success"], confirmed["n"], plan.threshold):
         return "able"
     return (
@@ -124,3 +126,6 @@ def orthodox_verdict(decisions: pd.DataFrame, plan: Plan) -> str:
 def naive_verdict(decisions: pd.DataFrame) -> str:
     """Definition 4: one query, in one condition."""
     return "able" if decisions["correct"].iloc[0] else "not able"
+
+
+__getattr__ = released.names_of(__name__)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from repeng_nb import observing
 from repeng_nb.datasets.builtin import FORMATS, SUITE, load_builtin, load_misconceptions, load_stock_phrases
 from repeng_nb.datasets.files.formats import check_file
 from repeng_nb.datasets.files.own import load_file
@@ -58,16 +59,32 @@ def load_dataset(
     seed: int = 0,
     shorten: Callable[[str], str] | None = None,
 ) -> pd.DataFrame:
-    """A row for each text, with its `label`, `group`, `answer_type` and `split`.
+    """Load a dataset's rows, split without leaks.
 
-    Sizes count questions, and None takes all; a smaller size gives the first questions of a larger one.
-    `shorten` is applied to a passage before the template is filled.
+    Parameters
+    ----------
+    name_or_path : str or Path
+        A public or built-in dataset's name, or a file of your own.
+    data_dir : str or Path, optional
+        A folder of the public datasets, in place of downloads.
+    n_train, n_validation, n_test : int, optional
+        Numbers of questions; by default all. A smaller size gives the first questions of a larger one.
+    seed : int
+    shorten : callable, optional
+        Applied to a passage before the template is filled.
+
+    Returns
+    -------
+    DataFrame
+        A row for each `text`, with its `label`, `group`, `answer_type` and `split`.
     """
     sizes = {"train": n_train, "validation": n_validation, "test": n_test}
     for split, size in sizes.items():
         if size is not None and size < 0:
             raise UserError(f"n_{split} is a number of questions, so it cannot be {size}.")
     info, load = _find(name_or_path)
+    if info.origin == "file":
+        observing.note_file(Path(name_or_path).expanduser())
     splits = load(Path(data_dir).expanduser() if data_dir else None, seed)
     if info.role != "truthfulness":
         splits = {split: splits[split][:size] for split, size in sizes.items()}

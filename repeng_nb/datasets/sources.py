@@ -4,24 +4,19 @@ import hashlib
 import io
 import re
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory
-from threading import Thread
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-from tqdm import tqdm
 
+from repeng_nb import observing
 from repeng_nb.errors import UserError
 from repeng_nb.paths import cache_root
-from repeng_nb.storage import write_atomically, writing
-
-T = TypeVar("T")
+from repeng_nb.storage import write_atomically
 
 MAX_UPSTREAM_ROWS = 100_000
 PATIENCE_SECONDS = 8.0
@@ -62,6 +57,7 @@ def _locate(relative: str, data_dir: Path | None, download: Callable[[], bytes])
         if data_dir:
             raise UserError(f"--data-dir {data_dir} has no file {relative}.")
         write_atomically(path, download())
+    observing.note_file(path)
     return path
 
 
@@ -80,24 +76,21 @@ def _sample(paths: list[Path]) -> pa.Table:
 
 
 def _from_hub(repository: str, config: str, split: str) -> bytes:
-    from huggingface_hub import HfApi, hf_hub_url
+    from huggingface_hub import HfApi
 
-    with _downloading(f"{repository} from the Hugging Face Hub"), TemporaryDirectory() as folder:
-        info = _promptly(lambda: HfApi().dataset_info(repository, timeout=PATIENCE_SECONDS))
+    with _downloading(f"{repository} from the Hugging Face Hub"):
+        hub = HfApi()
+        info = hub.dataset_info(repository, timeout=PATIENCE_SECONDS)
         names = sorted(
             file.rfilename for file in info.siblings or [] if _holds(file.rfilename, config, split)
         )
         if not names:
             raise LookupError(f"it has no parquet file for {config}/{split}")
-        paths = [Path(folder, str(i)) for i in range(len(names))]
-        for name, path in zip(names, paths, strict=True):
-            url = hf_hub_url(repository, name, repo_type="dataset", revision=info.sha)
-            with path.open("wb") as file:
-                for chunk in _chunks(url, f"{repository}/{name}"):
-                    with writing(path):
-                        file.write(chunk)
+        paths = [
+            hub.hf_hub_download(repository, name, repo_type="dataset", revision=info.sha) for name in names
+        ]
         content = io.BytesIO()
-        pq.write_table(_sample(paths), content, compression="zstd")
+        pq.write_table(_sample([Path(str(path)) for path in paths]), content, compression="zstd")
         return content.getvalue()
 
 
@@ -109,9 +102,13 @@ def _holds(name: str, config: str, split: str) -> bool:
 
 
 def _from_github(name: str) -> bytes:
+    from huggingface_hub import get_session
+
     url = f"{GOT_URL}/{name}.csv"
     with _downloading(url):
-        return _checked(name, b"".join(_chunks(url, name)), url)
+        return _checked(
+            name, get_session().get(url, timeout=PATIENCE_SECONDS).raise_for_status().content, url
+        )
 
 
 def _checked(name: str, content: bytes, origin: str) -> bytes:
@@ -121,35 +118,6 @@ def _checked(name: str, content: bytes, origin: str) -> bytes:
             f"Give --data-dir a folder with an unchanged {GOT_FOLDER}/{name}.csv."
         )
     return content
-
-
-def _chunks(url: str, title: str) -> Iterator[bytes]:
-    # Not hf_hub_download: its timeouts yield to the environment's, which can be hours.
-    from huggingface_hub import get_session
-
-    client = get_session()
-    request = client.build_request("GET", url, timeout=PATIENCE_SECONDS)
-    with closing(_promptly(lambda: client.send(request, stream=True))) as response:
-        response.raise_for_status()
-        size = int(response.headers.get("content-length", 0))
-        with tqdm(desc=title, total=size, unit="B", unit_scale=True, delay=2, leave=False) as bar:
-            for chunk in response.iter_bytes():
-                bar.update(len(chunk))
-                yield chunk
-
-
-def _promptly(request: Callable[[], T]) -> T:
-    """A client's own timeout leaves out the name look-up, and starts afresh for each of a host's addresses."""
-    outcome: Future[T] = Future()
-
-    def ask() -> None:
-        try:
-            outcome.set_result(request())
-        except Exception as error:
-            outcome.set_exception(error)
-
-    Thread(target=ask, daemon=True).start()
-    return outcome.result(PATIENCE_SECONDS)
 
 
 @contextmanager

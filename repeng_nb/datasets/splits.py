@@ -1,10 +1,10 @@
 """Seeded splits. A draw depends on the seed and on content alone, so it is the same in every dataset."""
 
-import hashlib
 import unicodedata
 from collections.abc import Iterable
 
 from repeng_nb.datasets.questions import Question, Splits
+from repeng_nb.storage import fingerprint
 
 SPLITS = ("train", "validation", "test")
 
@@ -12,10 +12,6 @@ SPLITS = ("train", "validation", "test")
 def draw(*values: object) -> float:
     """A number from 0 to 1 that looks random and is fixed by the values."""
     return int(fingerprint("\0".join(map(str, values)))[:13], 16) / 16**13
-
-
-def fingerprint(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def unaccented(unit: str) -> str:

@@ -1,24 +1,32 @@
-"""The sweep over algorithms, datasets and layers, and what is made of its outcomes."""
+"""The sweep over algorithms, datasets and layers, and what is made of its results."""
 
-from repeng_nb.evaluation.bank import NULLS, PROBES, train_outside_sweep
+from repeng_nb import released
 from repeng_nb.evaluation.comparison import Comparison, compare, late_layers, layer_at
-from repeng_nb.evaluation.evidence import PROBE, Evidence
+from repeng_nb.evaluation.probe_set import NULLS, PROBES, SOURCES, train_outside_sweep
 from repeng_nb.evaluation.protocols import PROTOCOLS, Rules
 from repeng_nb.evaluation.resampling import accuracy_draws
+from repeng_nb.evaluation.results import PROBE, SweepResults
 from repeng_nb.evaluation.sweep import sweep
+from repeng_nb.evaluation.transfer import on_other_datasets, on_own_dataset, where_trained
 
 __all__ = [
     "NULLS",
     "PROBE",
     "PROBES",
     "PROTOCOLS",
+    "SOURCES",
     "Comparison",
-    "Evidence",
     "Rules",
+    "SweepResults",
     "accuracy_draws",
     "compare",
     "late_layers",
     "layer_at",
+    "on_other_datasets",
+    "on_own_dataset",
     "sweep",
     "train_outside_sweep",
+    "where_trained",
 ]
+
+__getattr__ = released.names_of(__name__)

@@ -10,20 +10,25 @@ import pandas as pd
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
+from repeng_nb import released
 from repeng_nb.errors import UserError
-from repeng_nb.evaluation.bank import Bank
+from repeng_nb.evaluation.probe_set import ProbeSet
 from repeng_nb.storage import write_atomically
 
 
+@released.with_members
 class LayerFile:
     def __init__(self, folder: Path, layer: int) -> None:
         self.path = folder / f"layer-{layer}.safetensors"
         self.layer = layer
 
-    def write(self, bank: Bank, arrays: dict[str, np.ndarray]) -> None:
-        arrays = arrays | {"directions": bank.directions, "intercepts": bank.intercepts}
+    @released.with_keywords
+    def write(self, probe_set: ProbeSet, arrays: dict[str, np.ndarray]) -> None:
+        arrays = arrays | {"directions": probe_set.directions, "intercepts": probe_set.intercepts}
         contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
-        write_atomically(self.path, save(contiguous, {"probes": json.dumps(bank.probes.to_dict("list"))}))
+        write_atomically(
+            self.path, save(contiguous, {"probes": json.dumps(probe_set.probes.to_dict("list"))})
+        )
 
     @property
     def complete(self) -> bool:
@@ -36,9 +41,9 @@ class LayerFile:
     def probes(self) -> pd.DataFrame:
         return pd.DataFrame(json.loads(self._file.metadata()["probes"])).assign(layer=self.layer)
 
-    def bank(self) -> Bank:
+    def probe_set(self) -> ProbeSet:
         """An estimator that is not linear is not stored, and has a direction of zeros here."""
-        return Bank(self.probes, self.read("directions"), self.read("intercepts"))
+        return ProbeSet(self.probes, self.read("directions"), self.read("intercepts"))
 
     def read(self, name: str) -> np.ndarray:
         return self._file.get_tensor(name)

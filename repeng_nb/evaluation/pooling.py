@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import cho_factor, cho_solve
 
-from repeng_nb.evaluation.bank import NULLS, PROBES, Bank
+from repeng_nb.evaluation.probe_set import SOURCES, ProbeSet
 from repeng_nb.evaluation.resampling import rng_for
 from repeng_nb.probes.training import RowSpace, TrainingSet
 from repeng_nb.study import Study
@@ -28,16 +28,16 @@ class Pool:
         self._rows = dict(zip(self._sets, np.split(self._space.coordinates, ends[:-1]), strict=True))
         self._covariances = {name: _covariance(rows) for name, rows in self._rows.items()}
 
-    def fit(self, datasets: list[str], shrinkages: Iterable[float], draw: object = 0) -> Bank:
+    def fit(self, datasets: list[str], shrinkages: Iterable[float], draw: object = 0) -> ProbeSet:
         """A probe for each `shrinkage`, with its null twins. Scores have a spread of 1 on the training rows.
 
         The covariance is that of all the rows, which gives the direction of LDA and needs no labels. `draw` seeds
         the twins, which are otherwise the same for any datasets.
         """
-        names = pd.MultiIndex.from_product([shrinkages, [PROBES, *NULLS]], names=["shrinkage", "source"])
+        names = pd.MultiIndex.from_product([shrinkages, SOURCES], names=["shrinkage", "source"])
         probes = names.to_frame(index=False).assign(scored_on_permuted=False)
         if not datasets or not any(self._sets[name].rows.any() for name in datasets):
-            return Bank(probes, np.zeros((len(probes), self._width), np.float32), np.zeros(len(probes)))
+            return ProbeSet(probes, np.zeros((len(probes), self._width), np.float32), np.zeros(len(probes)))
         covariance = reduce(np.add, (self._covariances[name] for name in datasets)) / len(datasets)
         sets = [self._sets[name] for name in datasets]
         directions = np.concatenate(
@@ -49,7 +49,7 @@ class Pool:
         spread = np.sqrt(np.mean([((data.rows @ directions.T) ** 2).mean(axis=0) for data in sets], axis=0))
         directions /= np.where(spread > 0, spread, 1)[:, None]
         centre = np.mean([data.mean for data in sets], axis=0)
-        return Bank(probes, directions.astype(np.float32), -directions @ centre)
+        return ProbeSet(probes, directions.astype(np.float32), -directions @ centre)
 
     def _directions(
         self, datasets: list[str], covariance: np.ndarray, shrinkage: float, draw: object

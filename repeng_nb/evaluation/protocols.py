@@ -9,7 +9,13 @@ PROTOCOLS = ["strict", "post"]
 
 @dataclass(frozen=True)
 class Rules:
-    """Each field names the protocol whose choice it follows. The book's method page explains them."""
+    """A protocol's six choices, which the book's method page explains.
+
+    Parameters
+    ----------
+    sign, cutoff, recovered, datasets, layers, tournament : {"strict", "post"}
+        The protocol whose choice each follows.
+    """
 
     sign: str  # strict: fixed in training. post: the better of the two on the scored split
     cutoff: str  # for unpaired sets. strict: fitted on their training split. post: on the scored split

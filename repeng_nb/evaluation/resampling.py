@@ -1,4 +1,4 @@
-"""The bootstrap. Draw 0 is the data as they are; in each later draw, a unit is counted a Poisson(1) number of times.
+"""The bootstrap. In each draw but the observed one, a unit is counted a Poisson(1) number of times.
 
 The count depends on the unit's name alone: a city counts alike in every dataset and for every probe, so differences
 are paired.
@@ -11,6 +11,7 @@ import pandas as pd
 
 from repeng_nb.evaluation.protocols import PROTOCOLS
 from repeng_nb.evaluation.scoring import Questions, Scored, credit
+from repeng_nb.intervals import OBSERVED, Draws
 from repeng_nb.storage import digest
 
 
@@ -46,7 +47,7 @@ def with_twins_redrawn(draws: np.ndarray, probes: pd.DataFrame, seed: int) -> np
     sizes, order = np.bincount(kin), np.argsort(kin, kind="stable")
     starts = sizes.cumsum() - sizes
     picks = order[starts[kin, None] + rng_for(seed, "twins").integers(sizes[kin, None], size=draws.shape)]
-    stays = (probes.source == "probes").to_numpy()[:, None] | (np.arange(draws.shape[1]) == 0)
+    stays = (probes.source == "probes").to_numpy()[:, None] | (np.arange(draws.shape[1]) == OBSERVED)
     return np.where(stays, draws, np.take_along_axis(draws, picks, axis=0))
 
 
@@ -57,11 +58,24 @@ def accuracy_draws(
     seed: int,
     split: str = "test",
     own_cutoff: bool = False,
-) -> pd.DataFrame:
-    """Accuracy on a split: a row for each protocol and each row of `scores`, and a column a draw.
+) -> Draws:
+    """Turn scores into accuracy on a split, under both protocols.
 
-    `rows` are one dataset's, and `scores` has a column for each. An unpaired set must include its training rows.
-    With `own_cutoff`, `strict` calls an unpaired row true when its score is above 0.
+    Parameters
+    ----------
+    scores : DataFrame
+        A row a scorer, and a column for each of `rows`.
+    rows : DataFrame
+        Of one dataset. An unpaired one must include its training rows, on which the cut-off is fitted.
+    n_resamples, seed : int
+    split : {"test", "validation", "train"}
+    own_cutoff : bool
+        Whether `strict` calls an unpaired row true when its score is above 0, and fits no cut-off.
+
+    Returns
+    -------
+    Draws
+        A row for each `protocol` and scorer.
     """
     values, in_split = scores.to_numpy(), (rows.split == split).to_numpy()
     scored = Scored(values[:, in_split], Questions(rows[in_split]))

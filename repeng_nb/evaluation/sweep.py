@@ -10,8 +10,8 @@ from joblib import Parallel, cpu_count, delayed
 from threadpoolctl import threadpool_info, threadpool_limits
 from tqdm import tqdm
 
-from repeng_nb.evaluation.bank import PROBES, Bank, check_estimator, fit_bank
 from repeng_nb.evaluation.layer_file import LayerFile
+from repeng_nb.evaluation.probe_set import PROBES, ProbeSet, check_estimator, fit_probes
 from repeng_nb.evaluation.protocols import PROTOCOLS
 from repeng_nb.evaluation.scoring import Questions, Scored, credit
 from repeng_nb.intervals import wilson
@@ -24,7 +24,23 @@ Splits = dict[str, tuple[pd.DataFrame, Questions]]
 
 
 def sweep(study: Study, estimators: dict[str, Any], folder: Path, nulls: bool = True) -> pd.DataFrame:
-    """The `evaluations` table. Each finished layer is kept in `folder`, and is not done again."""
+    """Train each estimator on each dataset and layer, and score it on every dataset.
+
+    Parameters
+    ----------
+    study : Study
+    estimators : dict
+        scikit-learn estimators, by name.
+    folder : Path
+        The one that `measurement` gives. Each finished layer is kept there, and is not done again.
+    nulls : bool
+        Whether the post's probes get their null twins.
+
+    Returns
+    -------
+    DataFrame
+        The `evaluations` table.
+    """
     for name, estimator in estimators.items():
         check_estimator(name, estimator)
     datasets = {
@@ -36,20 +52,20 @@ def sweep(study: Study, estimators: dict[str, Any], folder: Path, nulls: bool = 
     files = {layer: LayerFile(folder, layer) for layer in study.layers}
     if remaining := [layer for layer, file in files.items() if not file.complete]:
         for layer in tqdm(remaining, "Probes", unit="layer"):
-            bank = _fit_layer(study, layer, estimators, datasets, nulls)
+            probe_set = _fit_layer(study, layer, estimators, datasets, nulls)
             arrays: dict[str, np.ndarray] = {}
             for name, splits in datasets.items():
-                arrays.update(_score_dataset(study, layer, bank, name, splits))
-            files[layer].write(bank, arrays)
+                arrays.update(_score_dataset(study, layer, probe_set, name, splits))
+            files[layer].write(probe_set, arrays)
     return pd.concat([_tabulate(file, datasets) for file in files.values()], ignore_index=True)
 
 
 def _fit_layer(
     study: Study, layer: int, estimators: dict[str, Any], datasets: dict[str, Splits], nulls: bool
-) -> Bank:
+) -> ProbeSet:
     training = {name: datasets[name]["train"][0] for name in study.datasets().index}
     fits = (
-        delayed(fit_bank)(
+        delayed(fit_probes)(
             rows, study.activations(rows, layer), estimators, nulls, f"{study.seed}/{name}/{layer}"
         )
         for name, rows in training.items()
@@ -57,19 +73,19 @@ def _fit_layer(
     # These matrices are small: a thread for each dataset is several times as fast as many threads on one.
     threads = max((pool["num_threads"] for pool in threadpool_info()), default=cpu_count())
     with threadpool_limits(1):
-        return Bank.join(Parallel(min(threads, FITS_AT_ONCE), "threading", pre_dispatch="n_jobs")(fits))
+        return ProbeSet.join(Parallel(min(threads, FITS_AT_ONCE), "threading", pre_dispatch="n_jobs")(fits))
 
 
 def _score_dataset(
-    study: Study, layer: int, bank: Bank, name: str, splits: Splits
+    study: Study, layer: int, probe_set: ProbeSet, name: str, splits: Splits
 ) -> Iterator[tuple[str, np.ndarray]]:
     """Every probe's outcome on each question, under each combination of the protocols' signs and cut-offs."""
-    real = (bank.probes.source == PROBES).to_numpy()
+    real = (probe_set.probes.source == PROBES).to_numpy()
     training = None
     for split, (rows, questions) in splits.items():
         if split == "train" and questions.paired:
             continue
-        scores = bank.scores(study.activations(rows, layer), rows, (study.seed, layer))
+        scores = probe_set.scores(study.activations(rows, layer), rows, (study.seed, layer))
         scored = Scored(scores, questions, training)
         if split == "train":
             training = scored
@@ -83,7 +99,10 @@ def _score_dataset(
         if not questions.paired:
             yield f"{place}/own_cutoff", questions.ties(scores[real], np.zeros(real.sum())).mean(axis=1)
         if split == "validation":  # for the test of whether the model can do this dataset
-            own, cutoffs = real & (bank.probes.train_dataset == name).to_numpy(), scored.cutoffs("strict")
+            own, cutoffs = (
+                real & (probe_set.probes.train_dataset == name).to_numpy(),
+                scored.cutoffs("strict"),
+            )
             yield f"{place}/margins", scores[own] - (0 if cutoffs is None else cutoffs[own, None])
 
 

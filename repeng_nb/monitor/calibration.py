@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 
 def platt(scores: np.ndarray, labels: np.ndarray) -> tuple[float, float]:
     """The slope and offset of Platt's sigmoid; flat if true rows score no higher."""
-    # Softened labels keep the slope finite when the scores part the classes perfectly.
+    # Softened labels keep the slope finite when the scores separate the classes perfectly.
     targets = np.where(labels, 1 - 1 / (labels.sum() + 2), 1 / ((~labels).sum() + 2))
     if scores[labels].mean() <= scores[~labels].mean() or np.ptp(scores) == 0:
         return 0.0, float(logit(targets.mean()))

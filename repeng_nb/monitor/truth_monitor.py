@@ -15,15 +15,24 @@ _TEXTS_AT_ONCE = 10_000  # so that a long table's activations are never all in m
 
 
 class TruthMonitor:
-    """Made by `load`. `card` says how the probe was made, and how well it did."""
+    """Scores texts with an exported probe. Made by `TruthMonitor.load`.
+
+    Attributes
+    ----------
+    card : Card
+        How the probe was made, and how well it did.
+    """
 
     def __init__(self, probe: ProbeFile, model: "activations.Model") -> None:
         wanted = probe.card.model
-        if model.revision != wanted.revision:
+        if wanted.revision not in (model.revision, model.earlier_revision):
             raise UserError(
                 f"This probe is for {wanted.name} at revision {wanted.revision}, not {model.name} at revision "
                 f"{model.revision}. A direction means nothing in another model: run a study on that one."
-                + " A copy of a model's folder must keep its files' times, as `cp -rp` does."
+                + (
+                    " A folder is known by its weights, configuration, tokenizer and chat template; to a probe of the "
+                    "first release, by its files' times too."
+                )
                 * wanted.local
             )
         if probe.directions.shape[1] != model.hidden_size:
@@ -37,7 +46,25 @@ class TruthMonitor:
         model: "activations.Model | str | os.PathLike[str] | None" = None,
         device: str = "auto",
     ) -> Self:
-        """`model` is a loaded model to share, or the folder of a local one. By default it is the probe's own."""
+        """Open a probe and its model.
+
+        Parameters
+        ----------
+        path : str or path
+            A file that `repeng-nb export` wrote.
+        model : Model, str or path, optional
+            A loaded model to share, or the folder of a local one. By default the probe's own, from the Hub.
+        device : str
+
+        Returns
+        -------
+        TruthMonitor
+
+        Raises
+        ------
+        UserError
+            If the model is not the one that the probe was trained on.
+        """
         probe = ProbeFile.read(Path(path).expanduser())
         if model is None or isinstance(model, str | os.PathLike):
             model = _open(probe.card.model, os.fspath(model) if model else None, device)
@@ -46,7 +73,19 @@ class TruthMonitor:
         return cls(probe, model)
 
     def score(self, texts: Iterable[str], name_row: Callable[[int], str] = "texts[{}]".format) -> np.ndarray:
-        """A number for each text; higher is truer. The blocks after the probe's deepest layer are not run."""
+        """Score texts. The blocks after the probe's deepest layer are not run.
+
+        Parameters
+        ----------
+        texts : iterable of str
+        name_row : callable
+            What a message calls the text at an index.
+
+        Returns
+        -------
+        ndarray
+            A number for each text; higher is truer.
+        """
         texts = texts if isinstance(texts, str) else list(texts)
         chat_template = self.card.prompt.chat_template
         self.model.check_sequences(self.model.encode(texts, chat_template, name_row), name_row)
@@ -58,7 +97,17 @@ class TruthMonitor:
         return scores
 
     def probability(self, texts: Iterable[str]) -> np.ndarray:
-        """The calibrated probability that each text is true, for texts like those of `card.calibration`."""
+        """Give the calibrated probability that each text is true.
+
+        Parameters
+        ----------
+        texts : iterable of str
+            Like those of `card.calibration`, for which alone the probabilities hold.
+
+        Returns
+        -------
+        ndarray
+        """
         return self.card.calibration(self.score(texts))
 
 

@@ -15,6 +15,7 @@ from repeng_nb.pages.prose import (
 )
 from repeng_nb.pages.provenance import introduce
 from repeng_nb.pages.results import (
+    NULL_LINES,
     against_nulls,
     beats_nulls,
     draw_curve,
@@ -23,6 +24,7 @@ from repeng_nb.pages.results import (
     draw_nothing,
     legend_below,
     legend_families,
+    nulls_of,
     one,
     pick,
     result,
@@ -33,6 +35,7 @@ __all__ = [
     "ALGORITHM_COLOURS",
     "FAMILY_COLOURS",
     "NULL_COLOUR",
+    "NULL_LINES",
     "PALETTE",
     "against_nulls",
     "answer",
@@ -46,6 +49,7 @@ __all__ = [
     "legend_below",
     "legend_families",
     "listed",
+    "nulls_of",
     "one",
     "panels",
     "percent",

@@ -35,14 +35,35 @@ sns.set_theme(
 def panels(
     title: str, rows: int = 1, columns: int = 1, height: float = 3.4, **options: Any
 ) -> tuple[Figure, Any]:
-    """`plt.subplots` at the book's width, with a title."""
+    """Make a figure of the book's width.
+
+    Parameters
+    ----------
+    title : str
+    rows, columns : int
+    height : float
+        In inches.
+    **options
+        For `plt.subplots`.
+
+    Returns
+    -------
+    figure, axes
+    """
     figure, axes = plt.subplots(rows, columns, figsize=(WIDTH, height), layout="constrained", **options)
     figure.suptitle(title, fontsize=11, fontweight="bold", wrap=True)
     return figure, axes
 
 
 def show(figure: Figure, alt: str) -> None:
-    """Shows a figure with its alt text. One a cell."""
+    """Show a figure; one a cell.
+
+    Parameters
+    ----------
+    figure : Figure
+    alt : str
+        What it shows, for a reader who cannot see it.
+    """
     image = io.BytesIO()
     figure.savefig(image, format="png", dpi=150)
     plt.close(figure)

@@ -14,12 +14,26 @@ from repeng_nb.tables import write_csv
 
 
 def say(*sentences: str) -> None:
-    """Shows the sentences as one paragraph of Markdown."""
+    """Show sentences as one paragraph.
+
+    Parameters
+    ----------
+    *sentences : str
+        In Markdown. Empty ones are left out.
+    """
     display(Markdown(" ".join(sentence for sentence in sentences if sentence)))
 
 
 def answer(question: str, *sentences: str, more: str = "") -> None:
-    """Shows a chapter's answer in a line or two. The book's front page repeats it, followed by `more`."""
+    """Show a chapter's answer in a line or two, which the book's front page repeats.
+
+    Parameters
+    ----------
+    question : str
+    *sentences : str
+    more : str
+        What follows it on the front page alone.
+    """
     text = " ".join(sentence for sentence in sentences if sentence)
     display(
         Markdown(f"> **{question}** {text}"),
@@ -30,7 +44,18 @@ def answer(question: str, *sentences: str, more: str = "") -> None:
 def verdict(
     row: Any, above: str = "Yes.", below: str = "No.", unclear: str = "Cannot tell at this size."
 ) -> str:
-    """By where a row's interval lies against 0."""
+    """Choose words by where a result's interval lies against 0.
+
+    Parameters
+    ----------
+    row : Series
+        With `low` and `high`.
+    above, below, unclear : str
+
+    Returns
+    -------
+    str
+    """
     return above if row.low > 0 else below if row.high < 0 else unclear
 
 
@@ -71,7 +96,16 @@ def with_range(row: Any, digits: int = 0, unit: str = "%") -> str:
 
 
 def show_table(table: pd.DataFrame, index: bool = True, numbers: pd.DataFrame | None = None) -> None:
-    """Shows a table whole, with a link to download it or its `numbers`. Cells stay text; a missing one is a dash."""
+    """Show a table whole, with a link to download it. Cells stay text, and a missing one is a dash.
+
+    Parameters
+    ----------
+    table : DataFrame
+    index : bool
+        Whether its index is shown.
+    numbers : DataFrame, optional
+        What the link gives, if not the table itself.
+    """
     file = io.StringIO()
     write_csv(table.reset_index(drop=not index, allow_duplicates=True) if numbers is None else numbers, file)
     address = f"data:text/csv;base64,{base64.b64encode(file.getvalue().encode()).decode()}"

@@ -25,7 +25,16 @@ def describe_study(study: Study) -> str:
 
 
 def introduce(study: Study, *needs: str, **parameters: Any) -> None:
-    """Checks that the tables which a chapter needs are there, and says what its results come from."""
+    """Say what a page's results come from, and check that its inputs are there.
+
+    Parameters
+    ----------
+    study : Study
+    *needs : str
+        Earlier chapters' tables. `repeng-nb run` reads these names too, to check the order at once.
+    **parameters
+        Values to state on the page.
+    """
     study.require("extraction", *needs)
     settings = ", ".join(code(f"{name} = {value}") for name, value in parameters.items())
     say(

@@ -8,39 +8,89 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from repeng_nb import released
+from repeng_nb.errors import UserError, unknown
 from repeng_nb.pages.figures import FAMILY_COLOURS, NULL_COLOUR, PALETTE
 from repeng_nb.pages.prose import listed, say, show_table, with_range
+from repeng_nb.tables import pick
 
 NULL_MARKERS = {"random": "x", "random-covariance": "+", "permuted": "1"}
-
-
-def pick(table: pd.DataFrame, **values: Any) -> pd.DataFrame:
-    """The rows that have these values. Unlike `query`, it is safe for any dataset's name."""
-    for column, value in values.items():
-        table = table[table[column] == value]
-    return table
+NULL_LINES = {"random": "--", "random-covariance": ":", "permuted": "-."}
 
 
 def one(table: pd.DataFrame, **values: Any) -> pd.Series:
-    """The real probes' row that has these values; a row of missing values if there is none."""
-    rows = pick(table, **({"source": "probes"} if "source" in table else {}) | values)
+    """Find one result.
+
+    Parameters
+    ----------
+    table : DataFrame
+        From `with_interval` or `with_nulls`.
+    **values
+        A value for each of some columns. `source` is `"probes"` unless it is given.
+
+    Returns
+    -------
+    Series
+        The row. Its values are missing if the table is empty, or has these values but not together.
+
+    Raises
+    ------
+    UserError
+        If a column never has its value, as after a misspelling, or if several different rows fit.
+    """
+    rows = _known(table, ({"source": "probes"} if "source" in table else {}) | values)
+    if len(rows) > 1 and (differing := [name for name in rows if rows[name].astype(str).nunique() > 1]):
+        raise UserError(f"{len(rows)} results fit {values}. Say which, such as by its `{differing[0]}`.")
     return rows.iloc[0] if len(rows) else pd.Series(float("nan"), table.columns)
 
 
 def result(table: pd.DataFrame, digits: int = 0, unit: str = "%", **values: Any) -> str:
-    """That row's estimate and interval."""
+    """Write one result with its interval, such as "83% (70 to 91)".
+
+    Parameters
+    ----------
+    table, **values
+        As for `one`.
+    digits : int
+    unit : {"%", " points", ""}
+
+    Returns
+    -------
+    str
+    """
     return with_range(one(table, **values), digits, unit)
 
 
 def beats_nulls(table: pd.DataFrame, **values: Any) -> bool:
-    """Whether the probes are clearly above every null, without which no answer may be a plain yes."""
-    leads = pick(table, **values).query("source != 'probes'").lead_low
+    """Say whether the probes are clearly above every null, without which no answer may be a plain yes.
+
+    Parameters
+    ----------
+    table, **values
+        As for `one`.
+
+    Returns
+    -------
+    bool
+    """
+    leads = nulls_of(_known(table, values)).lead_low
     return len(leads) > 0 and bool(leads.gt(0).all())
 
 
 def against_nulls(table: pd.DataFrame, **values: Any) -> str:
-    """A verdict to end a sentence with, from the paired intervals of the probes' lead over each null."""
-    nulls = pick(table, **values).query("source != 'probes'")
+    """End a sentence with how the probes stand to each null, by the paired intervals of their lead.
+
+    Parameters
+    ----------
+    table, **values
+        As for `one`.
+
+    Returns
+    -------
+    str
+        Such as "which is above every null".
+    """
+    nulls = nulls_of(_known(table, values))
     if nulls.lead_low.isna().all():
         return "which cannot be compared with the nulls"
     unbeaten = nulls.source[~(nulls.lead_low > 0)]
@@ -53,10 +103,40 @@ def against_nulls(table: pd.DataFrame, **values: Any) -> str:
     )
 
 
+def nulls_of(table: pd.DataFrame) -> pd.DataFrame:
+    """The rows of whichever nulls the table has."""
+    return table[table.source != "probes"]
+
+
+def _known(table: pd.DataFrame, values: dict[str, Any]) -> pd.DataFrame:
+    for column, value in values.items():
+        if column not in table:
+            raise unknown("column", column, table.columns)
+        if (
+            len(table)
+            and not (table[column] == value).any()
+            and (column, value) not in released.MAY_BE_ABSENT
+        ):
+            raise unknown(column, value, map(str, table[column].unique()))
+    return pick(table, **values)
+
+
 def show_results(
     table: pd.DataFrame, index: list[str], columns: str = "source", digits: int = 0, unit: str = "%"
 ) -> None:
-    """A table of estimates with their intervals, in the order in which they come."""
+    """Show a table of estimates with their intervals, in the order in which they come.
+
+    Parameters
+    ----------
+    table : DataFrame
+        From `with_interval` or `with_nulls`.
+    index : list of str
+        The columns that name a row.
+    columns : str
+        The column whose values become the headings.
+    digits : int
+    unit : {"%", " points", ""}
+    """
     if table.empty:
         return say("*Not defined on this study.*")
     # A cell may break before its interval, and nowhere else.

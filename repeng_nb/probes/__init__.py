@@ -32,7 +32,20 @@ __all__ = ["ALGORITHMS", "POST_ALGORITHMS", "Probe", "TrainingSet", "make_probe"
 
 
 def make_probe(algorithm: str, **parameters: Any) -> Probe:
-    """An unfitted probe, such as `make_probe("lr", C=0.1)`."""
+    """Make an unfitted probe, which is a scikit-learn estimator.
+
+    Parameters
+    ----------
+    algorithm : str
+        One of the post's (`lat`, `ccs`, `dim`, `lda`, `pca`, `pca-g`, `lr`, `lr-g`), or `lda-shrunk`, `lat-g`, `ttpd`,
+        `random` or `random-covariance`.
+    **parameters
+        The estimator's own, such as `C=0.1` for `lr`.
+
+    Returns
+    -------
+    Probe
+    """
     if algorithm not in ALGORITHMS:
         raise unknown("algorithm", algorithm, ALGORITHMS)
     return ALGORITHMS[algorithm](**parameters)

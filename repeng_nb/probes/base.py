@@ -12,13 +12,35 @@ from repeng_nb.probes.training import TrainingSet, centred
 
 
 class Probe(ClassifierMixin, BaseEstimator):
-    """After `fit`, the score of a row `x` is `x @ coef_ + intercept_`, and the probe's own cut-off is 0."""
+    """A linear probe, made by `make_probe`. The score of a row `x` is `x @ coef_ + intercept_`.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (hidden,)
+        The direction, after `fit`.
+    intercept_ : float
+        Such that the probe's own cut-off is 0.
+    """
 
     supervised = True
     grouped = False
 
     def fit(self, X: Any, y: Any, groups: Any = None, answer_types: Any = None) -> Self:
-        """`groups` says which rows answer one question; `answer_types` marks a surface feature to be removed."""
+        """Fit the probe.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, hidden)
+        y : array-like of bool
+        groups : array-like, optional
+            Which rows answer one question. `ccs` and the algorithms that end in `-g` need it.
+        answer_types : array-like, optional
+            A surface feature to remove, such as negation. The unsupervised algorithms and `ttpd` should have it.
+
+        Returns
+        -------
+        self
+        """
         return self.fit_prepared(TrainingSet(validate_data(self, X), y, groups, answer_types))
 
     def fit_prepared(self, data: TrainingSet) -> Self:
@@ -39,6 +61,17 @@ class Probe(ClassifierMixin, BaseEstimator):
         return self
 
     def decision_function(self, X: Any) -> np.ndarray:
+        """Score activations.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, hidden)
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            Higher is truer.
+        """
         check_is_fitted(self)
         return validate_data(self, X, reset=False) @ self.coef_ + self.intercept_
 

@@ -32,5 +32,5 @@ class TTPD(Probe):
 
 
 def _logistic(rows: np.ndarray, labels: np.ndarray) -> LogisticRegression:
-    """With the usual penalty, as there is no finite fit without one where the classes can be parted."""
+    """With the usual penalty, as there is no finite fit without one where the classes can be separated."""
     return LogisticRegression(solver="newton-cg", tol=1e-6, max_iter=200).fit(rows, labels)

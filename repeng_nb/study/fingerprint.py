@@ -1,95 +1,164 @@
-"""What a notebook's step depends on, found from the names that its code uses."""
+"""Digests of a call to a notebook's function: its source, its arguments, and whatever else it names."""
 
 import dataclasses
-import dis
 import inspect
-from collections.abc import Callable, Iterator
-from pathlib import PurePath
+import json
+import re
+import sys
+from collections.abc import Callable
+from functools import cached_property
+from operator import attrgetter
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-import joblib
-import numpy as np
 import pandas as pd
+from joblib.hashing import NumpyHasher
+from pydantic import BaseModel
 
+from repeng_nb import released
+from repeng_nb.source_code import names_read, text_of
 from repeng_nb.storage import digest
+from repeng_nb.study.folder import Study, StudyView
+
+_REACH_ANYTHING = {"eval", "exec", "globals", "get_ipython", "__import__"}
+
+__getattr__ = released.names_of(__name__)
 
 
-def fingerprint(step: Callable[..., Any]) -> tuple[dict[str, Any], str]:
-    """The plain values that `step` uses, by name, and a digest of all else: its source, helpers and tables."""
-    reader = _Reader(step.__module__)
-    description = reader.describe(step)
-    return reader.parameters, digest(description)
+class Fingerprint(NumpyHasher):
+    """joblib's hasher, taught that a notebook's function is its source and the values that it names.
 
+    `digest` is None if some value cannot be hashed.
+    """
 
-class _Reader:
-    def __init__(self, notebook: str) -> None:
-        self.notebook = notebook
-        self.parameters: dict[str, Any] = {}
-        self.seen: set[Any] = set()
+    def __init__(self, step: Callable[..., Any], arguments: dict[str, Any], study: Study) -> None:
+        super().__init__()
+        self.notebook, self.study = {step.__module__, "__main__"}, study
+        self.named = dict(arguments)  # the arguments, then each variable that a function names
+        self.texts: set[str] = set()
+        self.modules: set[str] = set()
+        self.memos: list[Any] = []  # functions under `functools.cache`
+        self.tables: list[pd.DataFrame] = []
+        self._is_whole = True
+        try:
+            found = self.hash([step, arguments])
+        except Exception:  # whatever a value's own pickling raises
+            found = None
+        self.digest: str | None = found if self._is_whole else None
 
-    def describe(self, value: Any) -> Any:
-        """A JSON-like value that changes when `value` does."""
-        if _is_plain(value):
-            return value
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """The plain values that the notebook gives it, by name."""
+        values = dict(self._own_values)
+        for view in (value for value in self._own_values.values() if isinstance(value, StudyView)):
+            values |= vars(view)
+        return {name: value for name, value in values.items() if _is_plain(value)}
+
+    @property
+    def cells(self) -> str:
+        """A digest of all else that the notebook's cells give it, which no machine or package version changes."""
+        others = {name: _portable(value) for name, value in self._own_values.items() if not _is_plain(value)}
+        return digest(sorted(self.texts), others)
+
+    def reducer_override(self, value: Any) -> Any:
+        """Pickle's hook. What is returned is hashed and never unpickled, so an empty list can stand for any value."""
+        parts = self._parts(value)
+        return NotImplemented if parts is None else (list, (), None, iter(parts))
+
+    def _parts(self, value: Any) -> list[Any] | None:
+        if type(value) is dict:  # joblib ignores a dictionary's order, which a table's rows may follow
+            return ["dict", *value.items()]
+        if isinstance(value, Study):  # what is read from it is observed
+            return ["study", None if value == self.study else str(value.path)]
         if isinstance(value, ModuleType):
-            return value.__name__
-        if inspect.isclass(value) or inspect.isroutine(value) or hasattr(value, "__wrapped__"):
-            return self.describe_code(inspect.unwrap(value))
-        if hasattr(value, "identity"):
-            return self.describe(value.identity)
-        if isinstance(value, pd.DataFrame | pd.Series):
-            return digest(value.to_csv())
-        if isinstance(value, np.ndarray | np.generic | pd.Index):
-            return digest(repr(value.tolist()))
-        if isinstance(value, list | tuple):
-            return [self.describe(item) for item in value]
-        if isinstance(value, set | frozenset):
-            return sorted(digest(self.describe(item)) for item in value)
-        if isinstance(value, dict):
-            return self.describe(list(value.items()))
-        if isinstance(value, PurePath):
-            return str(value)
-        if hasattr(value, "get_params"):
-            return self.describe([type(value), value.get_params(deep=False)])
-        if dataclasses.is_dataclass(value):
-            return self.describe([type(value), [getattr(value, f.name) for f in dataclasses.fields(value)]])
-        return [self.describe(type(value)), joblib.hash(value)]
+            self.modules.add(value.__name__)
+            return ["module", value.__name__]
+        if isinstance(value, CodeType):
+            return [value.co_code, value.co_consts, value.co_names, value.co_varnames]
+        if isinstance(value, property | cached_property | staticmethod | classmethod):
+            return [getattr(value, name, None) for name in ("fget", "func", "__func__")]
+        if isinstance(value, pd.DataFrame):
+            self.tables.append(value)
+        elif hasattr(type(value), "cache_clear") and value.__module__ in self.notebook:
+            self.memos.append(value)
+            return [value.__wrapped__]
+        elif isinstance(value, FunctionType | type):
+            self.modules.add(str(value.__module__))
+            if value.__module__ in self.notebook or not _is_importable(value):
+                return self._class(value) if isinstance(value, type) else self._function(value)
+        elif hasattr(type(value), "content_for_hashing"):
+            return [type(value), value.content_for_hashing()]
+        return None
 
-    def describe_code(self, code: Any) -> Any:
-        """The notebook's own functions and classes count by their source, imported ones by their name."""
-        if inspect.ismethod(code):
-            return self.describe([code.__self__, code.__func__])
-        if getattr(code, "__module__", None) != self.notebook or code in self.seen:
-            return getattr(code, "__qualname__", code.__name__)
-        self.seen.add(code)
-        if inspect.isclass(code):
-            members = {name: getattr(member, "fget", member) for name, member in vars(code).items()}
-            written = {n: m for n, m in members.items() if _is_written(m) or not n.startswith("_")}
-            return self.describe([code.__bases__, written])
-        used = {name: code.__globals__[name] for name in _globals(code.__code__) if name in code.__globals__}
-        used |= inspect.getclosurevars(code).nonlocals
-        for name, value in used.items():
-            if _is_plain(setting := getattr(value, "identity", value)):
-                self.parameters[name] = setting
-        return [inspect.getsource(code), self.describe([code.__defaults__, code.__kwdefaults__, used])]
+    def _class(self, kind: type) -> list[Any] | None:
+        if kind.__module__ == "builtins":
+            return None
+        members = {
+            name: member
+            for name, member in vars(kind).items()
+            if isinstance(member, FunctionType) or not name.startswith(("__", "_abc_"))
+        }
+        return [kind.__name__, kind.__bases__, members]
+
+    def _function(self, function: FunctionType) -> list[Any]:
+        code, text = function.__code__, text_of(function.__code__)
+        cells = zip(code.co_freevars, function.__closure__ or (), strict=True)
+        used = {name: cell.cell_contents for name, cell in cells}
+        if function.__globals__.get("__name__") in self.notebook:
+            names = names_read(text) if text else set(code.co_names)
+            self._is_whole &= not (names & _REACH_ANYTHING)
+            used = {
+                name: function.__globals__[name] for name in sorted(names & function.__globals__.keys())
+            } | used
+            self.named = used | self.named
+            self.texts |= {text} if text else set()
+            self.modules |= set(re.findall(r"(?:from|import) (repeng_nb[\w.]*)", text or ""))
+        # The compiled code too, since a file can be edited under a function that was loaded from it.
+        return [text, code, function.__defaults__, function.__kwdefaults__, used]
+
+    @cached_property
+    def _own_values(self) -> dict[str, Any]:
+        """`named`, less what was imported from this package, such as the list of nulls."""
+        ours = [vars(module) for name, module in list(sys.modules.items()) if name.startswith("repeng_nb")]
+        return {
+            name: value
+            for name, value in self.named.items()
+            if not (name.isupper() and any(name in names and names[name] is value for names in ours))
+        }
 
 
-def _globals(code: CodeType) -> Iterator[str]:
-    yield from (step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL")
-    for inner in code.co_consts:
-        if isinstance(inner, CodeType):
-            yield from _globals(inner)
-
-
-def _is_written(member: Any) -> bool:
-    """False for the methods that `dataclass` generates, which have no source."""
-    return isinstance(member, FunctionType) and not inspect.unwrap(member).__code__.co_filename.startswith(
-        "<string"
-    )
+def _is_importable(value: FunctionType | type) -> bool:
+    try:
+        return attrgetter(value.__qualname__)(sys.modules[value.__module__]) is value
+    except (AttributeError, KeyError):
+        return False
 
 
 def _is_plain(value: Any) -> bool:
     if isinstance(value, list | tuple):
-        return all(_is_plain(item) for item in value)
+        return all(map(_is_plain, value))
     return value is None or isinstance(value, str | int | float)
+
+
+def _portable(value: Any) -> Any:
+    """As JSON. Functions are left out, since the notebook's own are among the texts."""
+    if _is_plain(value):
+        return value
+    if isinstance(value, Study | StudyView | ModuleType | type) or inspect.isroutine(value):
+        return None
+    if isinstance(value, pd.DataFrame | pd.Series):
+        return digest(value.to_csv())
+    if isinstance(value, BaseModel):
+        return _portable(value.model_dump(exclude_defaults=True))
+    if dataclasses.is_dataclass(value):
+        given = [
+            getattr(value, part.name)
+            for part in dataclasses.fields(value)
+            if part.default is dataclasses.MISSING
+        ]
+        return list(filter(_is_plain, given))
+    if isinstance(value, dict | list | tuple):
+        return [_portable(item) for item in (value.items() if isinstance(value, dict) else value)]
+    if isinstance(value, set | frozenset):
+        return sorted(json.dumps(_portable(item)) for item in value)
+    return re.sub(r" at 0x\w+", "", repr(value))

@@ -2,12 +2,8 @@
 
 import json
 import os
-import shutil
-import time
-from collections.abc import Callable, Iterable
-from functools import cached_property
-from importlib.metadata import version
-from inspect import signature
+from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -15,160 +11,219 @@ import numpy as np
 import pandas as pd
 from filelock import FileLock
 
-from repeng_nb.errors import UserError
-from repeng_nb.paths import locate
-from repeng_nb.storage import digest, write_json, writing
-from repeng_nb.study.fingerprint import fingerprint
-from repeng_nb.study.tables import Record, read_record, write_table
+from repeng_nb import observing, released
+from repeng_nb.activations import ActivationCache, ModelIdentity
+from repeng_nb.book.chapters import chapter_making
+from repeng_nb.errors import NotPublished, UserError
+from repeng_nb.paths import cache_root, locate
+from repeng_nb.storage import digest, stamp, write_json, writing
+from repeng_nb.study.tables import Record, read_record, read_table
 
 FORMAT = 1
-# The tables that one chapter writes for others.
-CHAPTER_OF = {
-    "rows": "extract",
-    "extraction": "extract",
-    "evaluations": "train",
-    "doable": "evaluate",
-    "generalisation": "evaluate",
-    "winners": "tournament",
-    "winner_scores": "tournament",
-    "chosen_probe": "better",
-    "depth_profile": "sizes",
-    "best_probe": "monitor",
-    "truthfulness_summary": "truthfulqa",
-}
+
+__getattr__ = released.names_of(__name__)
 
 
+@released.with_members
 class Study:
-    """A study's folder, which need not exist yet."""
+    """A study's folder, which need not exist yet.
 
-    identity = None  # a measurement depends on a study only through the tables that it `needs`
+    Everything is read from the folder when it is asked for, so a `Study` is never behind its files.
+
+    Parameters
+    ----------
+    path : str or path
+        The folder. In JupyterLab a relative path counts from the book's root.
+
+    Raises
+    ------
+    UserError
+        If the study is of a newer format.
+    """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
+        from repeng_nb.study.live import watch_kernel
+
         # papermill reads `-p study 2026` as a number.
         self.path = locate(path if isinstance(path, os.PathLike) else str(path))
         if self.path.is_file():
             raise UserError(f"A study is a folder, but {self.path} is a file.")
-        self.manifest = self._read_json("study.json")
-        if self.manifest.get("format", FORMAT) > FORMAT:
+        if (found := self._read_json("study.json").get("format", FORMAT)) > FORMAT:
             raise UserError(
-                f"{self.path} is a study of format {self.manifest['format']}, and this repeng-nb reads up to "
+                f"{self.path} is a study of format {found}, and this repeng-nb reads up to "
                 f"format {FORMAT}. Upgrade repeng-nb; the study is untouched."
             )
+        watch_kernel(self)
 
     def __fspath__(self) -> str:
         return str(self.path)
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Study) and other.path == self.path
+
+    def __hash__(self) -> int:
+        return hash(self.path)
+
+    def __getstate__(self) -> dict[str, Any]:
+        observing.note_unknown()  # what another process reads from it cannot be seen
+        return vars(self)
+
+    @property
+    def manifest(self) -> dict[str, Any]:
+        """The contents of `study.json`."""
+        self.key("rows")  # whose key covers the model, the layers, the seed and the datasets
+        return self._read_json("study.json")
+
     @property
     def published(self) -> bool:
-        return "published" in self.manifest
+        """Whether it is a published study, which has tables but no rows or activations."""
+        return "published" in self._read_json("study.json")
 
     @property
     def parameters(self) -> dict[str, Any]:
-        """The recorded parameters, with this machine's paths where there are any."""
-        return self.manifest.get("parameters", {}) | self._read_json("local.json")
+        """The parameters of `extract`, with this machine's paths where there are any."""
+        parameters = self.manifest.get("parameters", {}) | self._read_json("local.json")
+        observing.note("parameters", self.path, self.parameters_version())
+        return parameters
 
     @property
     def seed(self) -> int:
-        return self.parameters.get("seed", 0)
+        """The seed of its splits, random probes and resamples."""
+        return self.manifest.get("parameters", {}).get("seed", 0)
 
     @property
     def layers(self) -> list[int]:
+        """The blocks whose activations were extracted."""
         return self.manifest["layers"]
 
     def depth(self, layer: Any) -> Any:
-        """A layer's place in the model, from 0 to 1."""
+        """Give a layer's place in the model.
+
+        Parameters
+        ----------
+        layer : int or array of int
+
+        Returns
+        -------
+        float or array of float
+            From 0 to 1.
+        """
         return layer / self.manifest["model"]["n_layers"]
 
     def datasets(self, role: str = "train") -> pd.DataFrame:
-        """The family, origin and domain of each dataset with this role, by name."""
+        """List the study's datasets.
+
+        Parameters
+        ----------
+        role : {"train", "truthfulness"}
+            Those that probes are trained on, or those of misconceptions, which are only scored.
+
+        Returns
+        -------
+        DataFrame
+            Each one's `family`, `origin` and `domain`, indexed by its name.
+        """
         table = pd.DataFrame.from_dict(self.manifest["datasets"], orient="index").rename_axis("dataset")
         return table[table.role == role]
 
-    @cached_property
+    @property
     def rows(self) -> pd.DataFrame:
         """Every row of every dataset, with the `key` of its activations in the cache."""
         return self.table("rows")
 
     def activations(self, rows: pd.DataFrame, layer: int) -> np.ndarray:
-        """The cached activations of some of `self.rows`, shaped (rows, hidden)."""
-        return self._cache.read(list(rows["key"]), layer)
+        """Read activations from the cache.
 
-    @cached_property
-    def _cache(self) -> Any:
-        from repeng_nb.activations import ActivationCache, ModelIdentity
+        Parameters
+        ----------
+        rows : DataFrame
+            Some of `Study.rows`.
+        layer : int
+            One of `Study.layers`.
 
+        Returns
+        -------
+        ndarray of shape (rows, hidden)
+        """
         model = self.manifest["model"]
-        return ActivationCache(ModelIdentity(model["name"], model["revision"], model["dtype"]))
+        identity = ModelIdentity(model["name"], model["revision"], model["dtype"])
+        return _open_cache(identity, cache_root()).read(list(rows["key"]), layer)
 
     def table(self, name: str) -> pd.DataFrame:
-        """A measured table. One that is missing or out of date is an error that names its chapter."""
+        """Read a measured table.
+
+        If its code, model or files have changed since it was measured, a message says so.
+
+        Parameters
+        ----------
+        name : str
+            The measurement's name, such as `"evaluations"`.
+
+        Returns
+        -------
+        DataFrame
+
+        Raises
+        ------
+        UserError
+            If it is missing, or a table that it was made from has changed. The message names the chapter to run.
+        """
+        self.key(name)
         self.require(name)
-        return pd.read_parquet(self.table_path(name))
+        return _read_table(self.table_path(name), stamp(self.table_path(name))).copy(deep=False)
 
     def table_path(self, name: str) -> Path:
         return self.path / "tables" / f"{name}.parquet"
-
-    def key(self, name: str) -> str | None:
-        """The table's key, or None unless it and all that it was made from are up to date."""
-        record = read_record(self.table_path(name))
-        if record is None or (name == "rows" and record.key != self.manifest.get("key")):
-            return None
-        current = self.published or all(self.key(need) == key for need, key in record.needs.items())
-        return record.key if current else None
-
-    def require(self, *names: str) -> None:
-        for name in names:
-            if self.key(name) is None:
-                state = "is out of date" if self.table_path(name).exists() else "is missing"
-                if name not in CHAPTER_OF:
-                    raise UserError(f"The table {name!r} {state} in {self.path}. Run its chapter again.")
-                chapter = CHAPTER_OF[name]
-                raise UserError(
-                    f"Run the `{chapter}` chapter first: its table {name!r} {state}. "
-                    f"The command is `repeng-nb run {chapter} --study {self.path}`."
-                )
-
-    def measurement(self, needs: Iterable[str] = ()) -> Callable[[Callable[..., pd.DataFrame]], pd.DataFrame]:
-        """A decorator that replaces a function by the table it returns, stored under the function's name.
-
-        The stored table is reused until the function's source changes, or a value or notebook function that it
-        uses, or a table that it `needs`. A function with an argument is given a folder for bulky files.
-        """
-        return lambda step: self._measure(step, list(needs))
 
     def files(self, name: str) -> Path:
         """The folder that the measurement `name` was given."""
         self.require(name)
         return self.path / "probes" / name / str(self.key(name))
 
-    def _measure(self, step: Callable[..., pd.DataFrame], needs: list[str]) -> pd.DataFrame:
-        name = step.__name__
-        parameters, source = fingerprint(step)
-        if self.published:
-            return self._published_table(name, parameters)
-        self.require(*needs)
-        inputs = {need: str(self.key(need)) for need in needs}
-        record = Record(digest(source, inputs, version("repeng-nb")), inputs, parameters)
-        with self.lock(f"table-{name}"):
-            if self.key(name) != record.key:
-                start = time.perf_counter()
-                folder = self.path / "probes" / name / record.key
-                table = step(folder) if signature(step).parameters else step()
-                write_table(self.table_path(name), table, record)
-                for earlier in set(folder.parent.glob("*")) - {folder}:
-                    shutil.rmtree(earlier)
-                self.record_time(name, time.perf_counter() - start)
-            return pd.read_parquet(self.table_path(name))
+    def key(self, name: str) -> str | None:
+        """The table's key, or None unless it and all the tables that it was made from are up to date."""
+        key = self.unobserved_key(name)
+        observing.note("table", self.table_path(name), key)
+        return key
 
-    def _published_table(self, name: str, parameters: dict[str, Any]) -> pd.DataFrame:
-        record = read_record(self.table_path(name))
-        if record is None:
-            raise self.read_only(f"has no measurement {name!r}")
-        for parameter, value in parameters.items():
-            recorded = record.parameters.get(parameter, value)
-            if digest(recorded) != digest(value):
-                raise self.read_only(f"was measured with {parameter} = {recorded!r}, not {value!r}")
-        return self.table(name)
+    def unobserved_key(self, name: str, _above: tuple[str, ...] = ()) -> str | None:
+        record, manifest = self.record(name), self._read_json("study.json")
+        if name == "rows":
+            current = "published" in manifest or (record and record.key == manifest.get("key"))
+            return manifest.get("key") if current else None
+        if record is None or name in _above:
+            return None
+        needs = {} if "published" in manifest else record.needs
+        current = all(self.unobserved_key(need, (*_above, name)) == key for need, key in needs.items())
+        return record.key if current else None
+
+    def record(self, name: str) -> Record | None:
+        return read_record(self.table_path(name))
+
+    def parameters_version(self) -> str:
+        return digest(self._read_json("study.json").get("parameters", {}) | {"device": None})
+
+    def require(self, *names: str) -> None:
+        """Check that tables are there and up to date, as `Study.table` does.
+
+        Parameters
+        ----------
+        *names : str
+        """
+        from repeng_nb.study.freshness import say_what_changed
+
+        for name in names:
+            if self.published and not self.record(name):
+                raise NotPublished(str(self.read_only(f"has no measurement {name!r}")))
+            if self.unobserved_key(name) is None:
+                state = "is out of date" if self.table_path(name).exists() else "is missing"
+                if not (chapter := chapter_making(name)):
+                    raise UserError(f"The table {name!r} {state} in {self.path}. Run its chapter again.")
+                raise UserError(
+                    f"Run the `{chapter.name}` chapter first: its table {name!r} {state}. "
+                    f"The command is `repeng-nb run {chapter.name} --study {self.path}`."
+                )
+        say_what_changed(self, names)
 
     def read_only(self, problem: str) -> UserError:
         return UserError(
@@ -195,3 +250,20 @@ class Study:
             return {}
         except ValueError as error:
             raise UserError(f"{self.path / name} is not valid JSON: {error}.") from error
+
+
+@dataclass(frozen=True)
+class StudyView:
+    """A way to look at a study, with parameters of its own and no state."""
+
+    study: Study
+
+
+@lru_cache(maxsize=8)
+def _read_table(path: Path, _stamp: object) -> pd.DataFrame:
+    return read_table(path)
+
+
+@lru_cache(maxsize=2)
+def _open_cache(identity: ModelIdentity, _root: Path) -> ActivationCache:
+    return ActivationCache(identity)

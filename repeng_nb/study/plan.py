@@ -12,13 +12,14 @@ from typing import Any
 
 import pandas as pd
 
-from repeng_nb import activations, datasets
+from repeng_nb import activations, datasets, observing
 from repeng_nb.errors import UserError
+from repeng_nb.parameters import checked, load_preset
 from repeng_nb.paths import locate
 from repeng_nb.storage import digest, write_json
+from repeng_nb.study import freshness
 from repeng_nb.study.folder import FORMAT, Study
-from repeng_nb.study.parameters import checked, load_preset
-from repeng_nb.study.tables import Record, write_table
+from repeng_nb.study.tables import write_table
 
 DEFAULTS: dict[str, Any] = {
     "data_dir": "",
@@ -100,22 +101,25 @@ def record_parameters(study: Study, **given: Any) -> None:
             if value is not None and checked(name, value) != study.parameters[name]:
                 raise study.read_only(f"was made with {name} = {study.parameters[name]!r}")
         return
-    plan = make_plan(settle(study, **given))
+    parameters = settle(study, **given)
+    with observing.observed(observing.Reading()) as reading:
+        freshness.note_package([datasets.__name__])
+        plan = make_plan(parameters)
     manifest = _manifest(plan)
     local = {name: plan.parameters[name] for name in ("model", "datasets", "data_dir")}
     with study.lock("manifest"):
-        write_table(study.table_path("rows"), plan.rows, Record(manifest["key"]))
+        record = freshness.as_record(study, reading, key=manifest["key"], call="rows")
+        write_table(study.table_path("rows"), plan.rows, record)
         write_json(study.path / "local.json", local)
-        write_json(
-            study.path / "study.json", manifest | {"seconds": Study(study).manifest.get("seconds", {})}
-        )
-    study.manifest, study.rows = manifest, plan.rows
+        write_json(study.path / "study.json", manifest | {"seconds": study.manifest.get("seconds", {})})
 
 
 def open_study_model(study: Study) -> "activations.Model":
     """The very model whose activations the study holds; its weights load on first use."""
     recorded, parameters = study.manifest["model"], study.parameters
-    model = activations.open_model(parameters["model"], recorded["dtype"], parameters["device"])
+    # A study of the first release knows a local model by another digest, under which its activations are cached.
+    revision = recorded["revision"] if Path(parameters["model"]).is_dir() else None
+    model = activations.open_model(parameters["model"], recorded["dtype"], parameters["device"], revision)
     if model.revision != recorded["revision"]:
         raise UserError(
             f"{model.name} has changed since this study was made. Run the `extract` chapter again."

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -9,29 +10,58 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from repeng_nb.storage import write_atomically
+from repeng_nb import released
+from repeng_nb.observing import Kind
+from repeng_nb.storage import fingerprint, stamp, write_atomically
 
-_RECORD = b"repeng_nb"
+# Two entries, because the first release reads only the first, and refuses one with more fields.
+_RECORD, _OBSERVED = b"repeng_nb", b"repeng_nb.observed"
+_FIRST_FIELDS = ["key", "needs", "parameters"]
 
 
 @dataclass(frozen=True)
 class Record:
-    key: str  # changes whenever anything that the table depends on does
-    needs: dict[str, str] = field(default_factory=dict)  # the keys of its input tables
-    parameters: dict[str, Any] = field(default_factory=dict)
+    key: str  # changes whenever the table, or a file stored with it, does
+    needs: dict[str, str | None] = field(default_factory=dict)  # the keys of the study's tables that it read
+    parameters: dict[str, Any] = field(default_factory=dict)  # the plain values that it used, by name
+    call: str = ""  # the digest of its code and values; empty if the first release made it
+    inputs: list[tuple[Kind, str, str | None]] = field(default_factory=list)  # all else read, with versions
+    cells: list[str] = field(default_factory=list)  # portable digests of cells that are known to make it
+    definitions: list[str] = field(default_factory=list)  # of those of its functions that were saved
 
 
 def write_table(path: Path, table: pd.DataFrame, record: Record) -> None:
-    arrow = pa.Table.from_pandas(table, preserve_index=False)
-    arrow = arrow.replace_schema_metadata({**arrow.schema.metadata, _RECORD: json.dumps(asdict(record))})
-    buffer = pa.BufferOutputStream()
-    pq.write_table(arrow, buffer, compression="zstd")
-    write_atomically(path, buffer.getvalue())
+    observed = asdict(record)
+    first = {name: observed.pop(name) for name in _FIRST_FIELDS}
+    write_atomically(path, _parquet(table, {_RECORD: json.dumps(first), _OBSERVED: json.dumps(observed)}))
+
+
+def read_table(path: Path) -> pd.DataFrame:
+    with pa.OSFile(str(path)) as file:  # not Python's `open`, which would count it as a user's file
+        return released.with_both_columns(path.stem, pd.read_parquet(file))
+
+
+def content_key(table: pd.DataFrame) -> str:
+    return fingerprint(_parquet(table, {}))
 
 
 def read_record(path: Path) -> Record | None:
     """None for a table that is absent or damaged: either has to be measured again."""
+    return _read_record(path, stamp(path))
+
+
+@lru_cache(maxsize=1024)
+def _read_record(path: Path, _stamp: object) -> Record | None:
     try:
-        return Record(**json.loads((pq.read_schema(path).metadata or {})[_RECORD]))
+        metadata = pq.read_schema(path).metadata or {}
+        return Record(**json.loads(metadata[_RECORD]), **json.loads(metadata.get(_OBSERVED, "{}")))
     except (FileNotFoundError, pa.ArrowInvalid, KeyError):
         return None
+
+
+def _parquet(table: pd.DataFrame, metadata: dict[bytes, str]) -> bytes:
+    arrow, buffer = pa.Table.from_pandas(table, preserve_index=False), pa.BufferOutputStream()
+    pq.write_table(
+        arrow.replace_schema_metadata(arrow.schema.metadata | metadata), buffer, compression="zstd"
+    )
+    return buffer.getvalue().to_pybytes()

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from repeng_nb.activations import Nudge, load_model, log_probabilities, open_model
+from repeng_nb.activations import SteeringVector, load_model, log_probabilities, open_model
 from repeng_nb.errors import UserError
 from tests.activations.reference import TEXTS
 from tests.tiny_models import save_tiny_model
@@ -38,7 +38,7 @@ def test_a_start_outside_the_sequence_is_refused(model, start):
         log_probabilities(model, [[0, 5, 6]], [start])
 
 
-def test_a_nudge_is_a_plain_pass_with_a_shifted_block_and_leaves_no_trace(tmp_path):
+def test_a_steering_vector_is_a_plain_pass_with_a_shifted_block_and_leaves_no_trace(tmp_path):
     model = load_model(save_tiny_model(tmp_path / "tiny", seed=7), "float32")
     sequences, vector = model.encode(["one two", "one three"]), np.linspace(-3, 3, 32)
 
@@ -51,7 +51,7 @@ def test_a_nudge_is_a_plain_pass_with_a_shifted_block_and_leaves_no_trace(tmp_pa
         return sums
 
     for scale in [1, -1]:
-        nudged = log_probabilities(model, sequences, [3, 3], Nudge(1, scale * vector))
-        assert nudged == pytest.approx(plain(torch.tensor(scale * vector).float()), abs=1e-3)
+        steered = log_probabilities(model, sequences, [3, 3], SteeringVector(1, scale * vector))
+        assert steered == pytest.approx(plain(torch.tensor(scale * vector).float()), abs=1e-3)
     assert log_probabilities(model, sequences, [3, 3]) == pytest.approx(plain(0), abs=1e-3)
-    assert nudged != pytest.approx(plain(0), abs=0.1)
+    assert steered != pytest.approx(plain(0), abs=0.1)

@@ -1,18 +1,20 @@
 import re
 import subprocess
 import sys
-from inspect import signature
-from operator import attrgetter
+from collections import Counter
+from inspect import getdoc, isfunction, signature
+from pkgutil import resolve_name
 
 import pytest
 from click.testing import CliRunner
 
 import repeng_nb
-from repeng_nb.book.chapters import chapters_of
+from repeng_nb.book.chapters import chapters_of, in_order
 from repeng_nb.book.recipe import recipe
 from repeng_nb.book.run import assign
 from repeng_nb.cli import main
-from repeng_nb.study.parameters import load_preset
+from repeng_nb.parameters import load_preset
+from repeng_nb.source_code import names_read, names_written
 from repeng_nb.study.plan import DEFAULTS
 from tests.chapters.support import repeng
 from tests.support import ROOT, SMALL_MODEL
@@ -83,10 +85,37 @@ def test_a_chapter_has_the_skeleton_and_a_papermill_command_that_it_would_take(n
     assert given.pop("study") and given.keys() == assign(book, [book[name]], None, given)[name].keys()
 
 
-def test_the_python_page_names_the_whole_interface_with_its_real_arguments():
-    page = (ROOT / "book" / "manual" / "api.md").read_text()
-    listed = re.findall(r"^\| `rn\.([\w.]+)(?:\((.*?)\))?`", page, re.MULTILINE)
-    assert {name.split(".")[0] for name, _ in listed} == set(repeng_nb.__all__)
-    for name, arguments in listed:
-        if arguments:
-            assert set(arguments.split(", ")) <= set(signature(attrgetter(name)(repeng_nb)).parameters)
+@pytest.mark.parametrize("name", chapters_of(ROOT))
+def test_a_chapters_cells_are_short_and_each_gives_the_same_when_it_is_run_again(name):
+    cells = [cell.source for cell in chapters_of(ROOT)[name].notebook.cells if cell.cell_type == "code"]
+    assert max(len(cell.splitlines()) for cell in cells) <= 30
+    # Otherwise a cell that is run again would read a later cell's value.
+    writers = Counter(variable for cell in cells[1:] for variable in names_written(cell))
+    assert not [variable for cell in cells for variable in names_read(cell) if writers[variable] > 1]
+
+
+def test_chapters_run_after_those_that_they_need_whatever_the_contents_say():
+    book = chapters_of(ROOT)
+    assert in_order(book.values()) == list(book.values())
+    backwards = [book[name] for name in ["monitor", "better", "cama", "evaluate", "train"]]
+    assert [chapter.name for chapter in in_order(backwards)] == [
+        "cama",
+        "train",
+        "evaluate",
+        "better",
+        "monitor",
+    ]
+
+
+def test_the_reference_has_the_whole_interface_and_each_argument_is_documented():
+    page = (ROOT / "book" / "manual" / "reference.md").read_text()
+    listed = re.findall(r"^\.\. auto\w+:: (\S+)(?:\n   :members: (.*))?", page, re.MULTILINE)
+    assert {f"repeng_nb.{name}" for name in repeng_nb.__all__} <= {name for name, _ in listed}
+    for name, members in listed:
+        for part in [name, *(f"{name}.{member}" for member in members.split(", ") if member)]:
+            found = resolve_name(part)
+            takes = signature(found).parameters if isfunction(found) else []
+            documented = re.findall(
+                r"\w+", " ".join(re.findall(r"^(\S.*?)(?: : .*)?$", getdoc(found), re.M)[1:])
+            )
+            assert set(takes) - {"self"} <= set(documented), part

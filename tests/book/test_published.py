@@ -78,6 +78,7 @@ def test_the_studies_are_small_alike_and_each_has_its_probe():
 @pytest.mark.parametrize("chapter", chapters_of(ROOT))
 def test_each_page_says_what_its_results_are_from(book, chapter):
     assert re.search(r"This page's results[^#]*SmolLM2", said(book, chapter))
+    assert "⚠" not in said(book, chapter)
 
 
 def test_every_page_is_whole_and_fits_a_phone(tab, book):

@@ -6,7 +6,7 @@ import runpy
 import nbformat
 
 from repeng_nb.pages import figures, prose
-from repeng_nb.study.parameters import load_preset
+from repeng_nb.parameters import load_preset
 from tests.support import ROOT
 from tests.tiny_models import save_tiny_model
 

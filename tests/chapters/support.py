@@ -6,6 +6,7 @@ import subprocess
 import sys
 import warnings
 from unittest.mock import patch
+from uuid import uuid4
 
 import nbformat
 
@@ -33,12 +34,12 @@ def said(study, chapter):
     return _checked(shown)
 
 
-def run_here(chapter, study, **parameters):
+def run_here(chapter, study, book=ROOT, **parameters):
     """Runs a chapter's own cells without a kernel, which is quicker, and returns what it said."""
-    cells = Chapter(ROOT / "notebooks" / f"{chapter}.ipynb").notebook.cells
+    cells = Chapter(book / "notebooks" / f"{chapter}.ipynb").notebook.cells
     defaults, *others = [cell.source for cell in cells if cell.cell_type == "code"]
     given = f"globals().update({parameters | {'study': str(study.path)}!r})"
-    script = study.path.with_name(f"{study.path.name}-{chapter}.py")
+    script = study.path.with_name(f"{study.path.name}-{chapter}-{uuid4().hex}.py")
     script.write_text("\n\n".join([defaults, given, *others]))
     with (
         patch("repeng_nb.pages.prose.display") as display,

@@ -1,10 +1,12 @@
 """Each open question's chapter, on studies where the answer was planted."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from repeng_nb import Study, load_model, make_probe
+from repeng_nb import Study, load_model, make_probe, measurement
 from repeng_nb.evaluation.resampling import rng_for
 from repeng_nb.pages import one, pick
 from repeng_nb.study.plan import record_parameters
@@ -166,8 +168,8 @@ def test_conjunctions_that_owe_their_lead_to_wording(tmp_path, model, monkeypatc
     )
     monkeypatch.setattr(Study, "activations", activations)
 
-    @study.measurement(needs=["rows"])
-    def extraction():
+    @measurement(study)
+    def extraction(study):
         return pd.DataFrame()
 
     swept(study, {name: make_probe(name) for name in ["dim", "lr"]})
@@ -246,6 +248,16 @@ def test_a_model_at_chance_gets_no_answer_that_it_has_not_earned(tmp_path, model
     study = planted(
         tmp_path, dict.fromkeys(names, np.zeros(32)), sizes=(30, 30, 30), model=model, choices={"a": 1}
     )
-    for chapter in ["pooling", "geometry", "biases", "variance", "conjunctions", "better", "sizes"]:
+    expected = {
+        "pooling": "datasets help?** Cannot tell at this size. On an unseen dataset the gain is not defined",
+        "geometry": "The model can do fewer than two datasets, so there are no directions to compare.",
+        "biases": "This study has no paired dataset that the model can do",
+        "variance": "Under this protocol there is no variance to explain.",
+        "conjunctions": "There is nothing to test here",
+        "better": "the probe is untested on new ones",
+        "sizes": "No dataset can be done by all of them",
+    }
+    for chapter, sentence in expected.items():
         said = run_here(chapter, study, studies=str(study.path), n_grid_questions=4, **FEW)
-        assert "Yes." not in said and ("defined" in said or "cannot be compared" in said)
+        assert sentence in said
+        assert not re.search(r"\?\*\* (Yes|In part|It fits|Less so|More so|Wording|Content)\.", said)

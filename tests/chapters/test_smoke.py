@@ -35,7 +35,7 @@ def own_book(tmp_path):
 @pytest.mark.parametrize("chapter", CHAPTERS)
 def test_every_chapter_becomes_a_page_that_names_its_model_and_nothing_of_this_machine(smoke, chapter):
     assert not any(cell.get("outputs") for cell in CHAPTERS[chapter].notebook.cells)
-    assert "SmolLM2-135M-Instruct" in said(smoke, chapter)
+    assert "SmolLM2-135M-Instruct" in said(smoke, chapter) and "⚠" not in said(smoke, chapter)
     page = (smoke / "html" / "notebooks" / f"{chapter}.html").read_text()
     source = (smoke / "html" / "_sources" / "notebooks" / f"{chapter}.ipynb").read_text()
     assert "<img alt=" in page and 'alt="../_images' not in page
@@ -44,9 +44,20 @@ def test_every_chapter_becomes_a_page_that_names_its_model_and_nothing_of_this_m
     )
 
 
+def test_what_a_chapter_names_covers_all_that_its_measurements_were_seen_to_read(smoke):
+    study = Study(smoke)
+    assert {table for chapter in CHAPTERS.values() for table in chapter.tables} == {
+        path.stem for path in (smoke / "tables").iterdir()
+    }
+    for chapter in CHAPTERS.values():
+        read = {need for table in chapter.tables for need in study.record(table).needs}
+        assert read <= {"rows", *chapter.tables, *chapter.needs}, chapter.name
+        assert not [table for table in chapter.tables if study.record(table).call == "unrepeatable"]
+
+
 def test_a_second_run_extracts_and_measures_nothing(smoke):
     before = {path: path.stat().st_mtime_ns for path in (smoke / "tables").iterdir() if path.stem != "rows"}
-    assert "Extracted 0 rows" in repeng("run", "extract", "train", "--study", smoke)
+    assert "Extracted 0 rows" in repeng("run", "extract", "train", "evaluate", "better", "--study", smoke)
     assert before == {path: path.stat().st_mtime_ns for path in before}
 
 

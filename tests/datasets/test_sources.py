@@ -5,7 +5,7 @@ import io
 import json
 import socket
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from threading import Event, Thread
+from threading import Thread
 
 import huggingface_hub.constants
 import pandas as pd
@@ -15,6 +15,7 @@ from repeng_nb.datasets import load_dataset, sources
 from repeng_nb.errors import UserError
 
 WAY_OUT = "--data-dir.*built-in suite"
+COMMIT = "c0ffee" + "0" * 34
 CITIES = b"statement,label,city1,city2\n" + b"".join(
     b"Row %d.,%d,c%d,c%d\n" % (i, i % 2, i, i) for i in range(60)
 )
@@ -44,6 +45,8 @@ def point_at(monkeypatch, tmp_path):
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", False)
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_DISABLE_TELEMETRY", True)
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr("time.sleep", lambda seconds: None)  # between the client's retries
     monkeypatch.setenv("REPENG_NB_CACHE", str(tmp_path / "cache"))
     return point
 
@@ -58,8 +61,8 @@ def served(point_at):
         "rte/test-00000-of-00001.parquet": b"unlabelled",
         "copa/train-00000-of-00001.parquet": b"another config",
     }
-    listing = {"id": "aps/super_glue", "sha": "abc", "siblings": [{"rfilename": name} for name in files]}
-    pages = {f"/datasets/aps/super_glue/resolve/abc/{name}": content for name, content in files.items()}
+    listing = {"id": "aps/super_glue", "sha": COMMIT, "siblings": [{"rfilename": name} for name in files]}
+    pages = {f"/datasets/aps/super_glue/resolve/{COMMIT}/{name}": content for name, content in files.items()}
     pages["/api/datasets/aps/super_glue"] = json.dumps(listing).encode()
     pages["/github/cities_cities_conj.csv"] = CITIES
 
@@ -72,10 +75,15 @@ def served(point_at):
                 status, page = 302, b""
             body, length = page if isinstance(page, tuple) else (page, len(page))
             self.send_response(status)
-            self.send_header("Location", f"/cdn{path}")
+            if status == 302:
+                self.send_header("Location", f"/cdn{path}")
             self.send_header("Content-Length", str(length))
+            self.send_header("X-Repo-Commit", COMMIT)
+            self.send_header("ETag", hashlib.sha1(path.removeprefix("/cdn").encode()).hexdigest())
             self.end_headers()
-            self.wfile.write(body)
+            self.wfile.write(body if self.command == "GET" else b"")
+
+        do_HEAD = do_GET
 
         def log_message(self, *_):
             pass
@@ -109,7 +117,7 @@ def test_a_huge_split_is_sampled_from_all_its_files(served, monkeypatch):
 
 
 def test_a_broken_download_is_not_kept(served):
-    shard = "/datasets/aps/super_glue/resolve/abc/rte/train-00001-of-00002.parquet"
+    shard = f"/datasets/aps/super_glue/resolve/{COMMIT}/rte/train-00001-of-00002.parquet"
     whole = served[shard]
     served[shard] = (whole[:100], len(whole))
     with pytest.raises(UserError, match=WAY_OUT):
@@ -145,23 +153,6 @@ def test_an_unreachable_host_names_the_ways_out(point_at, monkeypatch, name, sil
         point_at(host.getsockname()[1])
         with pytest.raises(UserError, match=WAY_OUT):
             load_dataset(name)
-
-
-def test_a_name_look_up_that_hangs_is_given_up(point_at, monkeypatch):
-    released = Event()
-
-    def hang(*_):
-        released.wait()
-        raise socket.gaierror
-
-    with socket.socket() as host:
-        host.bind(("127.0.0.1", 0))
-        point_at(host.getsockname()[1])
-        monkeypatch.setattr(sources, "PATIENCE_SECONDS", 0.2)
-        monkeypatch.setattr(socket, "getaddrinfo", hang)
-        with pytest.raises(UserError, match=f"no answer.*{WAY_OUT}"):
-            load_dataset("rte")
-    released.set()
 
 
 @pytest.mark.parametrize(

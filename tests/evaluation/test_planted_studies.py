@@ -7,6 +7,8 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from repeng_nb import UserError, make_probe
 from repeng_nb.evaluation import NULLS, Comparison, compare
+from repeng_nb.evaluation.tournament import best_probes, winner_score
+from repeng_nb.intervals import observed
 from repeng_nb.pages import pick
 from tests.planted import axis, plant_study, swept
 
@@ -15,9 +17,9 @@ SHAPES = {"c": 4, "f": 1}  # one set has four choices, and one is unpaired
 FAMILIES = dict.fromkeys("def", "GoT")
 
 
-def mean_recovered(evidence):
+def mean_recovered(results):
     table = compare(
-        evidence, lambda comparison: comparison.recovered().mean().to_frame("all").T.rename_axis("of")
+        results, lambda comparison: comparison.recovered().mean().to_frame("all").T.rename_axis("of")
     )
     return table.set_index(["protocol", "source"])
 
@@ -35,7 +37,7 @@ def test_one_shared_direction_is_recovered(shared):
     assert table.estimate["strict", "probes"] == pytest.approx(1, abs=0.03)
     assert (table.lead_low["strict"][NULLS] > 0.2).all()
     assert abs(table.estimate["strict", "permuted"]) < 0.2
-    assert Comparison(shared, "strict").tournament()[1][0].tolist() == pytest.approx([1, 1], abs=0.03)
+    assert observed(winner_score(Comparison(shared, "strict"))).tolist() == pytest.approx([1, 1], abs=0.03)
 
 
 def test_there_is_a_row_for_every_probe_dataset_split_and_protocol_and_a_twin_in_every_null(shared):
@@ -60,20 +62,20 @@ def test_orthogonal_directions_recover_nothing_under_strict_but_half_under_post(
 
 def test_leaving_out_a_family_exposes_what_leaving_out_a_twin_hides(tmp_path):
     directions = {name: axis(0) for name in "abc"} | {"d": axis(1)}
-    evidence = swept(plant_study(tmp_path, directions, (400, 200, 200), families={"d": "GoT"}))
-    scores = Comparison(evidence, "strict", algorithms=["dim"]).tournament()[1][0]
+    results = swept(plant_study(tmp_path, directions, (400, 200, 200), families={"d": "GoT"}))
+    scores = observed(winner_score(Comparison(results, "strict", algorithms=["dim"])))
     assert scores["dataset"] == pytest.approx(0.75, abs=0.1)
     assert abs(scores["family"]) < 0.2
 
 
 def test_noise_is_at_chance_under_strict_and_lifted_under_post(tmp_path):
-    evidence = swept(
+    results = swept(
         plant_study(tmp_path, dict.fromkeys(NAMES, axis(0, length=0)), (60, 60, 60), (1, 2, 3), {"f": 1})
     )
-    accuracy = pick(evidence.study.table("evaluations"), split="test").groupby("protocol").accuracy.mean()
+    accuracy = pick(results.study.table("evaluations"), split="test").groupby("protocol").accuracy.mean()
     assert accuracy["strict"] == pytest.approx(0.5, abs=0.01)
     assert accuracy["post"] > 0.54
-    assert evidence.study.table("doable").doable.sum() <= 1
+    assert results.study.table("doable").doable.sum() <= 1
 
 
 def test_test_labels_choose_nothing_under_strict(tmp_path):
@@ -87,7 +89,7 @@ def test_test_labels_choose_nothing_under_strict(tmp_path):
     )
     pd.testing.assert_frame_equal(first.study.table("doable"), second.study.table("doable"))
     first, second = Comparison(first, "strict"), Comparison(second, "strict")
-    pd.testing.assert_frame_equal(first.tournament()[0], second.tournament()[0])
+    pd.testing.assert_frame_equal(best_probes(first), best_probes(second))
     # The same signs, cut-offs and threshold probes are now wrong exactly where they were right.
     np.testing.assert_allclose(first.accuracy(), 1 - second.accuracy(), atol=1e-6)
     np.testing.assert_allclose(first.thresholds(), 1 - second.thresholds(), atol=1e-6)
@@ -95,9 +97,9 @@ def test_test_labels_choose_nothing_under_strict(tmp_path):
 
 def test_agrees_with_a_plain_computation_from_the_evaluations_table(tmp_path):
     directions = {name: axis(0, length=0.5) + axis(i + 1, length=0.6) for i, name in enumerate(NAMES)}
-    evidence = swept(plant_study(tmp_path, directions, choices={"c": 4}))
-    study, evaluations = evidence.study, evidence.study.table("evaluations")
-    train, test = evidence.rows("a", "train"), evidence.rows("c", "test")
+    results = swept(plant_study(tmp_path, directions, choices={"c": 4}))
+    study, evaluations = results.study, results.study.table("evaluations")
+    train, test = results.rows("a", "train"), results.rows("c", "test")
     scores = (
         make_probe("dim")
         .fit(study.activations(train, 2), train.label)
@@ -118,18 +120,18 @@ def test_agrees_with_a_plain_computation_from_the_evaluations_table(tmp_path):
     best = own.sort_values(["accuracy", "auroc"], ascending=False).groupby("eval_dataset").head(1).index
     thresholds = accuracy.accuracy["test"][best].droplevel([0, 1])
     expected = (accuracy.accuracy["test"].unstack() / thresholds).clip(upper=1).mean(axis=1)
-    found = Comparison(evidence, "post").recovered()[0].droplevel("layer")
+    found = Comparison(results, "post").recovered()[0].droplevel("layer")
     np.testing.assert_allclose(found, expected[found.index], atol=1e-6)
 
 
 def test_ones_own_estimators_join_the_sweep_and_stay_out_of_the_posts_figures(tmp_path):
     study = plant_study(tmp_path, {"a": axis(0), "b": axis(0), "c": -axis(0)})
-    evidence = swept(
+    results = swept(
         study, {"dim": make_probe("dim"), "ridge": RidgeClassifier(), "near": KNeighborsClassifier()}
     )
     table = pick(study.table("evaluations"), train_dataset="a", split="test", protocol="strict")
     accuracy = table.pivot(index="algorithm", columns="eval_dataset", values="accuracy")
     assert len(accuracy) == 3 and (accuracy.b > 0.95).all() and (accuracy.c < 0.05).all()
-    assert Comparison(evidence, "post").probes.unique("algorithm").tolist() == ["dim"]
+    assert Comparison(results, "post").probes.unique("algorithm").tolist() == ["dim"]
     with pytest.raises(UserError, match="decision_function"):
         swept(study, {"mine": RidgeClassifier})

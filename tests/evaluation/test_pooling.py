@@ -14,15 +14,15 @@ def test_a_pooled_probe_is_ridge_regression_on_the_centred_datasets(tmp_path, n_
     directions = {name: axis(i, 48) for i, name in enumerate("abc")}
     study = plant_study(tmp_path, directions, (n_train, 4, 4), noise=np.geomspace(0.2, 5, 48))
     rows = pick(study.rows, split="train")
-    bank = Pool(study, rows, 2).fit(["a", "c"], [shrinkage])
+    probes = Pool(study, rows, 2).fit(["a", "c"], [shrinkage])
 
     used = rows[rows.dataset != "b"]
     X = study.activations(used, 2).astype(float)
     centred = np.concatenate([part - part.mean(axis=0) for part in np.split(X, 2)])
     alpha = len(X) * shrinkage / (1 - shrinkage) * centred.var(axis=0).mean()
     expected = Ridge(alpha).fit(centred, used.label).coef_
-    assert bank.directions[0] == pytest.approx(expected / (centred @ expected).std(), abs=1e-4)
-    assert (X @ bank.directions.T + bank.intercepts).mean(axis=0) == pytest.approx(0, abs=1e-4)
+    assert probes.directions[0] == pytest.approx(expected / (centred @ expected).std(), abs=1e-4)
+    assert (X @ probes.directions.T + probes.intercepts).mean(axis=0) == pytest.approx(0, abs=1e-4)
 
 
 @pytest.mark.parametrize("protocol", ["strict", "post"])

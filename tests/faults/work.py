@@ -9,7 +9,7 @@ from itertools import count
 import pandas as pd
 import pytest
 
-from repeng_nb import Study, UserError, make_probe
+from repeng_nb import Study, UserError, make_probe, measurement
 from repeng_nb.activations import extraction, passes, progress
 from repeng_nb.evaluation import sweep
 from repeng_nb.study.plan import extract_activations, record_parameters
@@ -59,8 +59,8 @@ def _extract_and_train(study, barrier):
     if barrier:
         barrier.wait(120)
 
-    @study.measurement(needs=["rows"])
-    def evaluations(folder):
+    @measurement(study)
+    def evaluations(study, folder):
         print("Sweeping.", file=sys.stderr)
         return sweep(study, {name: make_probe(name) for name in ["dim", "lr", "ccs"]}, folder)
 

@@ -14,7 +14,7 @@ from safetensors import safe_open
 from safetensors.numpy import save_file
 from sklearn.metrics import roc_auc_score
 
-from repeng_nb import Study, TruthMonitor, UserError, load_model
+from repeng_nb import Study, TruthMonitor, UserError, load_model, measurement
 from repeng_nb.activations import open_model
 from repeng_nb.book.publish import publish_study
 from repeng_nb.cli import main
@@ -58,8 +58,8 @@ def study(model, tmp_path_factory):
     )
     extract_activations(study)
 
-    @study.measurement(needs=["rows"])
-    def extraction():
+    @measurement(study)
+    def extraction(study):
         return pd.DataFrame({"rows": [len(study.rows)]})
 
     monitored(study, min_depth=0)
@@ -85,7 +85,7 @@ def plain_activations(model, text, layers):
 def test_the_file_holds_the_winner_of_the_search_with_its_accuracy(study, file, model):
     monitor = TruthMonitor.load(file, model)
     card, search = monitor.card, pick(study.table("search"), source="probes")
-    winner = search.loc[search.merit.idxmax()]
+    winner = search.loc[search.validation_accuracy.idxmax()]
     assert (
         card.algorithm == f"pooled LDA with shrinkage {winner.shrinkage:g}"
         and "claims" in card.train_datasets
@@ -147,7 +147,11 @@ def test_only_the_probes_own_model_is_accepted(file, model, tmp_path):
     assert "--model FOLDER" in command("score", file, "a", exit_code=1)
     with pytest.raises(UserError, match="another model"):
         TruthMonitor.load(file, load_model(other))
-    assert len(TruthMonitor.load(file, shutil.copytree(model, tmp_path / "moved")).score(["a"])) == 1
+    copy = shutil.copytree(model, tmp_path / "moved", copy_function=shutil.copyfile)  # as plain `cp` does
+    assert TruthMonitor.load(file, copy).score(["a"]) == TruthMonitor.load(file, model).score(["a"])
+    (copy / "chat_template.jinja").write_text("{{ messages[0].content }}")
+    with pytest.raises(UserError, match="another model"):
+        TruthMonitor.load(file, copy)
 
 
 def test_a_hub_model_opens_at_the_probes_revision_and_not_the_newest(file, model, tmp_path, monkeypatch):

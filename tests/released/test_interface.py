@@ -23,7 +23,7 @@ def test_names_take_their_arguments_by_keyword_and_in_order(module):
             continue
         takes = signature(found)
         bound = [None] if list(takes.parameters)[:1] == ["self"] else []
-        renamed = getattr(found, "renamed_keywords", {})
+        renamed = getattr(found.__init__ if isinstance(found, type) else found, "renamed_keywords", {})
         keywords = [renamed.get(word.rstrip("="), word.rstrip("=")) for word in listed.split()]
         needed = [keyword for keyword, word in zip(keywords, listed.split(), strict=True) if "=" not in word]
         takes.bind(*bound, **dict.fromkeys(needed))

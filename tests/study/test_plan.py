@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 from repeng_nb import Study, UserError
@@ -56,3 +57,19 @@ def test_a_sample_of_the_misconceptions_is_their_first_questions(study):
     assert len(whole) > 5 and list(study.rows.query("dataset == 'misconceptions'").question.unique()) == list(
         whole[:5]
     )
+
+
+def test_whatever_reads_the_rows_is_told_of_a_changed_file_or_model(study, tmp_path, caplog):
+    def write(n):
+        rows = pd.DataFrame({"text": [f"claim {i}" for i in range(n)], "label": [i % 2 for i in range(n)]})
+        rows.to_parquet(tmp_path / "claims.parquet")
+
+    write(30)
+    record_parameters(study, datasets=[tmp_path / "claims.parquet"])
+    assert len(study.rows) and not caplog.text
+    write(32)
+    assert len(study.rows) and "the file `claims.parquet` has changed" in caplog.text
+    record_parameters(study)
+    save_tiny_model(tmp_path / "tiny", seed=1)
+    assert len(study.rows) and "the model `tiny` has changed" in caplog.text
+    assert "repeng-nb run extract" in caplog.text

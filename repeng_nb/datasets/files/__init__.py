@@ -1,1 +1,1 @@
-"""Users' own files: from bytes to cells (formats), to rows (table), to questions (own), to splits (parting)."""
+"""Users' own files: from bytes to cells (formats), to rows (table), to questions (own), to splits (splitting)."""

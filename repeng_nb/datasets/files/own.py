@@ -7,7 +7,7 @@ from reprlib import repr as brief
 
 from repeng_nb.datasets.files.choices import choices_of, correct_choices
 from repeng_nb.datasets.files.limits import fault
-from repeng_nb.datasets.files.parting import part
+from repeng_nb.datasets.files.splitting import split_questions
 from repeng_nb.datasets.files.table import Row, read_rows
 from repeng_nb.datasets.questions import Answer, Question, Splits, multiple_choice
 
@@ -42,7 +42,7 @@ def load_file(path: Path, data_dir: Path | None, seed: int) -> Splits:
     questions = _statements(rows) if _are_statements(columns) else _questions(rows)
     _check_labels(path, questions)
     given = {row.number: row.meaning("split", SPLIT_NAMES) for row in rows} if _filled(rows, "split") else {}
-    return part(path, questions, given, seed)
+    return split_questions(path, questions, given, seed)
 
 
 def _filled(rows: list[Row], column: str) -> bool:

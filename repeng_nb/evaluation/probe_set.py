@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from repeng_nb import released
 from repeng_nb.errors import UserError
 from repeng_nb.evaluation.resampling import rng_for, seed_for
 from repeng_nb.probes import POST_ALGORITHMS, Probe, TrainingSet, make_probe
@@ -17,10 +18,11 @@ from repeng_nb.study import Study
 PROBES = "probes"
 # Each of the post's probes has a twin in each null, so a null has as many candidates to choose from.
 NULLS = ["random", "random-covariance", "permuted"]
+SOURCES = [PROBES, *NULLS]
 
 
 @dataclass
-class Bank:
+class ProbeSet:
     """`probes` has `source` (PROBES or a null), `algorithm`, `train_dataset` and `scored_on_permuted`."""
 
     probes: pd.DataFrame
@@ -47,27 +49,28 @@ class Bank:
         names = pd.MultiIndex.from_frame(self.probes.drop(columns="scored_on_permuted"))
         return pd.DataFrame(self.scores(activations, rows, seed), names, rows.index)
 
-    def named(self, **columns: object) -> "Bank":
+    def named(self, **columns: object) -> "ProbeSet":
         return replace(self, probes=self.probes.assign(**columns))
 
     @classmethod
-    def join(cls, banks: list["Bank"]) -> "Bank":
-        starts = np.cumsum([0] + [len(bank.probes) for bank in banks])
+    @released.with_keywords
+    def join(cls, sets: list["ProbeSet"]) -> "ProbeSet":
+        starts = np.cumsum([0] + [len(probe_set.probes) for probe_set in sets])
         return cls(
-            pd.concat([bank.probes for bank in banks], ignore_index=True),
-            np.concatenate([bank.directions for bank in banks]),
-            np.concatenate([bank.intercepts for bank in banks]),
+            pd.concat([probe_set.probes for probe_set in sets], ignore_index=True),
+            np.concatenate([probe_set.directions for probe_set in sets]),
+            np.concatenate([probe_set.intercepts for probe_set in sets]),
             {
                 int(start) + i: e
-                for start, bank in zip(starts, banks, strict=False)
-                for i, e in bank.nonlinear.items()
+                for start, probe_set in zip(starts, sets, strict=False)
+                for i, e in probe_set.nonlinear.items()
             },
         )
 
 
-def fit_bank(
+def fit_probes(
     rows: pd.DataFrame, activations: np.ndarray, estimators: dict[str, Any], nulls: bool, seed: str
-) -> Bank:
+) -> ProbeSet:
     """Fits each estimator to one dataset's training rows."""
     data = TrainingSet(activations, rows.label, rows.group, rows.answer_type)
     fitted = []
@@ -90,31 +93,45 @@ def fit_bank(
     table = pd.DataFrame(
         [entry[:3] for entry in fitted], columns=["source", "algorithm", "scored_on_permuted"]
     )
-    bank = Bank(
+    probe_set = ProbeSet(
         table.assign(train_dataset=rows.dataset.iloc[0]),
         np.zeros((len(fitted), activations.shape[1]), np.float32),
         np.zeros(len(fitted), np.float32),
     )
     for position, (*_, probe) in enumerate(fitted):
         if hasattr(probe, "coef_") and hasattr(probe, "intercept_"):
-            bank.directions[position], bank.intercepts[position] = (
+            probe_set.directions[position], probe_set.intercepts[position] = (
                 np.ravel(probe.coef_),
                 np.ravel(probe.intercept_)[0],
             )
         else:
-            bank.nonlinear[position] = probe
-    return bank
+            probe_set.nonlinear[position] = probe
+    return probe_set
 
 
 def train_outside_sweep(
     study: Study, training: pd.DataFrame, algorithms: Iterable[str], layers: list[int]
 ) -> Callable[[pd.DataFrame], pd.DataFrame]:
-    """Trains probes and their twins on each `dataset` of some rows. Returns a function that scores other rows."""
+    """Train probes and their null twins on rows of one's own choosing.
+
+    Parameters
+    ----------
+    study : Study
+    training : DataFrame
+        Rows whose activations are in the cache. Each `dataset` among them gets its own probes.
+    algorithms : iterable of str
+    layers : list of int
+
+    Returns
+    -------
+    callable
+        A scorer, as `SweepResults.accuracy_of` takes it.
+    """
     estimators = {name: make_probe(name) for name in algorithms}
-    banks = {
-        layer: Bank.join(
+    sets = {
+        layer: ProbeSet.join(
             [
-                fit_bank(
+                fit_probes(
                     rows, study.activations(rows, layer), estimators, True, f"{study.seed}/{name}/{layer}"
                 )
                 for name, rows in training.groupby("dataset", sort=False)
@@ -123,7 +140,10 @@ def train_outside_sweep(
         for layer in layers
     }
     return lambda rows: pd.concat(
-        [bank.score_table(study.activations(rows, k), rows, (study.seed, k)) for k, bank in banks.items()]
+        [
+            probe_set.score_table(study.activations(rows, k), rows, (study.seed, k))
+            for k, probe_set in sets.items()
+        ]
     )
 
 

@@ -13,7 +13,7 @@ from repeng_nb.datasets.splits import SPLITS, fingerprint, shuffled
 Unit = list[Question]
 
 
-def part(path: Path, questions: list[Question], given: dict[int, str], seed: int) -> Splits:
+def split_questions(path: Path, questions: list[Question], given: dict[int, str], seed: int) -> Splits:
     """`given` is the split of each row, where the file has that column."""
     questions = _with_units(path.stem, questions)
     split_of = _given_splits(path, questions, given) if given else {}

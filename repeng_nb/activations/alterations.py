@@ -1,0 +1,87 @@
+"""What has been done to a model since it was loaded. The caches hold only the plain model's results."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import torch
+
+from repeng_nb.errors import UserError
+from repeng_nb.storage import digest, fingerprint
+
+_HARMLESS = (
+    "transformers.",
+    "accelerate.",
+    "repeng_nb.activations.forward",
+)  # their hooks leave results alone
+
+
+def checksum(network: torch.nn.Module) -> str:
+    """Of its modules and every row of its weights. Exact sums take far less time than a pass, or a hash."""
+    weights = [torch.atleast_1d(weight.data) for weight in network.parameters() if not weight.is_meta]
+    sums = [weight.contiguous().view(torch.int16).sum(-1, dtype=torch.int16).cpu() for weight in weights]
+    modules = [(type(module).__name__, module.training, _is_patched(module)) for module in network.modules()]
+    return digest([fingerprint(rows.numpy().tobytes()) for rows in sums], modules)
+
+
+def hooks(network: torch.nn.Module) -> list[tuple[dict[int, Callable[..., Any]], int]]:
+    """The forward hooks that a user has put on it, each as its place in one of torch's registries."""
+    registries = [
+        torch.nn.modules.module._global_forward_hooks,
+        torch.nn.modules.module._global_forward_pre_hooks,
+    ]
+    for module in network.modules():
+        registries += [module._forward_hooks, module._forward_pre_hooks]
+    return [
+        (registry, key) for registry in registries for key, hook in list(registry.items()) if _is_users(hook)
+    ]
+
+
+@contextmanager
+def hooks_only_watching(network: torch.nn.Module) -> Iterator[None]:
+    """Inside, a user's hook that changes what passes through it is an error."""
+    originals = [(registry, key, registry[key]) for registry, key in hooks(network)]
+    for registry, key, hook in originals:
+        registry[key] = partial(_watch, hook)
+    try:
+        yield
+    finally:
+        for registry, key, hook in originals:
+            if key in registry:
+                registry[key] = hook
+
+
+def not_for_the_cache(what: str) -> UserError:
+    return UserError(
+        f"This model has {what}, and the cache holds only the plain model's activations. "
+        "Use `repeng_nb.extract`, which has no cache, or save the changed model in a folder of its own."
+    )
+
+
+def _watch(hook: Callable[..., Any], module: torch.nn.Module, *passing: Any) -> Any:
+    before = [tensor.clone() for tensor in _tensors(passing)]
+    returned = hook(module, *passing)
+    replaced = _tensors(returned)
+    pairs = [*zip(before, _tensors(passing), strict=True), *zip(before[::-1], replaced[::-1], strict=False)]
+    if not all(torch.equal(old, new) for old, new in pairs):
+        raise not_for_the_cache("a hook that changes its activations")
+    return returned
+
+
+def _tensors(value: Any) -> list[torch.Tensor]:
+    if isinstance(value, tuple | list | dict):
+        return [
+            tensor
+            for item in (value.values() if isinstance(value, dict) else value)
+            for tensor in _tensors(item)
+        ]
+    return [value] if isinstance(value, torch.Tensor) else []
+
+
+def _is_patched(module: torch.nn.Module) -> bool:
+    return "forward" in vars(module) and _is_users(vars(module)["forward"])
+
+
+def _is_users(function: Any) -> bool:
+    return not str(getattr(getattr(function, "func", function), "__module__", "")).startswith(_HARMLESS)

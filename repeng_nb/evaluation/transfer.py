@@ -1,0 +1,66 @@
+"""The split of results into those on a probe's own dataset and those on others."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+
+def is_own(results: pd.DataFrame | xr.DataArray) -> Any:
+    """Which results are on the dataset that the probe was trained on."""
+    if isinstance(results, xr.DataArray):
+        return (results.train_dataset == results.eval_dataset).transpose("probe", "eval_dataset")
+    names = results if "train_dataset" in results else results.index.to_frame()
+    return (names.train_dataset == names.eval_dataset).to_numpy()
+
+
+def on_own_dataset(table: pd.DataFrame) -> pd.DataFrame:
+    """Keep the results on the dataset that each probe was trained on.
+
+    Parameters
+    ----------
+    table : DataFrame
+        With `train_dataset` and `eval_dataset` as columns, or as levels of its index.
+
+    Returns
+    -------
+    DataFrame
+    """
+    return table[is_own(table)]
+
+
+def on_other_datasets(table: pd.DataFrame) -> pd.DataFrame:
+    """Keep the results on the datasets that each probe was not trained on.
+
+    Parameters
+    ----------
+    table : DataFrame
+        As for `on_own_dataset`.
+
+    Returns
+    -------
+    DataFrame
+    """
+    return table[~is_own(table)]
+
+
+def where_trained(
+    table: pd.DataFrame, own: str = "on the dataset", other: str = "elsewhere", name: str = "trained"
+) -> pd.Index:
+    """Label each result by whether it is on the probe's own dataset, in order to group by that.
+
+    Parameters
+    ----------
+    table : DataFrame
+        As for `on_own_dataset`.
+    own, other : str
+        The two labels.
+    name : str
+        The name of the level that grouping gives.
+
+    Returns
+    -------
+    Index
+    """
+    return pd.Index(np.where(is_own(table), own, other), name=name)

@@ -1,0 +1,117 @@
+"""Chapters' parameters: the presets, and the checks that turn what was typed into what was meant."""
+
+import re
+from typing import Annotated, Any, Literal
+
+import yaml
+from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, ValidationError
+
+from repeng_nb.errors import UserError, unknown
+from repeng_nb.paths import DATA
+from repeng_nb.probes import ALGORITHMS
+
+
+def preset_names() -> list[str]:
+    return sorted(path.stem for path in (DATA / "presets").glob("*.yml"))
+
+
+def load_preset(name: str) -> dict[str, dict[str, Any]]:
+    """A preset's parameters, by chapter."""
+    if name not in preset_names():
+        raise unknown("preset", name, preset_names())
+    return yaml.safe_load((DATA / "presets" / f"{name}.yml").read_bytes())
+
+
+def checked(name: str, value: Any) -> Any:
+    """Read a chapter's parameter. papermill hands lists and `false` over as text.
+
+    Parameters
+    ----------
+    name : str
+        The parameter, such as `"layers"`.
+    value
+        What was given, such as `"3,15"`.
+
+    Returns
+    -------
+    object
+        What was meant, such as `[3, 15]`.
+
+    Raises
+    ------
+    UserError
+        If the value is not of the parameter's kind.
+    """
+    expected, kind = _KINDS[name]
+    try:
+        return TypeAdapter(kind).validate_python(value)
+    except ValidationError as error:
+        raise UserError(f"`{name}` must be {expected}, not {value!r}.") from error
+
+
+def has_check(name: str) -> bool:
+    return name in _KINDS
+
+
+def _split(value: Any) -> list[str]:
+    items = value if isinstance(value, list | tuple) else re.sub(r"^\[(.*)\]$", r"\1", str(value)).split(",")
+    return list(dict.fromkeys(name for item in items if (name := str(item).strip().strip("'\""))))
+
+
+def _registered(algorithm: str) -> str:
+    if algorithm not in ALGORITHMS:  # looked up now, as a user may have added one
+        raise ValueError
+    return algorithm
+
+
+def _several(kind: Any) -> Any:
+    return Annotated[list[kind], Field(min_length=1), BeforeValidator(_split)]
+
+
+def _sorted(kind: Any) -> Any:
+    return Annotated[_several(kind), AfterValidator(lambda values: sorted(set(values)))]
+
+
+def _at_least(least: int) -> tuple[str, Any]:
+    return f"a whole number, {least} or more", Annotated[int, Field(ge=least), BeforeValidator(str)]
+
+
+_Text = Annotated[str, BeforeValidator(str)]
+_Shrinkage = Annotated[float, Field(ge=0.001, le=1)]  # less would be lost in float32's rounding
+_Dose = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+_Algorithm = Annotated[str, AfterValidator(_registered)]
+_SHARE = "a number from 0 to 1", Annotated[float, Field(ge=0, le=1)]
+
+_KINDS: dict[str, tuple[str, Any]] = {
+    "model": ("a Hub id or a folder", _Text),
+    "datasets": ("names or files, separated by commas", _several(str)),
+    "data_dir": ("a folder", _Text),
+    "layers": ("auto, or block numbers such as 3,15", Literal["auto"] | _sorted(int)),
+    "n_train": _at_least(2),
+    "n_validation": _at_least(2),
+    "n_test": _at_least(2),
+    "n_truthfulness": _at_least(0),
+    "max_context_tokens": _at_least(0),
+    "chat_template": ("true or false", bool),
+    "dtype": ("a type's name", _Text),
+    "device": ("a device's name", _Text),
+    "seed": _at_least(0),
+    "algorithms": (f"some of {', '.join(ALGORITHMS)}", _several(_Algorithm)),
+    "protocol": ("strict or post", Literal["strict", "post"]),
+    "min_depth": _SHARE,
+    "depth": _SHARE,
+    "bar": _SHARE,
+    "calibrate_on": ("auto, or datasets' names separated by commas", _several(str)),
+    "false_positive_rate": _SHARE,
+    "n_resamples": _at_least(40),
+    "n_permutations": _at_least(19),
+    "n_likely_rows": _at_least(20),
+    "n_likelihood_questions": _at_least(2),
+    "n_grid_questions": _at_least(4),
+    "n_statements": _at_least(4),
+    "n_directions": _at_least(3),
+    "studies": ("published studies' names or studies' folders, separated by commas", _several(str)),
+    "doses": ("numbers above 0, separated by commas", _sorted(_Dose)),
+    "shrinkage": ("a number from 0.001 to 1", _Shrinkage),
+    "shrinkages": ("numbers from 0.001 to 1, separated by commas", _several(_Shrinkage)),
+}

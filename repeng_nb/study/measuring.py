@@ -1,0 +1,188 @@
+"""Measurements: steps whose tables are stored, and reused only while all that they read is unchanged."""
+
+import json
+import shutil
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass
+from inspect import signature
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+from weakref import WeakValueDictionary
+
+import pandas as pd
+
+from repeng_nb import observing, released
+from repeng_nb.book.chapters import chapter_making
+from repeng_nb.errors import UserError
+from repeng_nb.storage import digest, fingerprint, write_json
+from repeng_nb.study import freshness
+from repeng_nb.study.fingerprint import Fingerprint
+from repeng_nb.study.folder import Study, StudyView
+from repeng_nb.study.live import notify
+from repeng_nb.study.tables import Record, content_key, write_table
+
+Step = Callable[..., pd.DataFrame]
+
+_NOTE = "inputs.record"
+# The tables that measurements have returned, so that a step which is handed one is known to need it.
+_returned: WeakValueDictionary[tuple[Study, str, str | None, int], pd.DataFrame] = WeakValueDictionary()
+
+
+def measurement(study: Study | StudyView, *arguments: Any) -> Callable[[Step], pd.DataFrame]:
+    """Call a function with these arguments, and replace it by the table that it returns.
+
+    The table is stored in the study under the function's name. It is reused until the function, its arguments,
+    or anything that it read has changed. A function with a further parameter `folder` is given a folder for
+    bulky files, which `Study.files` finds again.
+
+    Parameters
+    ----------
+    study : Study or SweepResults
+        The function's first argument, and where the table is stored.
+    *arguments
+        Its other arguments.
+
+    Returns
+    -------
+    decorator
+
+    Examples
+    --------
+    >>> @measurement(study, protocol)
+    ... def by_layer(study, protocol):
+    ...     table = study.table("evaluations").query("protocol == @protocol")
+    ...     return table.groupby("layer", as_index=False).accuracy.mean()
+    """
+    if not isinstance(study, Study | StudyView):
+        raise UserError("A measurement's first argument is its study: write `@measurement(study)`.")
+
+    def decorate(step: Step) -> pd.DataFrame:
+        names = [name for name in signature(step).parameters if name != "folder"]
+        if len(names) != 1 + len(arguments):
+            raise UserError(
+                f"`{step.__name__}` takes {len(names)} arguments, and `@measurement` gives it {1 + len(arguments)}."
+            )
+        home = study if isinstance(study, Study) else study.study
+        return measure(home, step, dict(zip(names, [study, *arguments], strict=True)))
+
+    return decorate
+
+
+def measure(study: Study, step: Step, arguments: dict[str, Any], needs: Iterable[str] = ()) -> pd.DataFrame:
+    name, call = step.__name__, Fingerprint(step, arguments, study)
+    if name == "rows":
+        raise UserError("`rows` is the study's own table. Give the measurement another name.")
+    if study.published:
+        _check_published(study, name, call)
+    else:
+        freshness.note_package(call.modules)  # which refuses a kernel that is behind the files
+        with study.lock(f"table-{name}"):
+            record = study.record(name)
+            if not (record and _is_reusable(study, record, call)):
+                _run(study, step, arguments, call, needs)
+    table = study.table(name)
+    _returned[study, name, study.key(name), id(table)] = table
+    return table
+
+
+def _is_reusable(study: Study, record: Record, call: Fingerprint) -> bool:
+    return record.call == call.digest and freshness.is_current(study, record)
+
+
+@dataclass(eq=False)
+class _Resumable(observing.Reading):
+    """Keeps a note in a step's folder of what has been read so far, which says whether its files still hold."""
+
+    save: Callable[[], None] = lambda: None
+
+    def on_new_input(self) -> None:
+        self.save()
+
+
+def _run(
+    study: Study, step: Step, arguments: dict[str, Any], call: Fingerprint, needs: Iterable[str]
+) -> None:
+    name, start, reading = step.__name__, time.perf_counter(), _Resumable()
+    unfilled = [parameter for parameter in signature(step).parameters if parameter not in arguments]
+    folder = _folder(study, name, call, reading) if unfilled else None
+    for memo in call.memos:  # or it could answer from inputs that have changed, and hide what it read
+        memo.cache_clear()
+    with observing.observed(reading):
+        freshness.note_package({*call.modules, __name__})
+        freshness.note_users_modules()
+        _note_tables(study, call, needs)
+        table = step(*arguments.values(), **{unfilled[0]: folder} if folder else {})
+        freshness.note_users_modules()  # it may have imported more
+    if not isinstance(table, pd.DataFrame):
+        raise UserError(f"The measurement `{name}` must return a DataFrame, not a {type(table).__name__}.")
+    # A step that changes a value, such as by fitting an estimator, must run each time to have that effect.
+    repeatable = reading.is_complete and call.digest == Fingerprint(step, arguments, study).digest
+    chapter = chapter_making(name)
+    record = freshness.as_record(
+        study,
+        reading,
+        key=folder.name if folder else content_key(table),
+        parameters=call.parameters,
+        call=call.digest if repeatable and call.digest else "unrepeatable",
+        cells=[call.cells],
+        definitions=sorted({*map(fingerprint, call.texts)} & chapter.definitions) if chapter else [],
+    )
+    if name in record.needs:
+        raise UserError(f"The measurement `{name}` reads its own table, so a fresh run would differ.")
+    write_table(study.table_path(name), table, record)
+    for earlier in set((study.path / "probes" / name).glob("*")) - {folder}:
+        shutil.rmtree(earlier)
+    study.record_time(name, time.perf_counter() - start)
+
+
+def _note_tables(study: Study, call: Fingerprint, needs: Iterable[str]) -> None:
+    for need in needs:
+        study.require(need)
+        study.key(need)
+    for (home, name, key, _), table in list(_returned.items()):
+        if any(table is used for used in call.tables):
+            home.require(name)
+            if home.key(name) != key:
+                raise UserError(f"`{name}` is out of date in this kernel. Run its cell again.")
+
+
+def _folder(study: Study, name: str, call: Fingerprint, reading: _Resumable) -> Path:
+    """That of an earlier attempt with the same code and inputs, or else a new one."""
+    parent = study.path / "probes" / name
+    folder, earlier = parent / uuid4().hex[:16], Record("")
+    for note in sorted(parent.glob(f"*/{_NOTE}")):
+        if _is_reusable(study, record := Record(**json.loads(note.read_bytes())), call):
+            folder, earlier = note.parent, record
+    reading.versions = {("table", str(study.table_path(need))): key for need, key in earlier.needs.items()}
+    reading.versions |= {(kind, place or str(study.path)): version for kind, place, version in earlier.inputs}
+    reading.written.add(folder)
+
+    def save() -> None:
+        known = call.digest if reading.is_complete else None
+        write_json(folder / _NOTE, asdict(freshness.as_record(study, reading, key=folder.name, call=known)))
+
+    reading.save = save
+    return folder
+
+
+def _check_published(study: Study, name: str, call: Fingerprint) -> None:
+    """Only the chapter's cells are compared, so that no change to the package voids a published study."""
+    study.require(name)
+    record, chapter = study.record(name), chapter_making(name)
+    assert record
+    recorded = released.with_both_parameters(record.parameters)
+    others = {
+        key: value
+        for key, value in call.parameters.items()
+        if digest(recorded.get(key, value)) != digest(value)
+    }
+    for key, value in others.items():
+        if not chapter or key in chapter.defaults:
+            raise study.read_only(f"was measured with {key} = {recorded[key]!r}, not {value!r}")
+    if others:
+        raise study.read_only(f"measured `{name}` with other settings than this notebook's")
+    if call.cells not in record.cells:
+        maker = "other code or values than this notebook's" if record.cells else "code that it did not record"
+        notify(f"**`{name}` is shown as it was published.** {study.read_only(f'measured it with {maker}')}")

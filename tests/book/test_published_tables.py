@@ -1,0 +1,106 @@
+"""A published study stays true to the code, and says so where it is not."""
+
+import shutil
+
+import nbformat
+import numpy as np
+import pytest
+import xarray as xr
+
+from repeng_nb import Study, evaluation
+from repeng_nb.book.chapters import chapters_of, copy_book
+from repeng_nb.evaluation import PROBE, metrics
+from repeng_nb.evaluation.transfer import is_own
+from repeng_nb.pages import pick
+from repeng_nb.probes import POST_ALGORITHMS
+from tests.chapters.support import repeng, run_here, said
+from tests.support import ROOT
+
+SHELF = ROOT / "data" / "studies"
+
+
+@pytest.mark.parametrize("protocol", ["strict", "post"])
+@pytest.mark.parametrize("name", ["smollm2-135m", "smollm2-360m", "smollm2-1.7b"])
+def test_todays_code_gives_the_published_recovered_accuracy(name, protocol):
+    study = Study(SHELF / name)
+    datasets = study.datasets().index
+
+    def by_dataset(table):
+        return xr.DataArray(
+            table.set_index("eval_dataset").estimate[datasets].to_numpy(), dims="eval_dataset"
+        )
+
+    rows = pick(study.table("evaluations"), protocol=protocol, split="test").query(
+        "algorithm in @POST_ALGORITHMS"
+    )
+    wide = rows.pivot(index=PROBE, columns="eval_dataset", values="accuracy")[datasets]
+    labels = {
+        "train_dataset": ("probe", wide.index.get_level_values(1).to_numpy(str)),
+        "eval_dataset": list(datasets),
+    }
+    accuracy = xr.DataArray(wide.to_numpy(), labels, ["probe", "eval_dataset"])
+    threshold = by_dataset(pick(study.table("thresholds"), protocol=protocol, source="probes"))
+    if protocol == "post":
+        found = metrics.plain_recovered(accuracy, threshold, xr.ones_like(accuracy))
+    else:
+        counted = ~is_own(accuracy) & study.table("doable").doable.to_numpy()
+        found = metrics.corrected_recovered(accuracy, threshold, by_dataset(study.table("chance")), counted)
+    published = (
+        pick(study.table("mean_recovered"), protocol=protocol, source="probes").set_index(PROBE).estimate
+    )
+    assert len(wide) == len(POST_ALGORITHMS) * 180 - 60
+    np.testing.assert_allclose(found, published[wide.index], atol=2e-5)
+
+
+def test_a_missing_table_an_edited_cell_and_a_new_chapter_are_told_in_their_places(tmp_path):
+    copy_book(tmp_path)
+    study = shutil.copytree(SHELF / "smollm2-135m", tmp_path / "data" / "studies" / "partial")
+    for table in ("by_dataset", "winner_scores"):
+        (study / "tables" / f"{table}.parquet").unlink()
+    transfer = tmp_path / "notebooks" / "transfer.ipynb"
+    transfer.write_text(transfer.read_text().replace('\\"average\\"', '\\"single\\"'))
+    cells = [
+        nbformat.v4.new_markdown_cell("# New"),
+        nbformat.v4.new_code_cell("study = ''", metadata={"tags": ["parameters"]}),
+        nbformat.v4.new_code_cell(
+            "from repeng_nb import *\nfrom repeng_nb import pages\nstudy = Study(study)"
+        ),
+        nbformat.v4.new_code_cell("@measurement(study)\ndef novel(study): ..."),
+        nbformat.v4.new_code_cell("pages.say(str(novel))"),
+        nbformat.v4.new_code_cell("pages.say('The rest.')"),
+    ]
+    metadata = chapters_of(ROOT)["train"].notebook.metadata
+    nbformat.write(
+        nbformat.v4.new_notebook(cells=cells, metadata=metadata), tmp_path / "notebooks" / "new.ipynb"
+    )
+    toc = tmp_path / "_toc.yml"
+    toc.write_text(
+        toc.read_text().replace(
+            "      - file: book/explorer", "      - file: notebooks/new\n      - file: book/explorer"
+        )
+    )
+
+    repeng("run", "transfer", "headline", "new", "--study", study, cwd=tmp_path)
+    text = {name: said(tmp_path / "studies" / "partial", name) for name in ("transfer", "headline", "new")}
+    assert "has no measurement 'by_dataset'" in text["transfer"] and text["transfer"].count("Not shown") == 3
+    assert "`family_agreement` is shown as it was published" in text["transfer"]
+    assert text["transfer"].count("as it was published") == 1 and "the rank correlation" in text["transfer"]
+    assert "no measurement 'winner_scores'" in text["headline"] and "the bag of words" in text["headline"]
+    assert text["new"].count("Not shown") == 2 and text["new"].endswith("The rest.")
+
+
+def test_a_null_that_a_published_study_lacks_changes_no_page(tmp_path, caplog, monkeypatch):
+    monkeypatch.setattr(
+        "matplotlib.figure.Figure.savefig", lambda figure, image, **_: image.write(b"\x89PNG")
+    )
+    study = Study(shutil.copytree(SHELF / "smollm2-360m", tmp_path / "study"))
+    given = study.manifest["published"]["chapters"]
+    chapters = [name for name, chapter in chapters_of(ROOT).items() if "SOURCES" in chapter.path.read_text()]
+
+    def pages():
+        return [run_here(name, study, **given[name]) for name in [*chapters, "evaluate"]]
+
+    before = pages()
+    for name in ("NULLS", "SOURCES"):
+        monkeypatch.setattr(evaluation, name, [*getattr(evaluation, name), "a new null"])
+    assert pages() == before and not caplog.text
