@@ -104,7 +104,7 @@ def test_a_folder_with_a_part_missing_is_refused(copy, files, message):
 def test_a_tokenizer_is_never_made_up(tmp_path):
     for path in save_tiny_model(tmp_path, "gpt2").glob("tokenizer*"):
         path.unlink()
-    with pytest.raises(UserError, match="tokenizer"):
+    with pytest.raises(UserError, match="has no tokenizer files"):
         open_model(tmp_path)
 
 

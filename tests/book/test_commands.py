@@ -2,7 +2,7 @@ import re
 import subprocess
 import sys
 from collections import Counter
-from inspect import getdoc, isfunction, signature
+from inspect import getdoc, isclass, signature
 from pkgutil import resolve_name
 
 import pytest
@@ -45,7 +45,7 @@ def test_a_mistake_gets_one_message_before_any_long_work(arguments, message, tmp
 
 def test_an_unknown_model_gets_a_message_and_no_traceback(tmp_path):
     output = repeng("run", "--study", tmp_path, "--model", tmp_path / "absent", succeeds=False)
-    assert "absent" in output and "Traceback" not in output
+    assert f"Unknown model {str(tmp_path / 'absent')!r}" in output and "Traceback" not in output
 
 
 @pytest.mark.parametrize("preset", ["smoke", "quick", "cpu", "paper"])
@@ -114,7 +114,9 @@ def test_the_reference_has_the_whole_interface_and_each_argument_is_documented()
     for name, members in listed:
         for part in [name, *(f"{name}.{member}" for member in members.split(", ") if member)]:
             found = resolve_name(part)
-            takes = signature(found).parameters if isfunction(found) else []
+            # A class whose docstring has no parameters is not for users to call.
+            is_called = "\nParameters\n" in getdoc(found) if isclass(found) else callable(found)
+            takes = signature(found).parameters if is_called else []
             documented = re.findall(
                 r"\w+", " ".join(re.findall(r"^(\S.*?)(?: : .*)?$", getdoc(found), re.M)[1:])
             )

@@ -97,7 +97,9 @@ def test_a_published_study_says_what_the_original_did(smoke, own_book, monkeypat
     repeng("publish", "--study", smoke, "tiny", cwd=own_book)
     monkeypatch.setenv("REPENG_NB_CACHE", str(own_book / "empty"))
     published = Study(own_book / "data" / "studies" / "tiny")
-    for chapter, parameters in published.manifest["published"]["chapters"].items():
+    recorded = published.manifest["published"]["chapters"]
+    assert recorded.keys() == CHAPTERS.keys() - {"extract"}
+    for chapter, parameters in recorded.items():
         assert run_here(chapter, published, **parameters) == said(smoke, chapter)
 
 

@@ -98,7 +98,7 @@ def test_ccs_ends_at_a_minimum_of_the_loss_that_torch_differentiates(questions, 
     probe = make_probe("ccs").fit(X, rows.label, rows.group, rows.answer_type)
     pairs = torch.tensor(less_means(X, rows.answer_type)).reshape(questions, 2, -1)
 
-    def least_loss(sign):
+    def descend(sign):
         weights = torch.tensor(np.r_[sign * probe.coef_, 0], requires_grad=True)
         optimiser = torch.optim.LBFGS([weights], max_iter=200, line_search_fn="strong_wolfe")
 
@@ -110,9 +110,12 @@ def test_ccs_ends_at_a_minimum_of_the_loss_that_torch_differentiates(questions, 
             return value
 
         optimiser.step(loss)
-        return loss().item()
+        return loss().item(), np.linalg.norm(sign * weights.detach().numpy()[:-1] - probe.coef_)
 
-    assert min(abs(least_loss(sign) - probe.loss_) for sign in (1, -1)) < 1e-4
+    ends = [descend(sign) for sign in (1, -1)]
+    least, moved = min(ends, key=lambda end: abs(end[0] - probe.loss_))
+    assert least == pytest.approx(probe.loss_, abs=1e-4)
+    assert moved < 0.02 * np.linalg.norm(probe.coef_)  # torch finds that loss from other starts too
 
 
 def test_random_directions_are_unrelated_to_truth_but_signed_on_the_training_rows():
