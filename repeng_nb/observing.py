@@ -79,6 +79,12 @@ def is_users(file: str | Path) -> bool:
     return Path(name).name not in _OURS and not Path(name).is_relative_to(cache_root().resolve())
 
 
+def file_of_users(module: object) -> Path | None:
+    """The file of a module that is the user's own."""
+    spec = getattr(module, "__dict__", {}).get("__spec__")
+    return Path(spec.origin) if spec and spec.has_location and is_users(spec.origin) else None
+
+
 @cache
 def _not_the_users() -> tuple[str, ...]:
     python = Path(sysconfig.get_path("stdlib"))

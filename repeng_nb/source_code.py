@@ -6,7 +6,8 @@ import re
 import symtable
 from collections.abc import Iterator
 from functools import lru_cache
-from types import CodeType
+from types import CodeType, FunctionType
+from typing import Any
 
 _COMPOUND = (ast.For, ast.While, ast.If, ast.With, ast.Try)
 
@@ -21,6 +22,7 @@ def names_read(source: str) -> set[str]:
         in_queries = re.findall(r"@(\w+)", text)  # as in `table.query("layer > @late")`
         used = {*_globals_read(symtable.symtable(text, "<cell>", "exec")), *in_queries}
         read |= used - written - (own if isinstance(statement, _COMPOUND) else set())
+        read |= set(_updated(statement)) - written
         written |= own
     return read
 
@@ -28,6 +30,34 @@ def names_read(source: str) -> set[str]:
 def names_written(source: str) -> set[str]:
     symbols = symtable.symtable(source, "<cell>", "exec").get_symbols()
     return {symbol.get_name() for symbol in symbols if symbol.is_assigned() or symbol.is_imported()}
+
+
+def names_in(code: CodeType) -> set[str]:
+    """The global names that a function reads. Without its source, every name that occurs in it."""
+    if text := text_of(code):
+        return names_read(text)
+    inner = [names_in(constant) for constant in code.co_consts if isinstance(constant, CodeType)]
+    return set(code.co_names).union(re.findall(r"@(\w+)", repr(code.co_consts)), *inner)
+
+
+def names_reached(names: set[str], variables: dict[str, Any]) -> set[str]:
+    """These, and all that the notebook's functions among them read when they are called."""
+    found: set[str] = set()
+    while new := names - found:
+        found |= new
+        functions = [value for name in new if isinstance(value := variables.get(name), FunctionType)]
+        names = set().union(*(names_in(f.__code__) for f in functions if f.__globals__ is variables))
+    return found
+
+
+def without_magics(cell: str) -> str:
+    """A cell as plain Python, with the code under `%time` kept."""
+    return re.sub(
+        r"^( *)(?:\w+ *= *)?[%!](?=[%a-z]).*",
+        r"\1pass",
+        re.sub(r"^( *)%time +", r"\1", cell, flags=re.M),
+        flags=re.M,
+    )
 
 
 def text_of(code: CodeType) -> str | None:
@@ -38,7 +68,7 @@ def text_of(code: CodeType) -> str | None:
 
 def definitions_in(source: str) -> set[str]:
     """The source of each of its functions, as `text_of` gives it."""
-    return set(_functions(source).values())
+    return set(_functions(without_magics(source)).values())
 
 
 @lru_cache(maxsize=256)
@@ -65,3 +95,10 @@ def _globals_read(table: symtable.SymbolTable) -> Iterator[str]:
             yield symbol.get_name()
     for inner in table.get_children():
         yield from _globals_read(inner)
+
+
+def _updated(statement: ast.stmt) -> Iterator[str]:
+    """As by `total += 1`, which a symbol table counts as a write alone."""
+    for node in [] if isinstance(statement, ast.FunctionDef | ast.ClassDef) else ast.walk(statement):
+        if isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
+            yield node.target.id

@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
-from repeng_nb.study import live
+from repeng_nb.study import kernel
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -18,4 +18,4 @@ def private_cache(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def no_message_was_shown_yet():
     """Outside a kernel, each is logged once a process."""
-    live._said.clear()
+    kernel._said.clear()

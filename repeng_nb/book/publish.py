@@ -103,7 +103,7 @@ def _parameters_run_with(study: Study) -> dict[str, dict[str, Any]]:
 
 def _record(study: Study, name: str) -> Record:
     """Without the files and models that it read, which are named by their paths."""
-    return replace(study.record(name) or Record(""), inputs=[], definitions=[])
+    return replace(study.record(name) or Record(""), inputs=[], definitions=[], places=[], time=0)
 
 
 def _is_current(published: Study, name: str, rows_key: str) -> bool:

@@ -15,8 +15,8 @@ import pandas as pd
 from joblib.hashing import NumpyHasher
 from pydantic import BaseModel
 
-from repeng_nb import released
-from repeng_nb.source_code import names_read, text_of
+from repeng_nb import observing, released
+from repeng_nb.source_code import names_in, text_of
 from repeng_nb.storage import digest
 from repeng_nb.study.folder import Study, StudyView
 
@@ -28,7 +28,7 @@ __getattr__ = released.names_of(__name__)
 class Fingerprint(NumpyHasher):
     """joblib's hasher, taught that a notebook's function is its source and the values that it names.
 
-    `digest` is None if some value cannot be hashed.
+    The user's own modules count as part of the notebook. `digest` is None if some value cannot be hashed.
     """
 
     def __init__(self, step: Callable[..., Any], arguments: dict[str, Any], study: Study) -> None:
@@ -40,10 +40,7 @@ class Fingerprint(NumpyHasher):
         self.memos: list[Any] = []  # functions under `functools.cache`
         self.tables: list[pd.DataFrame] = []
         self._is_whole = True
-        try:
-            found = self.hash([step, arguments])
-        except Exception:  # whatever a value's own pickling raises
-            found = None
+        found = self.hash([step, arguments])
         self.digest: str | None = found if self._is_whole else None
 
     @property
@@ -60,6 +57,12 @@ class Fingerprint(NumpyHasher):
         others = {name: _portable(value) for name, value in self._own_values.items() if not _is_plain(value)}
         return digest(sorted(self.texts), others)
 
+    def save(self, value: Any) -> None:
+        try:
+            super().save(value)
+        except Exception:  # whatever a value's own pickling raises; the other values must still be met
+            self._is_whole = False
+
     def reducer_override(self, value: Any) -> Any:
         """Pickle's hook. What is returned is hashed and never unpickled, so an empty list can stand for any value."""
         parts = self._parts(value)
@@ -68,27 +71,36 @@ class Fingerprint(NumpyHasher):
     def _parts(self, value: Any) -> list[Any] | None:
         if type(value) is dict:  # joblib ignores a dictionary's order, which a table's rows may follow
             return ["dict", *value.items()]
+        if type(value) is frozenset:
+            return ["frozenset", set(value)]
         if isinstance(value, Study):  # what is read from it is observed
             return ["study", None if value == self.study else str(value.path)]
         if isinstance(value, ModuleType):
             self.modules.add(value.__name__)
-            return ["module", value.__name__]
+            members = vars(value) if observing.file_of_users(value) else {}
+            return [
+                value.__name__,
+                {name: member for name, member in members.items() if not name.startswith("__")},
+            ]
         if isinstance(value, CodeType):
             return [value.co_code, value.co_consts, value.co_names, value.co_varnames]
         if isinstance(value, property | cached_property | staticmethod | classmethod):
             return [getattr(value, name, None) for name in ("fget", "func", "__func__")]
         if isinstance(value, pd.DataFrame):
             self.tables.append(value)
-        elif hasattr(type(value), "cache_clear") and value.__module__ in self.notebook:
+        elif hasattr(type(value), "cache_clear") and self._is_own(value.__module__):
             self.memos.append(value)
             return [value.__wrapped__]
         elif isinstance(value, FunctionType | type):
             self.modules.add(str(value.__module__))
-            if value.__module__ in self.notebook or not _is_importable(value):
+            if self._is_own(value.__module__) or not _is_importable(value):
                 return self._class(value) if isinstance(value, type) else self._function(value)
         elif hasattr(type(value), "content_for_hashing"):
             return [type(value), value.content_for_hashing()]
         return None
+
+    def _is_own(self, module: Any) -> bool:
+        return module in self.notebook or bool(observing.file_of_users(sys.modules.get(module)))
 
     def _class(self, kind: type) -> list[Any] | None:
         if kind.__module__ == "builtins":
@@ -104,15 +116,16 @@ class Fingerprint(NumpyHasher):
         code, text = function.__code__, text_of(function.__code__)
         cells = zip(code.co_freevars, function.__closure__ or (), strict=True)
         used = {name: cell.cell_contents for name, cell in cells}
-        if function.__globals__.get("__name__") in self.notebook:
-            names = names_read(text) if text else set(code.co_names)
+        if self._is_own(module := function.__globals__.get("__name__")):
+            names = names_in(code)
             self._is_whole &= not (names & _REACH_ANYTHING)
             used = {
                 name: function.__globals__[name] for name in sorted(names & function.__globals__.keys())
             } | used
+            self.modules |= set(re.findall(r"(?:from|import) (repeng_nb[\w.]*)", text or ""))
+        if module in self.notebook:
             self.named = used | self.named
             self.texts |= {text} if text else set()
-            self.modules |= set(re.findall(r"(?:from|import) (repeng_nb[\w.]*)", text or ""))
         # The compiled code too, since a file can be edited under a function that was loaded from it.
         return [text, code, function.__defaults__, function.__kwdefaults__, used]
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,8 @@ from repeng_nb.storage import digest, stamp, write_json, writing
 from repeng_nb.study.tables import Record, read_record, read_table
 
 FORMAT = 1
+# So that a measurement which is handed a table is known to need it.
+handed_out: WeakValueDictionary[tuple["Study", str, str | None, int], pd.DataFrame] = WeakValueDictionary()
 
 __getattr__ = released.names_of(__name__)
 
@@ -42,7 +45,7 @@ class Study:
     """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        from repeng_nb.study.live import watch_kernel
+        from repeng_nb.study.kernel import watch_kernel
 
         # papermill reads `-p study 2026` as a number.
         self.path = locate(path if isinstance(path, os.PathLike) else str(path))
@@ -168,9 +171,11 @@ class Study:
         UserError
             If it is missing, or a table that it was made from has changed. The message names the chapter to run.
         """
-        self.key(name)
+        key, path = self.key(name), self.table_path(name)
         self.require(name)
-        return _read_table(self.table_path(name), stamp(self.table_path(name))).copy(deep=False)
+        table = _read_table(path, stamp(path)).copy(deep=False)
+        handed_out[self, name, key, id(table)] = table
+        return table
 
     def table_path(self, name: str) -> Path:
         return self.path / "tables" / f"{name}.parquet"

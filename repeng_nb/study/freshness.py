@@ -1,8 +1,12 @@
 """Whether what a table was made from is still as it was, and the message when it is not."""
 
+import os
 import sys
+import time
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import psutil
 
@@ -12,7 +16,7 @@ from repeng_nb.observing import Kind, Reading
 from repeng_nb.package_code import code_version, parts_used, require_unedited
 from repeng_nb.storage import file_digest
 from repeng_nb.study.folder import Study
-from repeng_nb.study.live import notify
+from repeng_nb.study.kernel import notify
 from repeng_nb.study.tables import Record
 
 
@@ -24,20 +28,16 @@ def note_package(modules: Iterable[str]) -> None:
 
 
 def note_users_modules() -> None:
-    """Any module of the user's own may have been called. One that was edited since Python started may not be
-    what is loaded, so it has no version."""
+    """Any module of the user's own may have been called, even one that is imported on the way."""
     started = psutil.Process().create_time()
     for name, module in list(sys.modules.items()):
-        spec = getattr(module, "__dict__", {}).get("__spec__")
-        if name != "__main__" and spec and spec.has_location and observing.is_users(spec.origin):
-            path = Path(spec.origin)
-            if path.is_file() and path.stat().st_mtime < started:
-                observing.note("file", path, file_digest(path))
-            elif path.is_file():
+        if name != "__main__" and (path := observing.file_of_users(module)) and path.is_file():
+            observing.note("file", path, file_digest(path))
+            if path.stat().st_mtime > started:  # so it may not be what is loaded
                 observing.note_unknown()
 
 
-def as_record(study: Study, reading: Reading, **fields: object) -> Record:
+def as_record(study: Study, reading: Reading, **fields: Any) -> Record:
     """The study's own tables are kept by name, so that it can be moved."""
     needs, inputs = {}, []
     for (kind, name), version in list(reading.versions.items()):
@@ -45,7 +45,7 @@ def as_record(study: Study, reading: Reading, **fields: object) -> Record:
             needs[Path(name).stem] = version
         else:
             inputs.append((kind, "" if name == str(study.path) else name, version))
-    return Record(needs=needs, inputs=inputs, **fields)  # type: ignore[arg-type]
+    return Record(needs=needs, inputs=inputs, places=_places(study), time=time.time(), **fields)
 
 
 def is_current(study: Study, record: Record) -> bool:
@@ -83,7 +83,7 @@ def say_what_changed(study: Study, names: Iterable[str]) -> None:
 
 def _changes(study: Study, record: Record) -> Iterator[str]:
     for kind, name, version in record.inputs:
-        if _version(study, kind, name, version) != version:
+        if any(_version(study, kind, place, version) != version for place in _now_at(study, record, name)):
             yield {
                 "code": "the package or its libraries have changed",
                 "parameters": "a study's parameters have changed",
@@ -93,15 +93,34 @@ def _changes(study: Study, record: Record) -> Iterator[str]:
             }[kind]
 
 
+def _places(study: Study) -> list[str]:
+    return [str(study.path), str(Path.cwd())]
+
+
+def _now_at(study: Study, record: Record, name: str) -> set[str]:
+    """Where an input was, and where it is if it was moved or copied with the study or the working folder."""
+    found = {name}
+    for then, now in zip(record.places, _places(study), strict=False):
+        with suppress(ValueError):  # on another drive
+            if (
+                Path(name).is_absolute()
+                and (moved := Path(now, os.path.relpath(name, then)).resolve()).exists()
+            ):
+                found.add(str(moved))
+    return found
+
+
 def _version(study: Study, kind: Kind, name: str, recorded: str | None) -> str | None:
-    """A model or a file that is not on this machine is taken to be unchanged, so that a study can travel."""
+    """What is not on this machine is taken to be unchanged, so that a study can travel."""
     match kind:
         case "code":
             return code_version(name)
         case "parameters":
-            return (Study(name) if name else study).parameters_version()
+            other = Study(name) if name else study
+            return other.parameters_version() if other.path.exists() else recorded
         case "table":
-            return Study(Path(name).parents[1]).unobserved_key(Path(name).stem)
+            other = Study(Path(name).parents[1])
+            return other.unobserved_key(Path(name).stem) if other.path.exists() else recorded
         case "model":
             from repeng_nb.activations.source import version_here  # slow to import
 
@@ -112,5 +131,10 @@ def _version(study: Study, kind: Kind, name: str, recorded: str | None) -> str |
 
 def _edits(name: str, record: Record) -> Iterator[str]:
     chapter = chapter_making(name) if record.definitions else None
-    if chapter and not set(record.definitions) <= chapter.definitions:
+    # A cell is usually run before it is saved, so only a later save says anything.
+    if (
+        chapter
+        and chapter.path.stat().st_mtime > record.time
+        and set(record.definitions) - chapter.definitions
+    ):
         yield f"the `{chapter.name}` chapter was edited"

@@ -1,6 +1,7 @@
 """Measurements: steps whose tables are stored, and reused only while all that they read is unchanged."""
 
 import json
+import random
 import shutil
 import time
 from collections.abc import Callable, Iterable
@@ -9,25 +10,24 @@ from inspect import signature
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
-from weakref import WeakValueDictionary
 
+import joblib
+import numpy as np
 import pandas as pd
 
 from repeng_nb import observing, released
 from repeng_nb.book.chapters import chapter_making
 from repeng_nb.errors import UserError
-from repeng_nb.storage import digest, fingerprint, write_json
+from repeng_nb.storage import digest, file_digest, fingerprint, write_json
 from repeng_nb.study import freshness
 from repeng_nb.study.fingerprint import Fingerprint
-from repeng_nb.study.folder import Study, StudyView
-from repeng_nb.study.live import notify
+from repeng_nb.study.folder import Study, StudyView, handed_out
+from repeng_nb.study.kernel import notify
 from repeng_nb.study.tables import Record, content_key, write_table
 
 Step = Callable[..., pd.DataFrame]
 
 _NOTE = "inputs.record"
-# The tables that measurements have returned, so that a step which is handed one is known to need it.
-_returned: WeakValueDictionary[tuple[Study, str, str | None, int], pd.DataFrame] = WeakValueDictionary()
 
 
 def measurement(study: Study | StudyView, *arguments: Any) -> Callable[[Step], pd.DataFrame]:
@@ -82,9 +82,7 @@ def measure(study: Study, step: Step, arguments: dict[str, Any], needs: Iterable
             record = study.record(name)
             if not (record and _is_reusable(study, record, call)):
                 _run(study, step, arguments, call, needs)
-    table = study.table(name)
-    _returned[study, name, study.key(name), id(table)] = table
-    return table
+    return study.table(name)
 
 
 def _is_reusable(study: Study, record: Record, call: Fingerprint) -> bool:
@@ -104,7 +102,7 @@ class _Resumable(observing.Reading):
 def _run(
     study: Study, step: Step, arguments: dict[str, Any], call: Fingerprint, needs: Iterable[str]
 ) -> None:
-    name, start, reading = step.__name__, time.perf_counter(), _Resumable()
+    name, start, reading, dice = step.__name__, time.perf_counter(), _Resumable(), _random_state()
     unfilled = [parameter for parameter in signature(step).parameters if parameter not in arguments]
     folder = _folder(study, name, call, reading) if unfilled else None
     for memo in call.memos:  # or it could answer from inputs that have changed, and hide what it read
@@ -113,39 +111,58 @@ def _run(
         freshness.note_package({*call.modules, __name__})
         freshness.note_users_modules()
         _note_tables(study, call, needs)
-        table = step(*arguments.values(), **{unfilled[0]: folder} if folder else {})
+        table = step(**arguments, **{unfilled[0]: folder} if folder else {})
         freshness.note_users_modules()  # it may have imported more
     if not isinstance(table, pd.DataFrame):
         raise UserError(f"The measurement `{name}` must return a DataFrame, not a {type(table).__name__}.")
     # A step that changes a value, such as by fitting an estimator, must run each time to have that effect.
-    repeatable = reading.is_complete and call.digest == Fingerprint(step, arguments, study).digest
-    chapter = chapter_making(name)
+    is_pure = dice == _random_state() and call.digest == Fingerprint(step, arguments, study).digest
+    content = digest(content_key(table), _files_in(folder))
     record = freshness.as_record(
         study,
         reading,
-        key=folder.name if folder else content_key(table),
+        key=_keep_folder(study, name, folder, content) if folder else content,
         parameters=call.parameters,
-        call=call.digest if repeatable and call.digest else "unrepeatable",
+        call=call.digest if call.digest and is_pure and reading.is_complete else "unrepeatable",
         cells=[call.cells],
-        definitions=sorted({*map(fingerprint, call.texts)} & chapter.definitions) if chapter else [],
+        definitions=sorted(map(fingerprint, call.texts)),
+        content=content,
     )
     if name in record.needs:
         raise UserError(f"The measurement `{name}` reads its own table, so a fresh run would differ.")
     write_table(study.table_path(name), table, record)
-    for earlier in set((study.path / "probes" / name).glob("*")) - {folder}:
-        shutil.rmtree(earlier)
+    for earlier in (study.path / "probes" / name).glob("*"):
+        if earlier.name != record.key:
+            shutil.rmtree(earlier)
     study.record_time(name, time.perf_counter() - start)
+
+
+def _random_state() -> str:
+    return joblib.hash([random.getstate(), np.random.get_state()])
 
 
 def _note_tables(study: Study, call: Fingerprint, needs: Iterable[str]) -> None:
     for need in needs:
         study.require(need)
         study.key(need)
-    for (home, name, key, _), table in list(_returned.items()):
-        if any(table is used for used in call.tables):
-            home.require(name)
-            if home.key(name) != key:
-                raise UserError(f"`{name}` is out of date in this kernel. Run its cell again.")
+    for (home, name, key, _), table in list(handed_out.items()):
+        if any(table is used for used in call.tables) and home.unobserved_key(name) == key:
+            home.key(name)
+
+
+def _files_in(folder: Path | None) -> dict[str, str]:
+    files = [path for path in folder.rglob("*") if path.is_file()] if folder else []
+    return {str(path.relative_to(str(folder))): file_digest(path) for path in files if path.name != _NOTE}
+
+
+def _keep_folder(study: Study, name: str, folder: Path, content: str) -> str:
+    """Its name, which is the table's key. An equal result takes the earlier one's, so that what needs it stays."""
+    earlier = study.record(name)
+    if not earlier or earlier.content != content or earlier.key == folder.name:
+        return folder.name
+    shutil.rmtree(folder.with_name(earlier.key), ignore_errors=True)
+    folder.rename(folder.with_name(earlier.key))
+    return earlier.key
 
 
 def _folder(study: Study, name: str, call: Fingerprint, reading: _Resumable) -> Path:

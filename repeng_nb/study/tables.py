@@ -27,7 +27,10 @@ class Record:
     call: str = ""  # the digest of its code and values; empty if the first release made it
     inputs: list[tuple[Kind, str, str | None]] = field(default_factory=list)  # all else read, with versions
     cells: list[str] = field(default_factory=list)  # portable digests of cells that are known to make it
-    definitions: list[str] = field(default_factory=list)  # of those of its functions that were saved
+    definitions: list[str] = field(default_factory=list)  # a digest of each of its notebook's functions
+    content: str = ""  # the digest of the table and its files
+    places: list[str] = field(default_factory=list)  # the study's folder and the working folder, at the time
+    time: float = 0
 
 
 def write_table(path: Path, table: pd.DataFrame, record: Record) -> None:

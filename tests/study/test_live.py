@@ -2,6 +2,7 @@
 
 import io
 import random
+import re
 import runpy
 import shutil
 from contextlib import redirect_stdout
@@ -150,3 +151,43 @@ def test_the_cells_below_an_edit_need_no_restart_and_nor_does_running_the_parame
         assert "Out of date:** `half`." in kernel.run(cells[5], 5).notices
         after = kernel.run(cells[3], 3)
         assert after != before[3] and (after.printed, after.notices) == (fresh(cells, ALGORITHMS[0])[3], "")
+
+
+MEASURED = """%%time
+@measurement(study)
+def over(study):
+    return pd.DataFrame({"n": [sum(x > a for x in [1, 2, 3, 4])]})
+"""
+SET_UP = "import pandas as pd\nfrom repeng_nb import *\nstudy = Study(study)\nlate = [k]"
+# Each is a cell's name, its source, and the variables that it is told are out of date.
+RUNS = [
+    ("parameters", "study = 'one'\nk = 1", ""),
+    ("set-up", SET_UP, ""),
+    ("uses", "z = study.path.name, late", ""),
+    ("set-up", SET_UP, ""),
+    ("shows", "print(z)", ""),
+    ("parameters", "study = 'two'\nk = 1", ""),
+    ("shows", "print(z, pd.NA)", "`z`."),
+    ("set-up", SET_UP, ""),
+    ("defines", "def twice():\n    return 2 * a", ""),
+    ("a", "a = 3", ""),
+    ("calls", "%time b = twice()", ""),
+    ("measures", MEASURED, ""),
+    ("a", "a = 0", ""),
+    ("shows", "%%capture\nprint(b)", "`b`."),
+    ("shows", "print(over)", "`over`."),
+    ("measures", MEASURED, ""),
+    ("shows", "assert over.n[0] == 4", ""),
+    ("narrows", "over = over[over.n > 9]", ""),
+    ("narrows", "over = over[over.n > 0]", "its own earlier `over`."),
+    ("adds", "a += 1", ""),
+    ("adds", "a += 1", "its own earlier `a`."),
+]
+
+
+def test_a_cell_is_told_of_each_outdated_variable_and_of_no_other(tmp_path):
+    with Kernel(tmp_path) as kernel:
+        for cell, source, told in RUNS:
+            shown = kernel.run(source, cell)
+            assert not shown.error and bool(shown.notices) == bool(told), (source, shown)
+            assert re.search(rf"(\*\*|read) {told}", shown.notices) or not told, shown

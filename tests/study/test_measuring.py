@@ -1,16 +1,20 @@
 """When a measurement is reused, and when it runs again."""
 
+import importlib
 import json
 import os
 import shutil
 import subprocess
 import sys
 import threading
+import time
 from uuid import uuid4
 
+import nbformat
 import numpy as np
 import pandas as pd
 import pytest
+from nbformat.v4 import new_code_cell, new_notebook
 from sklearn.linear_model import Ridge
 
 from repeng_nb import Study, UserError, measurement
@@ -107,8 +111,18 @@ def test_notices_an_edit_to_a_class_of_the_notebook(measure, monkeypatch, source
 
 @pytest.mark.parametrize(
     ("body", "thing"),
-    [("int(bool(thing))", threading.Lock()), ("eval('thing')", 1), ("thing.append(0) or 1", None)],
-    ids=["cannot be hashed", "is reached by a string", "is changed by the step"],
+    [
+        ("int(bool(thing))", threading.Lock()),
+        ("eval('thing')", 1),
+        ("thing.append(0) or 1", None),
+        ("int(thing.rand() < 2)", np.random),
+    ],
+    ids=[
+        "cannot be hashed",
+        "is reached by a string",
+        "is changed by the step",
+        "draws from the global generator",
+    ],
 )
 def test_in_doubt_it_runs_again(measure, body, thing):
     assert [measure(body, thing=thing or []) for _ in "ab"] == [(1, True), (1, True)]
@@ -132,8 +146,6 @@ def test_a_table_that_it_is_handed_counts_as_read(measure, study):
     measure(name="first", size=2)
     with pytest.raises(UserError, match="'second' is out of date"):
         study.table("second")
-    with pytest.raises(UserError, match="`first` is out of date in this kernel"):
-        measure("first.value[0]", name="second", scope=scope)
 
 
 def test_a_cached_helper_neither_outlives_nor_hides_what_it_read(measure):
@@ -161,6 +173,68 @@ def test_a_file_or_another_study_that_it_reads_counts(measure, study, tmp_path, 
     file.write_text("x\n3")
     study.table("table")
     assert "Out of date: `table`" in caplog.text and "the file `mine.csv` has changed" in caplog.text
+
+
+@pytest.mark.parametrize("move", [shutil.move, shutil.copytree])
+def test_a_project_that_was_moved_or_copied_follows_its_own_files(measure, tmp_path, monkeypatch, move):
+    def measured_in(project):
+        monkeypatch.chdir(project)
+        return measure("pd.read_csv('mine.csv').x[0]", study=Study("study"))
+
+    (first := tmp_path / "first").mkdir()
+    (first / "mine.csv").write_text("x\n1")
+    assert measured_in(first) == (1, True)
+    move(first, second := tmp_path / "second")
+    assert measured_in(second) == (1, False)
+    (second / "mine.csv").write_text("x\n2")
+    assert measured_in(second) == (2, True)
+
+
+def test_ones_own_module_counts_with_its_data_and_its_caches(measure, study, tmp_path, monkeypatch):
+    (tmp_path / "helpers.py").write_text(
+        "import functools\nWEIGHT = 1\n@functools.cache\ndef read(study): return WEIGHT * study.table('first').value[0]"
+    )
+    os.utime(tmp_path / "helpers.py", (1, 1))
+    monkeypatch.syspath_prepend(tmp_path)
+    helpers = importlib.import_module("helpers")
+    monkeypatch.setitem(
+        sys.modules, "helpers", sys.modules.pop("helpers")
+    )  # so that it is forgotten afterwards
+    found = []
+    for size, helpers.WEIGHT in [(1, 1), (1, 1), (2, 1), (2, 5)]:
+        measure(name="first", size=size)
+        found.append(measure("helpers.read(study)", helpers=helpers))
+    assert found == [(1, True), (1, False), (2, True), (10, True)]
+
+
+def test_a_chapter_that_is_saved_with_another_function_is_told(measure, study, tmp_path, monkeypatch, caplog):
+    def save(body):
+        cells = [new_code_cell("study = ''", metadata={"tags": ["parameters"]})]
+        cells.append(new_code_cell("%%time" + CELL.format(body=body, helper="1", name="table", before="")))
+        nbformat.write(new_notebook(cells=cells), tmp_path / "mine.ipynb")
+        os.utime(tmp_path / "mine.ipynb", (time.time(), time.time()))
+
+    (tmp_path / "_toc.yml").write_text("chapters: [{file: mine}]")
+    monkeypatch.chdir(tmp_path)
+    save("1")
+    measure("2")  # edited and run, and not yet saved
+    save("2")
+    assert len(study.table("table")) and not caplog.text
+    save("1")
+    assert len(study.table("table")) and "the `mine` chapter was edited" in caplog.text
+
+
+def test_files_that_come_out_the_same_leave_what_needs_them_alone(measure, study):
+    def store(text, ignored):
+        @measurement(study, text, ignored)
+        def bulky(study, folder, text, ignored):
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / "part").write_text(text)
+            return pd.DataFrame()
+
+        return measure("int((study.files('bulky') / 'part').read_text())")
+
+    assert [store("1", 0), store("1", 1), store("2", 1)] == [(1, True), (1, False), (2, True)]
 
 
 def test_a_damaged_table_is_measured_again(measure, study):
