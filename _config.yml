@@ -31,7 +31,9 @@ sphinx:
       - sphinxcontrib.bibtex
       - sphinx-mathjax-offline
     # The reference is made from the docstrings, without the seconds that these take to import.
+    # An annotation that joins one of their types to another with `|` must therefore be quoted.
     autodoc_mock_imports: [torch, transformers, accelerate]
+    autodoc_preserve_defaults: true
     autodoc_typehints: none
     autodoc_member_order: bysource
     napoleon_use_rtype: false

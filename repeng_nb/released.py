@@ -58,6 +58,8 @@ KEYWORDS = {
 }
 # For each table, its old columns. A table is read with both, whichever it was stored with.
 COLUMNS = {"search": {"merit": "validation_accuracy"}, "chosen_probe": {"merit": "validation_accuracy"}}
+# For each class, the properties that could be assigned to.
+ASSIGNABLE = {"Study": ["manifest", "rows"]}
 # What else marks a measurement in a released chapter.
 DECORATORS = "if_available"
 # What a released chapter asks `pages.one` for, even where its table cannot hold it.
@@ -136,7 +138,19 @@ def names_of(module: str) -> Callable[[str], Any]:
 def with_members(kind: type) -> Any:
     for name, member in MEMBERS[kind.__name__].items():
         setattr(kind, name, member)
+    for name in ASSIGNABLE.get(kind.__name__, []):
+        setattr(kind, name, _assignable(name, getattr(kind, name)))
     return kind
+
+
+def _assignable(name: str, stored: Any) -> property:
+    def get(self: Any) -> Any:
+        if name not in vars(self):
+            return stored.fget(self)
+        _now("observing:note_unknown")()
+        return vars(self)[name]
+
+    return property(get, lambda self, value: vars(self).update({name: value}), doc=stored.__doc__)
 
 
 def with_keywords(function: T) -> T:

@@ -52,12 +52,8 @@ def names_reached(names: set[str], variables: dict[str, Any]) -> set[str]:
 
 def without_magics(cell: str) -> str:
     """A cell as plain Python, with the code under `%time` kept."""
-    return re.sub(
-        r"^( *)(?:\w+ *= *)?[%!](?=[%a-z]).*",
-        r"\1pass",
-        re.sub(r"^( *)%time +", r"\1", cell, flags=re.M),
-        flags=re.M,
-    )
+    timed = re.sub(r"^( *)%time +", r"\1", cell, flags=re.M)
+    return re.sub(r"^( *)(?:\w+ *= *)?(?:%%?|!)[a-z].*", r"\1pass", timed, flags=re.M)
 
 
 def text_of(code: CodeType) -> str | None:

@@ -72,7 +72,7 @@ def block_output(output: Any, config: PreTrainedConfig) -> torch.Tensor:
     return stream
 
 
-def closing_mlp(block: torch.nn.Module) -> torch.nn.Module | None:
+def closing_mlp(block: torch.nn.Module) -> "torch.nn.Module | None":
     """The block's dense feed-forward part: it treats each token alone, and no attention follows it."""
     mlp = getattr(block, "mlp", None)
     if (

@@ -68,7 +68,7 @@ def _attend(
     query: torch.Tensor,
     key: torch.Tensor,
     value: torch.Tensor,
-    attention_mask: torch.Tensor | None,
+    attention_mask: "torch.Tensor | None",
     **settings: Any,
 ) -> tuple[torch.Tensor, None]:
     """Takes (1, heads, tokens, features) and gives (1, tokens, heads, features), as transformers expects."""

@@ -27,10 +27,13 @@ class Model:
 
     Attributes
     ----------
-    name, dtype, device : str
+    name : str
+    dtype : str
+    device : str
     revision : str
         The Hub's commit or, for a folder, a digest of its weights, configuration, tokenizer and chat template.
-    n_layers, hidden_size : int
+    n_layers : int
+    hidden_size : int
     tokenizer
         The transformers tokenizer.
     """

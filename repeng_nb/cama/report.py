@@ -21,15 +21,19 @@ class Report:
 
     Attributes
     ----------
-    verdict, orthodox, naive : {"able", "not able", "inconclusive"}
-        By CAMA, and by the two older accounts.
+    verdict : {"able", "not able", "inconclusive"}
+        By CAMA. `orthodox` and `naive` hold the two older accounts' verdicts.
     reason : str
     hash : str
         Of the registration.
     best : Series
         The chosen condition, on the queries that did not choose it.
-    table, rivals, audit : DataFrame
-        A row for each condition; for each condition and rival explanation; for each prompt.
+    table : DataFrame
+        A row a condition.
+    rivals : DataFrame
+        A row for each condition and rival explanation.
+    audit : DataFrame
+        A row a prompt.
     """
 
     subject: str

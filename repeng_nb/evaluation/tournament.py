@@ -32,8 +32,11 @@ def votes(ratios: np.ndarray, trained_here: np.ndarray) -> np.ndarray:
 
 def winner(margins: np.ndarray, eligible: np.ndarray, tie_break: np.ndarray) -> int:
     """The eligible probe that a majority prefers to the most eligible rivals."""
-    wins = np.bitwise_count(np.packbits((margins > 0) & eligible, axis=1)).sum(axis=1)
-    return int(np.lexsort((-tie_break, -wins.astype(int), ~eligible))[0]) if eligible.any() else NOBODY
+    if not eligible.any():
+        return NOBODY
+    beats = (margins > 0) & eligible
+    wins = np.bitwise_count(np.packbits(beats, axis=1)).sum(axis=1, dtype=int)  # a fast sum of each row
+    return int(np.lexsort((-tie_break, -wins, ~eligible))[0])
 
 
 @released.with_keywords

@@ -122,4 +122,5 @@ def show_table(table: pd.DataFrame, index: bool = True, numbers: pd.DataFrame | 
 
 def show_source(definition: Callable[..., Any]) -> None:
     """Shows the package's own code for a definition, so that the page cannot drift from it."""
-    display(Markdown(f"```python\n{inspect.getsource(definition)}```"))
+    source = re.sub(r"^@released\..*\n", "", inspect.getsource(definition))
+    display(Markdown(f"```python\n{source}```"))

@@ -62,7 +62,9 @@ class Study:
         return str(self.path)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Study) and other.path == self.path
+        if not isinstance(other, Study) or len(vars(self) | vars(other)) > 1:  # something was assigned to one
+            return other is self
+        return other.path == self.path
 
     def __hash__(self) -> int:
         return hash(self.path)

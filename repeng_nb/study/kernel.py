@@ -38,6 +38,9 @@ def _shell() -> Any:
 
 
 class _Watch:
+    earlier: dict[str, Any]  # the values that the running cell may replace
+    reading: observing.Reading
+
     def __init__(self, shell: Any) -> None:
         self.shell, self.variables, self.runs = shell, shell.user_ns, CellRuns()
         self.unpublished: set[str] = set()  # variables that could not be made from a published study

@@ -27,8 +27,6 @@ from repeng_nb.study.tables import Record, content_key, write_table
 
 Step = Callable[..., pd.DataFrame]
 
-_NOTE = "inputs.record"
-
 
 def measurement(study: Study | StudyView, *arguments: Any) -> Callable[[Step], pd.DataFrame]:
     """Call a function with these arguments, and replace it by the table that it returns.
@@ -91,7 +89,7 @@ def _is_reusable(study: Study, record: Record, call: Fingerprint) -> bool:
 
 @dataclass(eq=False)
 class _Resumable(observing.Reading):
-    """Keeps a note in a step's folder of what has been read so far, which says whether its files still hold."""
+    """Keeps a note of what has been read so far, which says whether the files in a step's folder still hold."""
 
     save: Callable[[], None] = lambda: None
 
@@ -130,6 +128,8 @@ def _run(
     )
     if name in record.needs:
         raise UserError(f"The measurement `{name}` reads its own table, so a fresh run would differ.")
+    if folder:
+        write_json(_note_path(study, name), asdict(record))
     write_table(study.table_path(name), table, record)
     for earlier in (study.path / "probes" / name).glob("*"):
         if earlier.name != record.key:
@@ -152,7 +152,7 @@ def _note_tables(study: Study, call: Fingerprint, needs: Iterable[str]) -> None:
 
 def _files_in(folder: Path | None) -> dict[str, str]:
     files = [path for path in folder.rglob("*") if path.is_file()] if folder else []
-    return {str(path.relative_to(str(folder))): file_digest(path) for path in files if path.name != _NOTE}
+    return {str(path.relative_to(str(folder))): file_digest(path) for path in files}
 
 
 def _keep_folder(study: Study, name: str, folder: Path, content: str) -> str:
@@ -161,24 +161,29 @@ def _keep_folder(study: Study, name: str, folder: Path, content: str) -> str:
     if not earlier or earlier.content != content or earlier.key == folder.name:
         return folder.name
     shutil.rmtree(folder.with_name(earlier.key), ignore_errors=True)
-    folder.rename(folder.with_name(earlier.key))
+    if folder.exists():
+        folder.rename(folder.with_name(earlier.key))
     return earlier.key
+
+
+def _note_path(study: Study, name: str) -> Path:
+    return study.path / ".resume" / name
 
 
 def _folder(study: Study, name: str, call: Fingerprint, reading: _Resumable) -> Path:
     """That of an earlier attempt with the same code and inputs, or else a new one."""
-    parent = study.path / "probes" / name
-    folder, earlier = parent / uuid4().hex[:16], Record("")
-    for note in sorted(parent.glob(f"*/{_NOTE}")):
-        if _is_reusable(study, record := Record(**json.loads(note.read_bytes())), call):
-            folder, earlier = note.parent, record
+    note = _note_path(study, name)
+    earlier = Record(**json.loads(note.read_bytes())) if note.exists() else None
+    if not (earlier and _is_reusable(study, earlier, call)):
+        earlier = Record(uuid4().hex[:16])
+    folder = study.path / "probes" / name / earlier.key
     reading.versions = {("table", str(study.table_path(need))): key for need, key in earlier.needs.items()}
     reading.versions |= {(kind, place or str(study.path)): version for kind, place, version in earlier.inputs}
-    reading.written.add(folder)
+    reading.written |= {folder, note}
 
     def save() -> None:
         known = call.digest if reading.is_complete else None
-        write_json(folder / _NOTE, asdict(freshness.as_record(study, reading, key=folder.name, call=known)))
+        write_json(note, asdict(freshness.as_record(study, reading, key=folder.name, call=known)))
 
     reading.save = save
     return folder

@@ -1,4 +1,5 @@
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -90,10 +91,12 @@ def test_a_truncated_shard_is_missing_and_computed_again(model, kept):
     assert np.array_equal(cache.read(sequence_keys(sequences), 1), before)
 
 
-def test_overflow_is_refused_and_never_cached(folder):
-    model = load_model(folder, dtype="float16")
+def test_overflow_is_refused_and_never_cached(folder, tmp_path):
+    model = load_model(shutil.copytree(folder, tmp_path / "large"), dtype="float16")
     with torch.no_grad():
         model.network.model.layers[1].mlp.down_proj.weight.fill_(60000)
+    model.network.save_pretrained(tmp_path / "large")
+    model = load_model(tmp_path / "large", dtype="float16")
     sequences = model.encode(TEXTS)
     with pytest.raises(UserError, match="at layer 1.*float16 overflows"):
         fill_cache(model, sequences, [0, 1])

@@ -98,7 +98,7 @@ def test_a_null_that_a_published_study_lacks_changes_no_page(tmp_path, caplog, m
     chapters = [name for name, chapter in chapters_of(ROOT).items() if "SOURCES" in chapter.path.read_text()]
 
     def pages():
-        return [run_here(name, study, **given[name]) for name in [*chapters, "evaluate"]]
+        return [run_here(name, study, **given.get(name, {})) for name in [*chapters, "evaluate"]]
 
     before = pages()
     for name in ("NULLS", "SOURCES"):

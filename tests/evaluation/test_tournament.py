@@ -30,8 +30,8 @@ def test_agrees_with_a_plain_count(seed):
     standing = [i for i in range(12) if not out[home[i]]]
 
     def beats(i, j):
-        counted = [d for d in range(5) if counted[d] and not out[d] and d not in (home[i], home[j])]
-        return sum(np.sign(ratios[i, d] - ratios[j, d]) for d in counted) > 0
+        voting = [d for d in range(5) if counted[d] and not out[d] and d not in (home[i], home[j])]
+        return sum(np.sign(ratios[i, d] - ratios[j, d]) for d in voting) > 0
 
     expected = max(
         standing, key=lambda i: (sum(beats(i, j) for j in standing), ratios[i, counted & ~out].sum())

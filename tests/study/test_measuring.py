@@ -251,6 +251,7 @@ def test_a_half_finished_step_resumes_only_while_what_it_read_is_unchanged(measu
             @measurement(study)
             def slow(study, folder):
                 if not (folder / "part").exists():
+                    folder.mkdir(parents=True)
                     study.table("first").to_csv(folder / "part")
                 raise KeyboardInterrupt(folder, pd.read_csv(folder / "part").value[0])
 
