@@ -1,5 +1,6 @@
 """Chapters' parameters: the presets, and the checks that turn what was typed into what was meant."""
 
+import json
 import re
 from typing import Annotated, Any, Literal
 
@@ -64,6 +65,24 @@ def _registered(algorithm: str) -> str:
     return algorithm
 
 
+def _pairs(value: Any) -> Any:
+    """From a dictionary, JSON, or `name=value` separated by commas."""
+    if isinstance(value, dict):
+        return value
+    if str(value).lstrip().startswith("{"):
+        return json.loads(value)
+    return {name.strip(): given.strip() for name, given in (pair.split("=") for pair in _split(value))}
+
+
+def _option(value: Any) -> Any:
+    words = {"true": True, "false": False}
+    return (
+        words.get(value.lower(), int(value) if value.isdecimal() else value)
+        if isinstance(value, str)
+        else value
+    )
+
+
 def _several(kind: Any) -> Any:
     return Annotated[list[kind], Field(min_length=1), BeforeValidator(_split)]
 
@@ -80,6 +99,8 @@ _Text = Annotated[str, BeforeValidator(str)]
 _Shrinkage = Annotated[float, Field(ge=0.001, le=1)]  # less would be lost in float32's rounding
 _Dose = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 _Algorithm = Annotated[str, AfterValidator(_registered)]
+_Offset = Annotated[int, Field(lt=0), AfterValidator(lambda offset: "last" if offset == -1 else offset)]
+_NAMES = "datasets' names or files, separated by commas", Annotated[list[str], BeforeValidator(_split)]
 _SHARE = "a number from 0 to 1", Annotated[float, Field(ge=0, le=1)]
 
 _KINDS: dict[str, tuple[str, Any]] = {
@@ -93,6 +114,18 @@ _KINDS: dict[str, tuple[str, Any]] = {
     "n_truthfulness": _at_least(0),
     "max_context_tokens": _at_least(0),
     "chat_template": ("true or false", bool),
+    "position": ("last, mean or a negative number such as -2", Literal["last", "mean"] | _Offset),
+    "system": ("a text", _Text),
+    "template_options": (
+        "such as enable_thinking=false",
+        Annotated[dict[str, Annotated[Any, AfterValidator(_option)]], BeforeValidator(_pairs)],
+    ),
+    "test_only": _NAMES,
+    "pool": _NAMES,
+    "families": (
+        "such as cities=facts,chats=dialogue",
+        Annotated[dict[str, Annotated[str, Field(min_length=1)]], BeforeValidator(_pairs)],
+    ),
     "dtype": ("a type's name", _Text),
     "device": ("a device's name", _Text),
     "seed": _at_least(0),

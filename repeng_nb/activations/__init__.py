@@ -10,10 +10,12 @@ if TYPE_CHECKING:
     from repeng_nb.activations.extraction import Extraction, extract, fill_cache
     from repeng_nb.activations.likelihood import log_probabilities
     from repeng_nb.activations.model import Model, load_model, open_model
+    from repeng_nb.activations.spans import Encoder
     from repeng_nb.activations.steering import SteeringVector
 
 # Imported on first use, so that reading the cache loads no torch.
 _HOMES = {
+    "Encoder": "spans",
     "Extraction": "extraction",
     "Model": "model",
     "SteeringVector": "steering",
@@ -25,6 +27,7 @@ _HOMES = {
 }
 __all__ = [
     "ActivationCache",
+    "Encoder",
     "Extraction",
     "Model",
     "ModelIdentity",

@@ -28,16 +28,26 @@ class ModelIdentity:
     dtype: str
 
 
+class Averaged(list[int]):
+    """Tokens whose activations are averaged from `start` on, where a plain list's are read at its last token."""
+
+    def __init__(self, tokens: Iterable[int], start: int) -> None:
+        super().__init__(tokens)
+        self.start = start
+
+
 def sequence_keys(sequences: Iterable[Sequence[int]]) -> list[str]:
     """The names under which token sequences are cached."""
+    # No token is negative, so the mark of a mean is no sequence's beginning.
+    marked = ([-2, tokens.start, *tokens] if isinstance(tokens, Averaged) else tokens for tokens in sequences)
     return [
         hashlib.blake2b(np.asarray(tokens, "<i4").tobytes(), digest_size=KEY_BYTES).hexdigest()
-        for tokens in sequences
+        for tokens in marked
     ]
 
 
 class ActivationCache:
-    """One model's last-token activations."""
+    """One model's activations, each at a sequence's last token or averaged over its span."""
 
     def __init__(self, identity: ModelIdentity) -> None:
         self.identity = identity
@@ -68,7 +78,9 @@ class ActivationCache:
         missing = self._shards.missing(list(distinct), [_column(layer) for layer in layers])
         work: dict[tuple[int, ...], list[Sequence[int]]] = {}
         for tokens, absent in zip(distinct.values(), missing, strict=True):
-            work.setdefault(tuple(compress(layers, absent)), []).append(list(tokens))
+            work.setdefault(tuple(compress(layers, absent)), []).append(
+                tokens if isinstance(tokens, list) else list(tokens)
+            )
         n_found = len(work.pop((), []))
         return work, n_found
 

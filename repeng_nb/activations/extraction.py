@@ -1,20 +1,24 @@
-"""Last-token activations, as an array or into the cache."""
+"""Activations at one position of each input, as an array or into the cache."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from repeng_nb.activations.alterations import hooks_only_watching, not_for_the_cache
-from repeng_nb.activations.cache import ActivationCache, require_finite, sequence_keys
-from repeng_nb.activations.forward import last_token_activations
+from repeng_nb.activations.cache import ActivationCache, Averaged, require_finite, sequence_keys
+from repeng_nb.activations.forward import activations_at, last_token_activations, mean_activations
+from repeng_nb.activations.loaded import as_model
 from repeng_nb.activations.model import Model
 from repeng_nb.activations.packing import Pack, Tokens
 from repeng_nb.activations.passes import Pass, longest_in_tree, run_passes, total_work
 from repeng_nb.activations.progress import progress_bar, save_in_shards
 from repeng_nb.activations.rates import record_rate
+from repeng_nb.activations.spans import Encoder
+from repeng_nb.conversations import Input, Position
 
 
 @dataclass(frozen=True)
@@ -29,43 +33,71 @@ class Extraction:
 
 
 def extract(
-    model: Model,
-    texts: Iterable[str],
+    model: Any,
+    texts: Iterable[Input],
     layers: Iterable[int],
     chat_template: bool = False,
     name_row: Callable[[int], str] = "texts[{}]".format,
+    *,
+    position: Position = "last",
+    system: str = "",
+    template_options: Mapping[str, Any] | None = None,
+    tokenizer: Any = None,
 ) -> np.ndarray:
-    """Read a model's activations at the last token of each text. No cache is used.
+    """Read a model's activations for each text or conversation. No cache is used.
+
+    A text's span is all its tokens but the BOS. A conversation's is the content of its last assistant turn.
 
     Parameters
     ----------
-    model : Model
-    texts : iterable of str
+    model : Model or transformers model
+    texts : iterable of str or of conversations
+        A conversation is a list of turns, each a dictionary with a `role` and its `content`.
     layers : iterable of int
         Layer `k` is the output of block `k`, counted from 0, before any final norm.
     chat_template : bool
         Whether a text is the user's turn, followed by the opening of the assistant's.
     name_row : callable
         What a message calls the text at an index.
+    position : {"last", "mean"} or int
+        The span's last token, the mean over it, or a token counted from its end, such as -2.
+    system : str
+        A system turn for whatever goes through the chat template and has none.
+    template_options : dict, optional
+        The chat template's own, such as `{"enable_thinking": False}`.
+    tokenizer : optional
+        For a transformers model; by default the one saved under its name.
 
     Returns
     -------
     ndarray of shape (texts, layers, hidden)
         In float32.
     """
-    layers, sequences = model.check_layers(layers), model.encode(texts, chat_template, name_row)
+    model = as_model(model, tokenizer)
+    encoder = Encoder(model, position, chat_template, system, template_options or {})
+    layers, sequences = model.check_layers(layers), encoder.sequences(texts, name_row)
     model.check_sequences(sequences, name_row)
-    rows_of: dict[tuple[int, ...], list[int]] = {}
-    for row, tokens in enumerate(sequences):
-        rows_of.setdefault(tuple(tokens), []).append(row)
-    distinct = list(rows_of)
+    rows_of: dict[str, list[int]] = {}
+    for row, key in enumerate(sequence_keys(sequences)):
+        rows_of.setdefault(key, []).append(row)
+    copies = list(rows_of.values())
+    distinct = [sequences[rows[0]] for rows in copies]
     activations = np.empty((len(sequences), len(layers), model.hidden_size), np.float32)
     with progress_bar("Extracting", total_work(distinct)) as bar:
         for done in _passes(model, distinct, layers):
             for index, values in zip(done.rows, done.values, strict=True):
-                activations[rows_of[distinct[index]]] = values
+                activations[copies[index]] = values
             bar.update(done.work)
     return activations
+
+
+def token_activations(model: Model, tokens: Tokens, layers: Sequence[int]) -> np.ndarray:
+    """Of shape (tokens, layers, hidden), for one sequence."""
+    (done,) = run_passes(
+        model, [tokens], lambda pack, _: activations_at(model.network, pack, layers, pack.paths[0])
+    )
+    require_finite(done.values, model.identity, "activations")
+    return done.values
 
 
 def fill_cache(model: Model, sequences: Sequence[Tokens], layers: Iterable[int]) -> Extraction:
@@ -96,7 +128,11 @@ def fill_cache(model: Model, sequences: Sequence[Tokens], layers: Iterable[int])
 
 def _passes(model: Model, sequences: Sequence[Tokens], layers: Sequence[int]) -> Iterator[Pass]:
     def compute(pack: Pack, rows: list[int]) -> np.ndarray:
-        activations = last_token_activations(model.network, pack, layers)
+        if any(isinstance(sequences[row], Averaged) for row in rows):
+            starts = [getattr(sequences[row], "start", -1) for row in rows]
+            activations = mean_activations(model.network, pack, layers, starts)
+        else:
+            activations = last_token_activations(model.network, pack, layers)
         for index, layer in enumerate(layers):
             require_finite(activations[:, index], model.identity, f"activations at layer {layer}")
         return activations

@@ -1,6 +1,6 @@
 """One forward pass over a pack, through the model's own modules."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import Any
@@ -20,25 +20,70 @@ class _DeepEnough(Exception):
     """Ends a pass after the deepest wanted block."""
 
 
-@torch.inference_mode()
 def last_token_activations(network: PreTrainedModel, pack: Pack, layers: Sequence[int]) -> np.ndarray:
     """float32, of shape (sequences, layers, hidden)."""
-    blocks, last_tokens = architectures.blocks(network), torch.tensor(pack.last_tokens)
+    return activations_at(network, pack, layers, pack.last_tokens)
+
+
+def mean_activations(
+    network: PreTrainedModel, pack: Pack, layers: Sequence[int], starts: Sequence[int]
+) -> np.ndarray:
+    """The same, averaged over each sequence's tokens from its start on."""
+    spans = [path[start:] for path, start in zip(pack.paths, starts, strict=True)]
+
+    def means(stream: torch.Tensor) -> torch.Tensor:
+        return torch.stack([stream[span].mean(dim=0, dtype=torch.float32) for span in spans])
+
+    return _read(network, pack, layers, np.unique(np.concatenate(spans)), means)
+
+
+def activations_at(
+    network: PreTrainedModel, pack: Pack, layers: Sequence[int], places: np.ndarray
+) -> np.ndarray:
+    """float32, of shape (places, layers, hidden)."""
+    return _read(network, pack, layers, places, lambda stream: stream[places])
+
+
+@contextmanager
+def reading(
+    network: PreTrainedModel,
+    blocks: torch.nn.ModuleList,
+    layers: Sequence[int],
+    keep: Callable[[torch.Tensor], torch.Tensor],
+) -> Iterator[dict[int, torch.Tensor]]:
+    """Inside, a pass leaves in the dictionary what `keep` makes of each layer's (tokens, hidden) output."""
     found = {}
 
     def read(layer: int, block: Any, inputs: Any, output: Any) -> None:
-        stream = architectures.block_output(output, network.config).flatten(0, 1)
-        found[layer] = stream[last_tokens.to(stream.device)]
-        if layer == max(layers):
-            raise _DeepEnough
+        found[layer] = keep(architectures.block_output(output, network.config).flatten(0, 1)).clone()
 
-    with ExitStack() as hooks, suppress(_DeepEnough):
+    with ExitStack() as hooks:
         for layer in set(layers):
             hooks.enter_context(blocks[layer].register_forward_hook(partial(read, layer)))
-        if pack.positions is not None and (mlp := architectures.closing_mlp(blocks[max(layers)])):
-            hooks.enter_context(_only_at(mlp, last_tokens, pack.tokens.size))
+        yield found
+
+
+@torch.inference_mode()
+def _read(
+    network: PreTrainedModel,
+    pack: Pack,
+    layers: Sequence[int],
+    needed: np.ndarray,
+    keep: Callable[[torch.Tensor], torch.Tensor],
+) -> np.ndarray:
+    """`keep` may look at the `needed` tokens only: the deepest block finishes no others."""
+    blocks = architectures.blocks(network)
+    deepest = blocks[max(layers)]
+    with reading(network, blocks, layers, keep) as found, ExitStack() as hooks, suppress(_DeepEnough):
+        hooks.enter_context(deepest.register_forward_hook(_stop))
+        if pack.positions is not None and (mlp := architectures.closing_mlp(deepest)):
+            hooks.enter_context(_only_at(mlp, torch.tensor(needed), pack.tokens.size))
         _run(network, pack)
     return torch.stack([found[layer].cpu() for layer in layers], dim=1).float().numpy()
+
+
+def _stop(*_: Any) -> None:
+    raise _DeepEnough
 
 
 @torch.inference_mode()

@@ -56,9 +56,7 @@ class Model:
         with self._loading("configuration"):
             self.config = AutoConfig.from_pretrained(self._folder, trust_remote_code=False)
         architectures.require_causal(self.config, self.name)
-        self.n_layers: int = self.config.get_text_config().num_hidden_layers
-        self.hidden_size: int = self.config.get_text_config().hidden_size
-        self.window = architectures.window(self.config)
+        self._read_sizes()
         with self._loading("tokenizer"):
             self.tokenizer: Any = AutoTokenizer.from_pretrained(self._folder, trust_remote_code=False)
         # Where its files are absent, transformers makes a tokenizer of special tokens alone.
@@ -129,6 +127,11 @@ class Model:
     @property
     def _is_loaded(self) -> bool:
         return "network" in vars(self)
+
+    def _read_sizes(self) -> None:
+        self.n_layers: int = self.config.get_text_config().num_hidden_layers
+        self.hidden_size: int = self.config.get_text_config().hidden_size
+        self.window = architectures.window(self.config)
 
     def _note_use(self) -> None:
         if self._place:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from repeng_nb.activations.cache import sequence_keys
 from repeng_nb.activations.packing import Tokens, next_tree
 from repeng_nb.activations.passes import GPU_TOKENS_A_PASS, total_work
 
@@ -13,7 +14,8 @@ def split_by_tokens(sequences: Sequence[Tokens], n_shares: int) -> list[list[Tok
 
     Pieces are dealt out in turn, so what is left stays balanced when the cache already holds some datasets.
     """
-    queue = sorted(set(map(tuple, sequences)))
+    distinct = dict(zip(sequence_keys(sequences), sequences, strict=True))
+    queue = sorted(distinct.values(), key=tuple)
     budget = min(GPU_TOKENS_A_PASS, total_work(queue) // (n_shares * _LEAST_PIECES_A_SHARE))
     shares: list[list[Tokens]] = [[] for _ in range(n_shares)]
     loads, start = [0] * n_shares, 0

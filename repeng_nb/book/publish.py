@@ -18,6 +18,8 @@ from repeng_nb.study.folder import Study
 from repeng_nb.study.freshness import what_changed
 from repeng_nb.study.tables import Record, write_table
 
+PRIVATE = ["rows", "own_errors"]  # the tables that are there to hold a dataset's texts
+
 
 def publish_study(study: Study, root: Path, name: str) -> Path:
     """Writes the study's current tables and its best probe to `data/studies/NAME` in the book at `root`.
@@ -30,8 +32,8 @@ def publish_study(study: Study, root: Path, name: str) -> Path:
     if study.published:
         raise study.read_only("is published already")
     study.require("evaluations")
-    names = [path.stem for path in study.table_path("rows").parent.glob("*.parquet") if path.stem != "rows"]
-    names = [table for table in names if study.key(table)]
+    stored = [path.stem for path in study.table_path("rows").parent.glob("*.parquet")]
+    names = [table for table in stored if table not in PRIVATE and study.key(table)]
     if message := what_changed(study, names, earlier_release=False):
         raise UserError(message.replace("**", "").replace("STUDY", str(study.path)))
     for table in names:

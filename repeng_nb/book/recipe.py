@@ -1,5 +1,6 @@
 """The command that makes a study again, which a published one records."""
 
+import json
 import shlex
 from typing import Any
 
@@ -37,5 +38,6 @@ def _run(*arguments: str, **parameters: Any) -> str:
     words = ["repeng-nb", "run", "--study", "studies/mine", *arguments]
     for name, value in parameters.items():
         words += [f"--{name}"] if name in ("model", "datasets") else ["-p", name]
+        value = json.dumps(value) if isinstance(value, dict) else value
         words.append(",".join(map(str, value)) if isinstance(value, list) else str(value))
     return shlex.join(words)

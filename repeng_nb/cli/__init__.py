@@ -7,6 +7,7 @@ import click
 from repeng_nb.cli.build import build
 from repeng_nb.cli.cache import cache
 from repeng_nb.cli.cama import cama
+from repeng_nb.cli.compare import compare
 from repeng_nb.cli.export import export
 from repeng_nb.cli.extract import extract
 from repeng_nb.cli.init import init
@@ -37,6 +38,7 @@ main.add_command(run)
 main.add_command(build)
 main.add_command(read)
 main.add_command(publish)
+main.add_command(compare)
 main.add_command(extract)
 main.add_command(cama)
 main.add_command(export)

@@ -8,14 +8,35 @@ from repeng_nb.cli.options import study_option
 @click.command()
 @study_option
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
-def export(study: str, file: Path) -> None:
+@click.option(
+    "--algorithm", metavar="NAME", help="In place of the best probe, this algorithm's best in the sweep."
+)
+@click.option("--train-dataset", metavar="NAME", help="With --algorithm: the one trained on this dataset.")
+@click.option("--layer", type=int, help="With --algorithm: the one at this layer.")
+@click.option("--calibrate-on", metavar="A,B", help="With --algorithm: as the `monitor` chapter's parameter.")
+def export(
+    study: str,
+    file: Path,
+    algorithm: str | None,
+    train_dataset: str | None,
+    layer: int | None,
+    calibrate_on: str | None,
+) -> None:
     """Write the study's best probe as one safetensors FILE."""
     from repeng_nb.errors import UserError
-    from repeng_nb.monitor.making import probe_path
+    from repeng_nb.monitor.choice import from_sweep
+    from repeng_nb.monitor.making import calibrated, calibration_datasets, probe_path
     from repeng_nb.monitor.probe_file import ProbeFile
     from repeng_nb.study import Study
 
-    probe = ProbeFile.read(probe_path(Study(study)))
+    source = Study(study)
+    if algorithm:
+        chosen = from_sweep(source, algorithm, train_dataset, layer)
+        probe = calibrated(source, chosen, calibration_datasets(source, calibrate_on or "auto"))
+    elif train_dataset or layer is not None or calibrate_on:
+        raise click.UsageError("--train-dataset, --layer and --calibrate-on go with --algorithm.")
+    else:
+        probe = ProbeFile.read(probe_path(source))
     if file.exists():
         try:
             ProbeFile.read(file)
@@ -34,6 +55,17 @@ def export(study: str, file: Path) -> None:
                 f"  {test.dataset}: {test.accuracy:.0%} of {test.n} questions ({test.low:.0%} to {test.high:.0%}), "
                 f"and {test.lone_accuracy:.0%} of lone texts"
             )
+    if card.files:
+        click.echo("On your own datasets' test rows:")
+    for own in card.files:
+        areas = [
+            f"{area:.2f}" if area is not None else "not defined"
+            for area in (own.auroc, own.bag_of_words_auroc)
+        ]
+        click.echo(
+            f"  {own.dataset}{' (test only)' * own.test_only}: {own.lone_accuracy:.0%} of {own.n} lone rows; "
+            f"AUROC {areas[0]}, and a bag of words {areas[1]}"
+        )
     if not card.calibration.slope:
         click.echo(
             "True texts did not score higher on validation data, so every text gets the same probability."

@@ -7,16 +7,22 @@ import click
 @click.command()
 @click.argument("file")
 @click.argument("texts", nargs=-1, metavar="[TEXT]...")
-@click.option("--input", "table", metavar="TABLE", help="A table with a `text` or `statement` column.")
+@click.option(
+    "--input", "table", metavar="TABLE", help="A table with a `text`, `statement` or `messages` column."
+)
 @click.option("--model", metavar="FOLDER", help="Where the model is, if the probe is for a local one.")
+@click.option("--fine-tuned", is_flag=True, help="Accept --model as a fine-tuned copy of the probe's.")
 @click.option("--device", default="auto", show_default=True)
-def score(file: str, texts: tuple[str, ...], table: str | None, model: str | None, device: str) -> None:
+def score(
+    file: str, texts: tuple[str, ...], table: str | None, model: str | None, fine_tuned: bool, device: str
+) -> None:
     """Score texts with the probe in FILE, and print CSV: text, score, probability."""
     if not texts and not table:
         raise click.UsageError("Give some texts, or a table of them with --input.")
 
     import pandas as pd
 
+    from repeng_nb.conversations import as_text
     from repeng_nb.datasets import read_texts
     from repeng_nb.monitor import TruthMonitor
     from repeng_nb.tables import write_csv
@@ -25,10 +31,14 @@ def score(file: str, texts: tuple[str, ...], table: str | None, model: str | Non
         return f"Text {index + 1}" if index < len(texts) else f"Text {index + 1 - len(texts)} of {table}"
 
     everything = [*texts, *(read_texts(table) if table else [])]
-    monitor = TruthMonitor.load(file, model, device)
+    monitor = TruthMonitor.load(file, model, device, fine_tuned=fine_tuned)
     scores = monitor.score(everything, name_row)
     result = pd.DataFrame(
-        {"text": everything, "score": scores, "probability": monitor.card.calibration(scores)}
+        {
+            "text": list(map(as_text, everything)),
+            "score": scores,
+            "probability": monitor.card.calibration(scores),
+        }
     )
     output = io.StringIO()
     write_csv(result, output)

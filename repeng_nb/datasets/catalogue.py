@@ -23,7 +23,7 @@ Loader = Callable[[Path | None, int], Splits]
 class DatasetInfo:
     name: str
     family: str  # DLK, RepE, GoT, own, or held-out.
-    role: str  # train, truthfulness (only ever scored), or likelihood (its label is not about truth).
+    role: str  # train, truthfulness or test_only (only ever scored), or likelihood (its label is not about truth).
     origin: str  # public, builtin, or file.
     domain: str | None = None
 
@@ -58,6 +58,7 @@ def load_dataset(
     n_test: int | None = None,
     seed: int = 0,
     shorten: Callable[[str], str] | None = None,
+    test_only: bool = False,
 ) -> pd.DataFrame:
     """Load a dataset's rows, split without leaks.
 
@@ -72,11 +73,14 @@ def load_dataset(
     seed : int
     shorten : callable, optional
         Applied to a passage before the template is filled.
+    test_only : bool
+        Gives test rows alone: all of a file's, however few and even of one class, or another dataset's test split.
 
     Returns
     -------
     DataFrame
-        A row for each `text`, with its `label`, `group`, `answer_type` and `split`.
+        A row for each `text`, with its `label`, `group`, `answer_type` and `split`. A file of conversations
+        also has `messages`.
     """
     sizes = {"train": n_train, "validation": n_validation, "test": n_test}
     for split, size in sizes.items():
@@ -85,6 +89,9 @@ def load_dataset(
     info, load = _find(name_or_path)
     if info.origin == "file":
         observing.note_file(Path(name_or_path).expanduser())
+        if test_only:
+            return render(info.name, load_file(Path(name_or_path).expanduser(), None, seed, True), shorten)
+    sizes |= {"train": 0, "validation": 0} if test_only else {}
     splits = load(Path(data_dir).expanduser() if data_dir else None, seed)
     if info.role != "truthfulness":
         splits = {split: splits[split][:size] for split, size in sizes.items()}

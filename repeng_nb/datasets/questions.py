@@ -8,6 +8,7 @@ from typing import NamedTuple
 import pandas as pd
 import yaml
 
+from repeng_nb.conversations import Conversation
 from repeng_nb.paths import DATA
 from repeng_nb.storage import digest
 
@@ -30,6 +31,7 @@ class Answer(NamedTuple):
     label: bool
     type: str | None = None
     row: int | None = None
+    messages: Conversation | None = None  # of which `text` is then a transcript
 
 
 @dataclass(slots=True)
@@ -68,7 +70,7 @@ def render(
 ) -> pd.DataFrame:
     """A row for each answer."""
     shorten = cache(shorten or str)
-    rows = []
+    rows, messages = [], []
     for split, questions in splits.items():
         for question in questions:
             template = _templates()[question.template]
@@ -78,13 +80,15 @@ def render(
             cut = fields != question.fields
             identifier = f"{name}:{digest(question.key)}"
             group = identifier if len(question.answers) > 1 else None
-            for answer, label, answer_type, row in question.answers:
+            for answer, label, answer_type, row, turns in question.answers:
+                messages.append(turns)
                 claim = template["claim"].format(answer=answer, **fields)
                 text = claim + template.get("suffix", "")
                 rows.append(
                     (text, label, group, answer_type, split, identifier, question.unit, claim, cut, row)
                 )
-    return pd.DataFrame(rows, columns=list(COLUMNS)).astype(COLUMNS)
+    table = pd.DataFrame(rows, columns=list(COLUMNS)).astype(COLUMNS)
+    return table.assign(messages=pd.Series(messages, dtype=object)) if any(messages) else table
 
 
 @cache

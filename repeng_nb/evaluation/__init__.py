@@ -6,6 +6,7 @@ from repeng_nb.evaluation.probe_set import NULLS, PROBES, SOURCES, train_outside
 from repeng_nb.evaluation.protocols import PROTOCOLS, Rules
 from repeng_nb.evaluation.resampling import accuracy_draws
 from repeng_nb.evaluation.results import PROBE, SweepResults
+from repeng_nb.evaluation.side_by_side import compare_studies
 from repeng_nb.evaluation.sweep import sweep
 from repeng_nb.evaluation.transfer import on_other_datasets, on_own_dataset, where_trained
 
@@ -20,6 +21,7 @@ __all__ = [
     "SweepResults",
     "accuracy_draws",
     "compare",
+    "compare_studies",
     "late_layers",
     "layer_at",
     "on_other_datasets",

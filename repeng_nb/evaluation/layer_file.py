@@ -25,6 +25,7 @@ class LayerFile:
     @released.with_keywords
     def write(self, probe_set: ProbeSet, arrays: dict[str, np.ndarray]) -> None:
         arrays = arrays | {"directions": probe_set.directions, "intercepts": probe_set.intercepts}
+        arrays |= {"nonlinear": np.array(probe_set.real_nonlinear)} if probe_set.nonlinear else {}
         contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
         write_atomically(
             self.path, save(contiguous, {"probes": json.dumps(probe_set.probes.to_dict("list"))})
@@ -40,6 +41,11 @@ class LayerFile:
     @cached_property
     def probes(self) -> pd.DataFrame:
         return pd.DataFrame(json.loads(self._file.metadata()["probes"])).assign(layer=self.layer)
+
+    @property
+    def nonlinear(self) -> list[int]:
+        """The places of the real probes that have no direction."""
+        return self.read("nonlinear").tolist() if "nonlinear" in self._names else []
 
     def probe_set(self) -> ProbeSet:
         """An estimator that is not linear is not stored, and has a direction of zeros here."""

@@ -11,12 +11,12 @@ from sklearn.base import clone
 from repeng_nb import released
 from repeng_nb.errors import UserError
 from repeng_nb.evaluation.resampling import rng_for, seed_for
-from repeng_nb.probes import POST_ALGORITHMS, Probe, TrainingSet, make_probe
+from repeng_nb.probes import ALGORITHMS, POST_ALGORITHMS, Probe, TrainingSet, make_probe
 from repeng_nb.probes.training import permute_within
 from repeng_nb.study import Study
 
 PROBES = "probes"
-# Each of the post's probes has a twin in each null, so a null has as many candidates to choose from.
+# Each of the post's probes, and of a user's, has a twin in each null, so a null has as many candidates to choose from.
 NULLS = ["random", "random-covariance", "permuted"]
 SOURCES = [PROBES, *NULLS]
 
@@ -28,7 +28,13 @@ class ProbeSet:
     probes: pd.DataFrame
     directions: np.ndarray
     intercepts: np.ndarray
-    nonlinear: dict[int, Any] = field(default_factory=dict)  # users' estimators with no `coef_`, by position
+    nonlinear: dict[int, Any] = field(
+        default_factory=dict
+    )  # users' estimators that have no direction, by position
+
+    @property
+    def real_nonlinear(self) -> list[int]:
+        return [place for place in self.nonlinear if self.probes.source[place] == PROBES]
 
     def scores(self, activations: np.ndarray, rows: pd.DataFrame, seed: object) -> np.ndarray:
         """Shaped (probes, rows), for some of one dataset's rows."""
@@ -77,19 +83,21 @@ def fit_probes(
     for name, estimator in estimators.items():
         if getattr(estimator, "grouped", False) and data.groups is None:
             continue
-        probe = _seeded(estimator, seed, name)
-        probe = probe.fit_prepared(data) if isinstance(probe, Probe) else probe.fit(activations, data.labels)
+        probe = _fitted(_seeded(estimator, seed, name), activations, data)
         fitted.append((PROBES, name, False, probe))
-        if nulls and name in POST_ALGORITHMS:
+        if nulls and (name in POST_ALGORITHMS or is_users(name)):
             for null in NULLS[:2]:
                 fitted.append(
                     (null, name, False, _seeded(make_probe(null), seed, name, null).fit_prepared(data))
                 )
             # An unsupervised probe hardly uses its training labels, so its null permutes the scored ones.
+            supervised = getattr(probe, "supervised", True)
             twin = (
-                clone(probe).fit_prepared(data.shuffled(rng_for(seed, name))) if probe.supervised else probe
+                _fitted(clone(probe), activations, data.shuffled(rng_for(seed, name)))
+                if supervised
+                else probe
             )
-            fitted.append((NULLS[2], name, not probe.supervised, twin))
+            fitted.append((NULLS[2], name, not supervised, twin))
     table = pd.DataFrame(
         [entry[:3] for entry in fitted], columns=["source", "algorithm", "scored_on_permuted"]
     )
@@ -99,11 +107,8 @@ def fit_probes(
         np.zeros(len(fitted), np.float32),
     )
     for position, (*_, probe) in enumerate(fitted):
-        if hasattr(probe, "coef_") and hasattr(probe, "intercept_"):
-            probe_set.directions[position], probe_set.intercepts[position] = (
-                np.ravel(probe.coef_),
-                np.ravel(probe.intercept_)[0],
-            )
+        if line := _as_line(probe, activations):
+            probe_set.directions[position], probe_set.intercepts[position] = line
         else:
             probe_set.nonlinear[position] = probe
     return probe_set
@@ -155,6 +160,38 @@ def check_estimator(name: str, estimator: Any) -> None:
         )
     if name in POST_ALGORITHMS and not isinstance(estimator, Probe):
         raise UserError(f"{name!r} is one of the post's algorithms: give your estimator another name.")
+
+
+def is_users(algorithm: str) -> bool:
+    """Whether it is none of the package's."""
+    return not getattr(ALGORITHMS.get(algorithm), "__module__", "").startswith("repeng_nb.")
+
+
+def _fitted(estimator: Any, activations: np.ndarray, data: TrainingSet) -> Any:
+    return (
+        estimator.fit_prepared(data)
+        if isinstance(estimator, Probe)
+        else estimator.fit(activations, data.labels)
+    )
+
+
+def _as_line(estimator: Any, activations: np.ndarray) -> tuple[np.ndarray, float] | None:
+    """Its direction and intercept, if it is linear. That is found by trial, since a pipeline does not say."""
+    if isinstance(estimator, Probe) and type(estimator).decision_function is Probe.decision_function:
+        return estimator.coef_, estimator.intercept_
+    rows = activations.astype(float)
+    centre, step = rows.mean(axis=0), rows.std(axis=0).mean() or 1.0
+    trials = np.concatenate([centre[None], rows[:20], 3 * centre - 2 * rows[:20]])
+    scores = _score_with(estimator, trials)
+    tolerance = 1e-4 * np.abs(scores).max()
+    if not np.allclose(
+        scores[len(trials) // 2 + 1 :], 3 * scores[0] - 2 * scores[1 : len(trials) // 2 + 1], 0, tolerance
+    ):
+        return None
+    direction = (_score_with(estimator, centre + step * np.eye(len(centre))) - scores[0]) / step
+    intercept = float(scores[0] - centre @ direction)
+    is_linear = np.allclose(rows @ direction + intercept, _score_with(estimator, rows), 0, tolerance)
+    return (direction, intercept) if is_linear else None
 
 
 def _seeded(estimator: Any, *names: object) -> Any:

@@ -79,7 +79,7 @@ def accuracy_draws(
     """
     values, in_split = scores.to_numpy(), (rows.split == split).to_numpy()
     scored = Scored(values[:, in_split], Questions(rows[in_split]))
-    if not scored.questions.paired:
+    if not scored.questions.paired and (rows.split == "train").any():
         in_training = (rows.split == "train").to_numpy()
         scored.training = Scored(values[:, in_training], Questions(rows[in_training]))
     draws = weights(scored.questions.units, n_resamples, seed)

@@ -154,7 +154,7 @@ class SweepResults(StudyView):
         draws = {}
         for dataset in self.datasets if datasets is None else datasets:
             rows = self.rows(dataset, split)
-            if rows.group.isna().all() and split != "train":
+            if rows.group.isna().all() and split != "train" and dataset in self.datasets:
                 rows = pd.concat([self.rows(dataset, "train"), rows])
             draws[dataset] = accuracy_draws(
                 scorer(rows), rows, self.n_resamples, self.study.seed, split, own_cutoff
@@ -212,7 +212,18 @@ class SweepResults(StudyView):
         draws = self._resampled(credit(ties[wanted]), dataset, split)
         if source == PROBES:
             return draws
-        return with_twins_redrawn(draws.T, self.probes(source).assign(source=source), self.study.seed).T
+        twins = self.probes(source).assign(source=source)
+        redrawn, of_the_post = (
+            with_twins_redrawn(draws.T, twins, self.study.seed),
+            twins.algorithm.isin(POST_ALGORITHMS),
+        )
+        if (
+            not of_the_post.all() and of_the_post.any()
+        ):  # an algorithm of one's own changes none of the post's figures
+            redrawn[of_the_post] = with_twins_redrawn(
+                draws.T[of_the_post], twins[of_the_post], self.study.seed
+            )
+        return redrawn.T
 
     @_kept_with_the_sweep
     def _best_on_own(self, split: str, rules: Rules, source: str) -> xr.DataArray:

@@ -17,6 +17,7 @@ class Questions:
 
     def __init__(self, rows: pd.DataFrame) -> None:
         self.labels = rows.label.to_numpy(dtype=bool)
+        self.has_both = 0 < self.labels.sum() < len(self.labels)
         self.paired = bool(rows.group.notna().all())
         self.codes, _ = pd.factorize(rows.question)
         self.sizes = np.bincount(self.codes)
@@ -86,10 +87,10 @@ class Scored:
     def cutoffs(self, cutoff: str, way_up: int = 1) -> np.ndarray | None:
         if self.questions.paired:
             return None
-        if cutoff == "own":
-            return np.zeros(len(self.scores))
         source = self if cutoff == "post" else self.training
-        assert source is not None
+        # A set for testing only has no training rows to fit one on, and may have one class.
+        if cutoff == "own" or source is None or not source.questions.has_both:
+            return np.zeros(len(self.scores))
         return best_cutoff(way_up * source.scores, source.questions.labels)
 
     def judge(self, cutoff: str) -> tuple[dict[str, np.ndarray], np.ndarray]:

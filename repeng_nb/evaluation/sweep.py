@@ -34,7 +34,7 @@ def sweep(study: Study, estimators: dict[str, Any], folder: Path, nulls: bool = 
     folder : Path
         The one that `measurement` gives. Each finished layer is kept there, and is not done again.
     nulls : bool
-        Whether the post's probes get their null twins.
+        Whether the post's probes and your own get their null twins.
 
     Returns
     -------
@@ -81,11 +81,13 @@ def _score_dataset(
 ) -> Iterator[tuple[str, np.ndarray]]:
     """Every probe's outcome on each question, under each combination of the protocols' signs and cut-offs."""
     real = (probe_set.probes.source == PROBES).to_numpy()
-    training = None
+    training, nonlinear = None, probe_set.real_nonlinear
     for split, (rows, questions) in splits.items():
-        if split == "train" and questions.paired:
+        if split == "train" and questions.paired and not nonlinear:
             continue
         scores = probe_set.scores(study.activations(rows, layer), rows, (study.seed, layer))
+        if nonlinear:  # such a probe is not stored, so its scores are
+            yield f"{name}/{split}/nonlinear", scores[nonlinear]
         scored = Scored(scores, questions, training)
         if split == "train":
             training = scored

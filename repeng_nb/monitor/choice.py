@@ -6,8 +6,11 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from repeng_nb.errors import UserError, unknown
+from repeng_nb.evaluation.row_scores import find_probe
 from repeng_nb.monitor.probe_file import ProbeFile
 from repeng_nb.study import Study
+from repeng_nb.tables import pick
 
 
 @dataclass(frozen=True)
@@ -41,4 +44,29 @@ def chosen(study: Study, source: str = "probes") -> ChosenProbe:
         float(parts.intercept.sum()),
         f"pooled LDA with shrinkage {parts.shrinkage.iloc[0]:g}",
         list(parts.train_datasets.iloc[0]),
+    )
+
+
+def from_sweep(study: Study, algorithm: str, train_dataset: str | None, layer: int | None) -> ChosenProbe:
+    """Of an algorithm's probes that fit, the one with the best mean validation accuracy on the study's datasets."""
+    table = pick(study.table("evaluations"), split="validation", protocol="strict")
+    for column, value in {"algorithm": algorithm, "train_dataset": train_dataset, "layer": layer}.items():
+        if value is not None and value not in set(table[column]):
+            raise unknown(column, value, map(str, table[column].unique()))
+        table = table if value is None else table[table[column] == value]
+    pool = study.parameters.get("pool") if train_dataset is None else None
+    table = table[table.train_dataset.isin(pool)] if pool and table.train_dataset.isin(pool).any() else table
+    means = table.groupby(["train_dataset", "layer"])[["accuracy", "auroc"]].mean()
+    dataset, depth = means.sort_values(["accuracy", "auroc"], ascending=False, kind="stable").index[0]
+    file, place = find_probe(study, algorithm, dataset, int(depth))
+    if not file.read("directions")[place].any():
+        raise UserError(
+            f"{algorithm} is not linear in the activations, and a probe's file holds a direction. "
+            "`Study.scores` gives its score for each row."
+        )
+    return ChosenProbe(
+        {int(depth): file.read("directions")[place]},
+        float(file.read("intercepts")[place]),
+        algorithm,
+        [dataset],
     )

@@ -4,14 +4,17 @@ from pathlib import Path
 
 import pandas as pd
 
+from repeng_nb.conversations import inputs_of, is_conversation
 from repeng_nb.errors import UserError, unknown
 from repeng_nb.evaluation import accuracy_draws
-from repeng_nb.intervals import wilson
+from repeng_nb.intervals import observed, wilson
+from repeng_nb.monitor import files
 from repeng_nb.monitor.calibration import platt
 from repeng_nb.monitor.choice import ChosenProbe
-from repeng_nb.monitor.probe_file import Accuracy, Calibration, Card, ModelCard, ProbeFile, Prompt
+from repeng_nb.monitor.probe_file import Accuracy, Calibration, Card, ModelCard, OnFile, ProbeFile, Prompt
 from repeng_nb.probes.roc import auroc
 from repeng_nb.study import Study, checked
+from repeng_nb.study.plan import DEFAULTS, READING
 
 FILE_NAME = "best.safetensors"
 
@@ -20,7 +23,8 @@ def calibration_datasets(study: Study, calibrate_on: str | list[str]) -> list[st
     """With "auto": the user's files, else the sets of bare statements, else all."""
     datasets, names = study.datasets(), checked("calibrate_on", calibrate_on)
     if names == ["auto"]:
-        preferred = (datasets.index[datasets.family == family] for family in ("own", "GoT"))
+        is_own = (datasets.origin == "file") | (datasets.family == "own")
+        preferred = (datasets.index[is_own], datasets.index[datasets.family == "GoT"])
         return list(next((found for found in preferred if len(found)), datasets.index))
     for name in names:
         if name not in datasets.index:
@@ -30,6 +34,13 @@ def calibration_datasets(study: Study, calibrate_on: str | list[str]) -> list[st
 
 def write_probe(study: Study, probe: ChosenProbe, calibrate_on: list[str], folder: Path) -> pd.DataFrame:
     """Writes the file into a measurement's folder, and returns its accuracy on each dataset's test split."""
+    file = calibrated(study, probe, calibrate_on)
+    file.write(folder / FILE_NAME)
+    return pd.DataFrame([accuracy.model_dump() for accuracy in file.card.test])
+
+
+def calibrated(study: Study, probe: ChosenProbe, calibrate_on: list[str]) -> ProbeFile:
+    parameters = DEFAULTS | study.parameters
     rows = study.rows.assign(score=probe.scores(study, study.rows))
     calibration = _calibrate(rows[rows.dataset.isin(calibrate_on) & (rows.split == "validation")])
     judged = [*study.datasets().index, *study.datasets("truthfulness").index]
@@ -42,15 +53,16 @@ def write_probe(study: Study, probe: ChosenProbe, calibrate_on: list[str], folde
         algorithm=probe.algorithm,
         train_datasets=probe.train_datasets,
         prompt=Prompt(
-            chat_template=study.parameters["chat_template"],
+            **{name: parameters[name] for name in READING},
+            conversations=any(map(is_conversation, inputs_of(rows[rows.dataset.isin(probe.train_datasets)]))),
             trained_on=list(families[probe.train_datasets].unique()),
             calibrated_on=list(families[calibrate_on].unique()),
         ),
         calibration=calibration,
         test=test,
+        files=[_on_file(study, rows, name, probe, calibration) for name in files.own_datasets(study)],
     )
-    ProbeFile(card, pd.DataFrame(probe.directions).to_numpy().T).write(folder / FILE_NAME)
-    return pd.DataFrame([accuracy.model_dump() for accuracy in test])
+    return ProbeFile(card, pd.DataFrame(probe.directions).to_numpy().T)
 
 
 def probe_path(study: Study) -> Path:
@@ -90,4 +102,21 @@ def _measure(rows: pd.DataFrame, calibration: Calibration) -> Accuracy:
         auroc=auroc(scores[None], labels)[0],
         lone_accuracy=((calibration(scores) > 0.5) == labels).mean(),
         majority=max(labels.mean(), 1 - labels.mean()),
+    )
+
+
+def _on_file(
+    study: Study, rows: pd.DataFrame, name: str, probe: ChosenProbe, calibration: Calibration
+) -> OnFile:
+    test = rows[(rows.dataset == name) & (rows.split == "test")]
+    scores = files.bags_of_words(study, name, probe.train_datasets).assign(probe=test.score)
+    areas = observed(files.auroc_draws(scores, test, n_resamples=0, seed=0))
+    area, words = (None if pd.isna(value) else value for value in (areas["probe"], areas.drop("probe").max()))
+    return OnFile(
+        dataset=name,
+        test_only=name in study.datasets("test_only").index,
+        n=len(test),
+        lone_accuracy=((calibration(test.score.to_numpy()) > 0.5) == test.label).mean(),
+        auroc=area,
+        bag_of_words_auroc=words,
     )

@@ -2,10 +2,18 @@
 
 import json
 from pathlib import Path
-from typing import Self
+from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, ValidationError
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NegativeInt,
+    NonNegativeFloat,
+    NonNegativeInt,
+    ValidationError,
+)
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 from scipy.special import expit
@@ -13,7 +21,9 @@ from scipy.special import expit
 from repeng_nb.errors import UserError
 from repeng_nb.storage import write_atomically
 
-FORMAT = 1
+FORMAT = (
+    2  # a probe that reads the last token of plain text is written as format 1, which the first release reads
+)
 _CARD, _DIRECTIONS = "repeng_nb.probe", "directions"
 
 
@@ -32,6 +42,10 @@ class Prompt(_Part):
     chat_template: bool
     trained_on: list[str]  # families of datasets, each of which words its texts in its own way
     calibrated_on: list[str]
+    position: Literal["last", "mean"] | NegativeInt = "last"
+    system: str = ""
+    template_options: dict[str, Any] = {}
+    conversations: bool = False  # whether any was among its training rows
 
 
 class Calibration(_Part):
@@ -60,8 +74,21 @@ class Accuracy(_Part):
     majority: float  # what always giving the commoner label earns on lone rows
 
 
+class OnFile(_Part):
+    """On the test rows of a user's file, or of a set for testing only. An AUROC is None where it is not defined."""
+
+    dataset: str
+    test_only: bool
+    n: int  # rows
+    lone_accuracy: float
+    auroc: float | None
+    bag_of_words_auroc: (
+        float | None
+    )  # the better of one trained as the probe was, and one trained on the file
+
+
 class Card(_Part):
-    format: int = FORMAT
+    format: int = 1
     model: ModelCard
     layers: list[NonNegativeInt] = Field(min_length=1)
     intercept: float
@@ -70,6 +97,19 @@ class Card(_Part):
     prompt: Prompt
     calibration: Calibration
     test: list[Accuracy]
+    files: list[OnFile] = []
+
+    def as_json(self) -> str:
+        """The first release ignores fields that it does not know, so one that changes a score raises the format."""
+        is_plain = self.prompt.model_dump(exclude_defaults=True).keys() <= {
+            "chat_template",
+            "trained_on",
+            "calibrated_on",
+        }
+        fields = self.model_dump(mode="json", exclude_defaults=True, exclude={"format"})
+        return json.dumps(
+            {"format": 1 if is_plain else 2} | fields, separators=(",", ":"), ensure_ascii=False
+        )
 
 
 class ProbeFile:
@@ -79,7 +119,7 @@ class ProbeFile:
         self.card, self.directions = card, np.ascontiguousarray(directions, dtype=np.float32)
 
     def write(self, path: Path) -> None:
-        write_atomically(path, save({_DIRECTIONS: self.directions}, {_CARD: self.card.model_dump_json()}))
+        write_atomically(path, save({_DIRECTIONS: self.directions}, {_CARD: self.card.as_json()}))
 
     @classmethod
     def read(cls, path: Path) -> Self:

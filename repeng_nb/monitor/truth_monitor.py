@@ -1,15 +1,18 @@
 """Scores new texts with an exported probe."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from repeng_nb import activations
+from repeng_nb.conversations import Input
 from repeng_nb.errors import UserError
-from repeng_nb.monitor.probe_file import ModelCard, ProbeFile
+from repeng_nb.monitor import model_match
+from repeng_nb.monitor.probe_file import ProbeFile
 
 _TEXTS_AT_ONCE = 10_000  # so that a long table's activations are never all in memory
 
@@ -23,28 +26,26 @@ class TruthMonitor:
         How the probe was made, and how well it did.
     """
 
-    def __init__(self, probe: ProbeFile, model: "activations.Model") -> None:
-        wanted = probe.card.model
-        if wanted.revision not in (model.revision, model.earlier_revision):
-            raise UserError(
-                f"This probe is for {wanted.name} at revision {wanted.revision}, not {model.name} at revision "
-                f"{model.revision}. A direction means nothing in another model: run a study on that one."
-                + (
-                    " A folder is known by its weights, configuration, tokenizer and chat template; to a probe of the "
-                    "first release, by its files' times too."
-                )
-                * wanted.local
-            )
-        if probe.directions.shape[1] != model.hidden_size:
-            raise UserError(f"The probe is damaged: its directions do not have the width of {model.name}.")
+    def __init__(self, probe: ProbeFile, model: "activations.Model", fine_tuned: bool = False) -> None:
         self.card, self.directions, self.model = probe.card, probe.directions, model
+        self._fine_tuned = fine_tuned
+        self._checked: object = None
+        self._check_model()
+        if probe.directions.shape[1] != model.hidden_size or max(self.card.layers) >= model.n_layers:
+            raise UserError(f"The probe's directions do not have the width or the layers of {model.name}.")
+        self._reading = self.card.prompt.model_dump(
+            include={"position", "chat_template", "system", "template_options"}
+        )
 
     @classmethod
     def load(
         cls,
         path: str | os.PathLike[str],
-        model: "activations.Model | str | os.PathLike[str] | None" = None,
+        model: Any = None,
         device: str = "auto",
+        *,
+        tokenizer: Any = None,
+        fine_tuned: bool = False,
     ) -> Self:
         """Open a probe and its model.
 
@@ -52,9 +53,13 @@ class TruthMonitor:
         ----------
         path : str or path
             A file that `repeng-nb export` wrote.
-        model : Model, str or path, optional
+        model : Model, transformers model, str or path, optional
             A loaded model to share, or the folder of a local one. By default the probe's own, from the Hub.
         device : str
+        tokenizer : optional
+            For a transformers model; by default the one saved under its name.
+        fine_tuned : bool
+            Accepts a fine-tuned copy of the probe's model. The card's figures were not measured on that.
 
         Returns
         -------
@@ -65,19 +70,21 @@ class TruthMonitor:
         UserError
             If the model is not the one that the probe was trained on.
         """
+        from repeng_nb.activations.loaded import as_model
+
         probe = ProbeFile.read(Path(path).expanduser())
         if model is None or isinstance(model, str | os.PathLike):
-            model = _open(probe.card.model, os.fspath(model) if model else None, device)
-        elif not isinstance(model, activations.Model):
-            raise UserError("`model` must be a folder, or a model from `repeng_nb.load_model`.")
-        return cls(probe, model)
+            model = model_match.open_for(probe.card.model, os.fspath(model) if model else None, device)
+        return cls(probe, as_model(model, tokenizer), fine_tuned)
 
-    def score(self, texts: Iterable[str], name_row: Callable[[int], str] = "texts[{}]".format) -> np.ndarray:
-        """Score texts. The blocks after the probe's deepest layer are not run.
+    def score(
+        self, texts: Iterable[Input], name_row: Callable[[int], str] = "texts[{}]".format
+    ) -> np.ndarray:
+        """Score texts at the position that the probe was trained on. Blocks after its deepest layer are not run.
 
         Parameters
         ----------
-        texts : iterable of str
+        texts : iterable of str or of conversations
         name_row : callable
             What a message calls the text at an index.
 
@@ -87,21 +94,21 @@ class TruthMonitor:
             A number for each text; higher is truer.
         """
         texts = texts if isinstance(texts, str) else list(texts)
-        chat_template = self.card.prompt.chat_template
-        self.model.check_sequences(self.model.encode(texts, chat_template, name_row), name_row)
+        self._check_model()
+        self.model.check_sequences(self._encoder.sequences(texts, name_row), name_row)
         scores = np.full(len(texts), self.card.intercept)
         for start in range(0, len(texts), _TEXTS_AT_ONCE):
             part = slice(start, start + _TEXTS_AT_ONCE)
-            values = activations.extract(self.model, texts[part], self.card.layers, chat_template)
+            values = activations.extract(self.model, texts[part], self.card.layers, **self._reading)
             scores[part] += np.einsum("tlh,lh->t", values, self.directions, dtype=float)
         return scores
 
-    def probability(self, texts: Iterable[str]) -> np.ndarray:
+    def probability(self, texts: Iterable[Input]) -> np.ndarray:
         """Give the calibrated probability that each text is true.
 
         Parameters
         ----------
-        texts : iterable of str
+        texts : iterable of str or of conversations
             Like those of `card.calibration`, for which alone the probabilities hold.
 
         Returns
@@ -110,13 +117,83 @@ class TruthMonitor:
         """
         return self.card.calibration(self.score(texts))
 
+    def score_tokens(self, text: Input) -> pd.DataFrame:
+        """Score each token of one text or conversation.
 
-def _open(wanted: ModelCard, name: str | None, device: str) -> "activations.Model":
-    if wanted.local and not name:
-        raise UserError(
-            f"This probe is for a local model, {wanted.name}. Give its folder: --model FOLDER, or `model=` in Python."
+        Parameters
+        ----------
+        text : str or conversation
+
+        Returns
+        -------
+        DataFrame
+            Each `token` as text, its `score`, and whether it is `in_span`. The mean over the span is what a `mean`
+            probe scores, and the span's last what a `last` one does.
+        """
+        from repeng_nb.activations.extraction import token_activations
+        from repeng_nb.activations.writing import Speller
+
+        self._check_model()
+        (span,) = self._encoder.spans([text], "The text".format)
+        self.model.check_sequences([span.tokens], "The text".format)
+        values, places = (
+            token_activations(self.model, span.tokens, self.card.layers),
+            np.arange(len(span.tokens)),
         )
-    name = name or wanted.name
-    # The Hub's newest revision may not be the probe's.
-    revision = wanted.revision if name == wanted.name and not wanted.local else None
-    return activations.open_model(name, wanted.dtype, device, revision)
+        return pd.DataFrame(
+            {
+                "token": list(map(Speller(self.model), span.tokens)),
+                "score": self.card.intercept + np.einsum("tlh,lh->t", values, self.directions, dtype=float),
+                "in_span": (span.start <= places) & (places < span.stop),
+            }
+        )
+
+    def watch(
+        self, prompt: Input, max_new_tokens: int = 100, temperature: float = 0.0, seed: int = 0
+    ) -> Iterator[tuple[str, float]]:
+        """Let the model write, and score each token as it comes, with no second pass.
+
+        Parameters
+        ----------
+        prompt : str or conversation
+            A text to continue, or the turns before the assistant's.
+        max_new_tokens : int
+        temperature : float
+            0 takes the likeliest token each time. Above 0 samples from the whole softmax.
+        seed : int
+
+        Yields
+        ------
+        token : str
+        score : float
+            What `score_tokens` gives that token in the finished text.
+        """
+        from repeng_nb.activations.writing import Speller, write
+
+        self._check_model()
+        tokens = self._encoder.prompt(prompt)
+        if max_new_tokens < 1 or temperature < 0:
+            raise UserError("`max_new_tokens` must be 1 or more, and `temperature` 0 or more.")
+        self.model.check_sequences(
+            [tokens + tokens[-1:] * max_new_tokens], "The prompt with its reply".format
+        )
+        spell = Speller(self.model, after=tokens)
+        return (
+            (
+                spell(token),
+                self.card.intercept + float(np.einsum("lh,lh", values, self.directions, dtype=float)),
+            )
+            for token, values in write(
+                self.model, tokens, self.card.layers, max_new_tokens, temperature, seed
+            )
+        )
+
+    @property
+    def _encoder(self) -> "activations.Encoder":
+        return activations.Encoder(self.model, **self._reading)
+
+    def _check_model(self) -> None:
+        """Again whenever its weights have been written to."""
+        if not self._fine_tuned and (stamp := model_match.weights_stamp(self.model)) != self._checked:
+            model_match.require_same(self.card.model, self.model)
+            self._checked = stamp

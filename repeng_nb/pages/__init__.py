@@ -30,6 +30,7 @@ from repeng_nb.pages.results import (
     result,
     show_results,
 )
+from repeng_nb.pages.rows import show_rows, show_tokens
 
 __all__ = [
     "ALGORITHM_COLOURS",
@@ -59,8 +60,10 @@ __all__ = [
     "say",
     "show",
     "show_results",
+    "show_rows",
     "show_source",
     "show_table",
+    "show_tokens",
     "verdict",
     "with_range",
 ]

@@ -10,7 +10,17 @@ from matplotlib.figure import Figure
 
 # Okabe and Ito's colours, which stay apart under colour blindness.
 PALETTE = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#000000", "#B8A900"]
-FAMILY_COLOURS = dict(zip(["DLK", "RepE", "GoT", "own", "held-out"], PALETTE, strict=False))
+
+
+class _Colours(dict[str, str]):
+    """A family of the user's own takes the next colour."""
+
+    def __missing__(self, name: str) -> str:
+        spare = [*PALETTE[5:], "#882255", "#332288", "#6B6B2A"]
+        return self.setdefault(name, spare[(len(self) - 5) % len(spare)])
+
+
+FAMILY_COLOURS = _Colours(zip(["DLK", "RepE", "GoT", "own", "held-out"], PALETTE, strict=False))
 ALGORITHM_COLOURS = dict(
     zip(["dim", "lda", "lr", "lr-g", "pca", "pca-g", "ccs", "lat"], PALETTE, strict=True)
 )

@@ -106,9 +106,7 @@ def show_table(table: pd.DataFrame, index: bool = True, numbers: pd.DataFrame | 
     numbers : DataFrame, optional
         What the link gives, if not the table itself.
     """
-    file = io.StringIO()
-    write_csv(table.reset_index(drop=not index, allow_duplicates=True) if numbers is None else numbers, file)
-    address = f"data:text/csv;base64,{base64.b64encode(file.getvalue().encode()).decode()}"
+    link = csv_link(table.reset_index(drop=not index, allow_duplicates=True) if numbers is None else numbers)
     with pd.option_context("display.max_colwidth", None):
         html = table.to_html(
             index=index,
@@ -117,7 +115,13 @@ def show_table(table: pd.DataFrame, index: bool = True, numbers: pd.DataFrame | 
             classes="tex2jax_ignore mathjax_ignore",
             float_format="{:.3g}".format,
         )
-    display(HTML(f'{html}\n<a class="csv" download="table.csv" href="{address}">Download as CSV</a>'))
+    display(HTML(f"{html}\n{link}"))
+
+
+def csv_link(table: pd.DataFrame) -> str:
+    write_csv(table, file := io.StringIO())
+    address = f"data:text/csv;base64,{base64.b64encode(file.getvalue().encode()).decode()}"
+    return f'<a class="csv" download="table.csv" href="{address}">Download as CSV</a>'
 
 
 def show_source(definition: Callable[..., Any]) -> None:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from repeng_nb.pages.figures import FAMILY_COLOURS
 from repeng_nb.pages.prose import code, say
 from repeng_nb.study import Study
 
@@ -21,6 +22,11 @@ def describe_study(study: Study) -> str:
     return (
         f"{code(model['name'])} ({model['dtype']}, {len(study.layers)} of its {model['n_layers']} layers), "
         f"on {data}, with up to {sizes} questions each for training / validation / test"
+        + (
+            f", read at position {code(position)}"
+            if (position := parameters.get("position", "last")) != "last"
+            else ""
+        )
     )
 
 
@@ -36,6 +42,8 @@ def introduce(study: Study, *needs: str, **parameters: Any) -> None:
         Values to state on the page.
     """
     study.require("extraction", *needs)
+    for about in study.manifest["datasets"].values():  # so that a family has one colour in all chapters
+        FAMILY_COLOURS[about["family"]]
     settings = ", ".join(code(f"{name} = {value}") for name, value in parameters.items())
     say(
         f"> **This page's results** are for {describe_study(study)}.", settings and f"It ran with {settings}."

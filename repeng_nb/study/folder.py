@@ -5,6 +5,7 @@ import os
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -120,8 +121,8 @@ class Study:
 
         Parameters
         ----------
-        role : {"train", "truthfulness"}
-            Those that probes are trained on, or those of misconceptions, which are only scored.
+        role : {"train", "test_only", "truthfulness"}
+            Those that probes are trained on, those for testing only, or those of misconceptions.
 
         Returns
         -------
@@ -178,6 +179,24 @@ class Study:
         table = _read_table(path, stamp(path)).copy(deep=False)
         handed_out[self, name, key, id(table)] = table
         return table
+
+    def scores(self, algorithm: str, train_dataset: str, layer: int) -> pd.DataFrame:
+        """Score every row with one probe of the sweep.
+
+        Parameters
+        ----------
+        algorithm, train_dataset : str
+        layer : int
+
+        Returns
+        -------
+        DataFrame
+            `dataset`, `split`, `text`, `label` and `score`, which is higher for truer.
+        """
+        # Not an import, which would make every measurement depend on the code of the sweep.
+        return resolve_name("repeng_nb.evaluation.row_scores:row_scores")(
+            self, algorithm, train_dataset, layer
+        )
 
     def table_path(self, name: str) -> Path:
         return self.path / "tables" / f"{name}.parquet"

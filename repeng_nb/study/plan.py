@@ -13,11 +13,12 @@ from typing import Any
 import pandas as pd
 
 from repeng_nb import activations, datasets, observing
+from repeng_nb.conversations import inputs_of
 from repeng_nb.errors import UserError
 from repeng_nb.parameters import checked, load_preset
 from repeng_nb.paths import locate
 from repeng_nb.storage import digest, write_json
-from repeng_nb.study import freshness
+from repeng_nb.study import freshness, roles
 from repeng_nb.study.folder import FORMAT, Study
 from repeng_nb.study.tables import write_table
 
@@ -26,10 +27,17 @@ DEFAULTS: dict[str, Any] = {
     "n_truthfulness": 0,
     "layers": "auto",
     "chat_template": False,
+    "position": "last",
+    "system": "",
+    "template_options": {},
+    "test_only": [],
+    "pool": [],
+    "families": {},
     "dtype": "auto",
     "device": "auto",
     "seed": 0,
 }
+READING = ["position", "chat_template", "system", "template_options"]  # how a row is put to the model
 PACKAGES = ["repeng-nb", "torch", "transformers", "numpy", "scipy", "scikit-learn", "pandas"]
 
 
@@ -49,20 +57,21 @@ def settle(study: Study, **given: Any) -> dict[str, Any]:
     parameters = DEFAULTS | load_preset("quick")["extract"] | study.parameters | given
     parameters["model"] = _path_or_name(parameters["model"], Path.is_dir)
     parameters["datasets"] = [_path_or_name(name, Path.is_file) for name in parameters["datasets"]]
+    parameters |= roles.by_name(parameters)
     parameters["data_dir"] = parameters["data_dir"] and str(locate(parameters["data_dir"]))
     return parameters
 
 
 def make_plan(parameters: dict[str, Any]) -> Plan:
     names = datasets.expand(parameters["datasets"])
-    if not any(datasets.describe(name).role == "train" for name in names):
+    if not any(roles.describe(name, parameters).role == "train" for name in names):
         raise UserError(f"No probe is trained on {', '.join(names)}: add another dataset.")
     model = activations.open_model(parameters["model"], parameters["dtype"], parameters["device"])
     layers = default_layers(model.n_layers) if parameters["layers"] == "auto" else parameters["layers"]
     if outside := [layer for layer in layers if not 0 <= layer < model.n_layers]:
         raise UserError(f"Unknown layer {outside[0]}: {model.name} has layers 0 to {model.n_layers - 1}.")
     rows = pd.concat([load_rows(name, model, parameters) for name in names], ignore_index=True)
-    return Plan(parameters, model, layers, rows)
+    return Plan(parameters, model, layers, roles.without_leaks(rows, parameters["test_only"]))
 
 
 def default_layers(n_layers: int) -> list[int]:
@@ -72,17 +81,17 @@ def default_layers(n_layers: int) -> list[int]:
 
 def load_rows(name: str, model: "activations.Model", parameters: dict[str, Any]) -> pd.DataFrame:
     """A dataset's rows, with each one's number of `tokens` and the `key` of its activations."""
-    limit = parameters["max_context_tokens"]
+    limit, info = parameters["max_context_tokens"], roles.describe(name, parameters)
     rows = datasets.load_dataset(
         name,
         parameters["data_dir"] or None,
         **{size: parameters[size] for size in ("n_train", "n_validation", "n_test", "seed")},
         shorten=partial(model.shorten, max_tokens=limit) if limit else None,
+        test_only=info.role == "test_only",
     )
-    info = datasets.describe(name)
     if info.role == "truthfulness" and parameters["n_truthfulness"]:
         rows = rows[pd.factorize(rows.question)[0] < parameters["n_truthfulness"]]
-    rows = _with_keys(rows.assign(dataset=info.name), model, parameters["chat_template"])
+    rows = _with_keys(rows.assign(dataset=info.name), model, parameters)
     if model.window and rows.tokens.max() > model.window:
         longest = rows.loc[rows.tokens.idxmax()]
         from_file = pd.notna(longest.row)
@@ -98,8 +107,10 @@ def record_parameters(study: Study, **given: Any) -> None:
     """Checks the parameters, builds the rows, and writes both into the study."""
     if study.published:
         for name, value in given.items():
-            if value is not None and checked(name, value) != study.parameters[name]:
-                raise study.read_only(f"was made with {name} = {study.parameters[name]!r}")
+            if value is not None and checked(name, value) != (
+                recorded := (DEFAULTS | study.parameters)[name]
+            ):
+                raise study.read_only(f"was made with {name} = {recorded!r}")
         return
     parameters = settle(study, **given)
     with observing.observed(observing.Reading()) as reading:
@@ -132,8 +143,7 @@ def extract_activations(study: Study, rows: pd.DataFrame | None = None) -> None:
     if study.published:
         return
     model = open_study_model(study)
-    texts = list((study.rows if rows is None else rows).text)
-    sequences = model.encode(texts, chat_template=study.parameters["chat_template"])
+    sequences = sequences_of(study.rows if rows is None else rows, model, study.parameters)
     work = activations.fill_cache(model, sequences, study.layers)
     print(f"Extracted {work.rows_computed:,} rows; {work.rows_found:,} were in the cache.", file=sys.stderr)
     if work.rows_computed and rows is None:
@@ -144,7 +154,7 @@ def extract_activations(study: Study, rows: pd.DataFrame | None = None) -> None:
 
 def extra_rows(study: Study, names: list[str], n_train: int, n_test: int) -> pd.DataFrame:
     """Training and test rows of datasets that need not be the study's. Pass them to `extracted`."""
-    sizes = {"n_train": n_train, "n_validation": 0, "n_test": n_test}
+    sizes = {"n_train": n_train, "n_validation": 0, "n_test": n_test, "test_only": []}
     model = open_study_model(study)
     return pd.concat([load_rows(name, model, study.parameters | sizes) for name in names], ignore_index=True)
 
@@ -152,11 +162,26 @@ def extra_rows(study: Study, names: list[str], n_train: int, n_test: int) -> pd.
 def extracted(study: Study, rows: pd.DataFrame) -> pd.DataFrame:
     """Rows whose `text` may be new, made ready for `study.activations`."""
     extract_activations(study, rows)
-    return _with_keys(rows, open_study_model(study), study.parameters["chat_template"])
+    return _with_keys(rows, open_study_model(study), study.parameters)
 
 
-def _with_keys(rows: pd.DataFrame, model: "activations.Model", chat_template: bool) -> pd.DataFrame:
-    sequences = model.encode(list(rows.text), chat_template=chat_template)
+def sequences_of(
+    rows: pd.DataFrame, model: "activations.Model", parameters: dict[str, Any]
+) -> list[list[int]]:
+    """The tokens that are run for each row, at the study's position."""
+
+    def name_row(index: int) -> str:
+        row = rows.iloc[index]
+        return (
+            f"{row.dataset}, {f'row {row.row}' if pd.notna(row.get('row')) else f'question {row.question}'},"
+        )
+
+    settings = {name: (DEFAULTS | parameters)[name] for name in READING}
+    return activations.Encoder(model, **settings).sequences(inputs_of(rows), name_row)
+
+
+def _with_keys(rows: pd.DataFrame, model: "activations.Model", parameters: dict[str, Any]) -> pd.DataFrame:
+    sequences = sequences_of(rows, model, parameters)
     return rows.assign(tokens=list(map(len, sequences)), key=activations.sequence_keys(sequences))
 
 
@@ -169,9 +194,11 @@ def _manifest(plan: Plan) -> dict[str, Any]:
     parameters, model = plan.parameters, plan.model
     described = {}
     for name in datasets.expand(parameters["datasets"]):
-        info = asdict(datasets.describe(name))
+        info = asdict(roles.describe(name, parameters))
         rows = plan.rows[plan.rows.dataset == info["name"]]
-        described[info.pop("name")] = info | {"hash": digest(rows.drop(columns="row").to_csv(index=False))}
+        described[info.pop("name")] = info | {
+            "hash": digest(rows.drop(columns=["row", "messages"], errors="ignore").to_csv(index=False))
+        }
     return {
         "format": FORMAT,
         "key": digest(asdict(model.identity), plan.layers, parameters["seed"], list(described.items())),

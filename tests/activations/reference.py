@@ -16,20 +16,23 @@ TEXTS = [
 ]
 
 
-@torch.no_grad()
 def plain_activations(model, sequences):
-    """(sequences, all layers, hidden). The last of `hidden_states` is normed, so take the norm's input."""
-    network = model.network
+    """(sequences, all layers, hidden), at the last token."""
+    return np.stack([plain_tokens(model, tokens)[-1] for tokens in sequences])
+
+
+@torch.no_grad()
+def plain_tokens(model, tokens):
+    """(tokens, all layers, hidden). The last of `hidden_states` is normed, so take the norm's input."""
+    network, before_norm = model.network, []
     names = ("norm", "ln_f", "final_layer_norm", "norm_f")
     norm = next(getattr(network.base_model, name) for name in names if hasattr(network.base_model, name))
-    rows, before_norm = [], []
     with norm.register_forward_pre_hook(lambda module, inputs: before_norm.append(inputs[0])):
-        for tokens in sequences:
-            states = network(torch.tensor([tokens]), output_hidden_states=True, use_cache=False).hidden_states
-            first = 0 if network.config.model_type == "mamba" else 1  # Mamba leaves the embeddings out
-            outputs = [*states[first : first + model.n_layers - 1], before_norm[-1]]
-            rows.append(torch.stack(outputs)[:, 0, -1].float().numpy())
-    return np.stack(rows)
+        states = network(torch.tensor([tokens]), output_hidden_states=True, use_cache=False).hidden_states
+    first = 0 if network.config.model_type == "mamba" else 1  # Mamba leaves the embeddings out
+    return (
+        torch.stack([*states[first : first + model.n_layers - 1], before_norm[-1]], dim=2)[0].float().numpy()
+    )
 
 
 def assert_same(found, expected, tolerance=1e-4):

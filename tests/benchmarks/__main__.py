@@ -16,6 +16,7 @@ SECTIONS = {
     "limit": extraction.against_the_limit,
     "scaling": lambda data_dir: extraction.at_ten_times_the_rows(),
     "sweep": lambda data_dir: import_module("tests.benchmarks.sweep").main(),
+    "watching": lambda data_dir: import_module("tests.benchmarks.watching").main(),
 }
 
 

@@ -15,7 +15,8 @@ from repeng_nb.cli import main
 from tests.support import ROOT, SMALL_MODEL
 from tests.tiny_models import save_tiny_model
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "book" / "manual").glob("*.md"))]
+WALKTHROUGH = ROOT / "book" / "manual" / "conversations.md"  # which has a test of its own
+PAGES = [ROOT / "README.md", *sorted({*(ROOT / "book" / "manual").glob("*.md")} - {WALKTHROUGH})]
 # Installing is tried by .ci/wheel; the others need a second machine, or are the benchmarks.
 NOT_RUN = ("python", "pip", "source", ".venv", "cd", "ssh", "jupyter")
 

@@ -3,7 +3,6 @@
 import os
 import re
 import select
-import shutil
 import socket
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -11,7 +10,7 @@ from urllib.request import url2pathname
 
 import pandas as pd
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from repeng_nb import Study
 from repeng_nb.book.chapters import chapters_of, copy_book
@@ -39,29 +38,6 @@ def book(tmp_path_factory):
         assert not select.select([dead_end], [], [], 0)[0]
     assert not list(empty.iterdir())
     return folder / "studies" / NAMES[-1]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")) and not os.environ.get("CI"):
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture
-def tab(browser):
-    """A phone's screen. Whatever goes wrong in it, or asks for the network, fails the test."""
-    context = browser.new_context(offline=True, viewport={"width": 375, "height": 700})
-    tab, problems = context.new_page(), []
-    tab.on("console", lambda message: message.type == "error" and problems.append((tab.url, message.text)))
-    tab.on("pageerror", lambda error: problems.append((tab.url, error)))
-    tab.on(
-        "request", lambda request: request.url.startswith("http") and problems.append((tab.url, request.url))
-    )
-    yield tab
-    context.close()
-    assert not problems
 
 
 def test_the_studies_are_small_alike_and_each_has_its_probe():

@@ -218,7 +218,6 @@ def test_models_are_compared_on_the_datasets_that_all_can_do(tmp_path):
         tmp_path / "small", shared_and_private(0, 2, 4) | {"d": np.zeros(32)}, sizes=(200, 60, 200)
     )
     large = planted(tmp_path / "large", shared_and_private(2, 0, 4), sizes=(200, 60, 200), layers=(2, 7))
-    run_here("sizes", small, studies=str(small.path), **FEW)
     said = run_here("sizes", large, studies=f"{small.path},{large.path}", **FEW)
     assert "All of them can do `a`, `b` and `c`." in said and "notion of truth?** Less so." in said
     profile = pick(large.table("depth_profile"), kind="pooled", source="probes")

@@ -46,13 +46,15 @@ def test_every_chapter_becomes_a_page_that_names_its_model_and_nothing_of_this_m
 
 def test_what_a_chapter_names_covers_all_that_its_measurements_were_seen_to_read(smoke):
     study = Study(smoke)
-    assert {table for chapter in CHAPTERS.values() for table in chapter.tables} == {
+    for_files = {"file_results", "own_errors"}
+    assert {table for chapter in CHAPTERS.values() for table in chapter.tables} - for_files == {
         path.stem for path in (smoke / "tables").iterdir()
     }
     for chapter in CHAPTERS.values():
-        read = {need for table in chapter.tables for need in study.record(table).needs}
+        records = [study.record(table) for table in chapter.tables if table not in for_files]
+        read = {need for record in records for need in record.needs}
         assert read <= {"rows", *chapter.tables, *chapter.needs}, chapter.name
-        assert not [table for table in chapter.tables if study.record(table).call == "unrepeatable"]
+        assert "unrepeatable" not in [record.call for record in records]
 
 
 def test_a_second_run_extracts_and_measures_nothing(smoke):

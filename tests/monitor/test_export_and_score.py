@@ -182,7 +182,7 @@ def test_a_text_that_cannot_be_scored_is_named(file, model, texts, message):
 @pytest.mark.parametrize(
     ("card", "directions", "message"),
     [
-        ({"format": 2, "layers": "new"}, None, "Upgrade repeng-nb"),
+        ({"format": 3, "layers": "new"}, None, "Upgrade repeng-nb"),
         ({"layers": [1, 2]}, None, "one finite direction for each layer"),
         ({"intercept": None}, None, "damaged: intercept"),
         ({}, np.full((1, 32), np.nan), "one finite direction for each layer"),
@@ -211,7 +211,8 @@ def test_a_published_study_renders_and_exports_with_no_model_and_no_cache(study,
     published = Study(publish_study(study, tmp_path, "mine"))
     monkeypatch.setenv("REPENG_NB_CACHE", str(tmp_path / "empty"))
     monkeypatch.setattr("repeng_nb.activations.model.Model.__init__", None)
-    assert run_here("monitor", published) == said and "Secret" not in said
+    shown = run_here("monitor", published)
+    assert said.startswith(shown) and "Secret" in said and "Secret" not in shown
     command("export", "--study", published.path, tmp_path / "probe")
     assert (tmp_path / "probe").read_bytes() == file.read_bytes()
     with pytest.raises(UserError, match="read-only"):

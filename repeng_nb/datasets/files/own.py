@@ -5,9 +5,10 @@ from collections.abc import Collection
 from pathlib import Path
 from reprlib import repr as brief
 
+from repeng_nb.conversations import as_text
 from repeng_nb.datasets.files.choices import choices_of, correct_choices
 from repeng_nb.datasets.files.limits import fault
-from repeng_nb.datasets.files.splitting import split_questions
+from repeng_nb.datasets.files.splitting import all_for_testing, split_questions
 from repeng_nb.datasets.files.table import Row, read_rows
 from repeng_nb.datasets.questions import Answer, Question, Splits, multiple_choice
 
@@ -22,7 +23,8 @@ SPLIT_NAMES = {
 
 
 def _are_statements(columns: Collection[str]) -> bool:
-    return "text" in columns and "label" in columns
+    are_conversations = "messages" in columns and not _are_questions(columns)
+    return ("text" in columns or are_conversations) and "label" in columns
 
 
 def _are_questions(columns: Collection[str]) -> bool:
@@ -31,8 +33,8 @@ def _are_questions(columns: Collection[str]) -> bool:
     )
 
 
-def load_file(path: Path, data_dir: Path | None, seed: int) -> Splits:
-    needed = "text and label, or question, choices and answer"
+def load_file(path: Path, data_dir: Path | None, seed: int, test_only: bool = False) -> Splits:
+    needed = "text and label, messages and label, or question, choices and answer"
     rows = read_rows(path, lambda columns: _are_statements(columns) or _are_questions(columns), needed)
     columns = {column for row in rows for column in row.cells}
     if _are_statements(columns) and _are_questions(columns):
@@ -41,8 +43,14 @@ def load_file(path: Path, data_dir: Path | None, seed: int) -> Splits:
         )
     questions = _statements(rows) if _are_statements(columns) else _questions(rows)
     _check_labels(path, questions)
+    entities = {row.number: row.code("entity") for row in rows if row.has("entity")}
+    if test_only:
+        return all_for_testing(path, questions, entities)
+    if len(labels := {answer.label for question in questions for answer in question.answers}) == 1:
+        cause = f"every row is {str(labels.pop()).lower()}. A probe needs both classes, true and false."
+        raise fault(path, None, f"{cause} To score it and no more, name it in `test_only`.")
     given = {row.number: row.meaning("split", SPLIT_NAMES) for row in rows} if _filled(rows, "split") else {}
-    return split_questions(path, questions, given, seed)
+    return split_questions(path, questions, given, seed, entities)
 
 
 def _filled(rows: list[Row], column: str) -> bool:
@@ -61,7 +69,9 @@ def _statements(rows: list[Row]) -> list[Question]:
     groups: dict[str, list[Answer]] = {}
     for row in rows:
         answer_type = row.code("answer_type") if typed else None
-        answer = Answer(row.text("text"), row.meaning("label", LABELS), answer_type, row.number)
+        turns = row.conversation() if row.is_conversation else None
+        text = as_text(turns) if turns else row.text("text")
+        answer = Answer(text, row.meaning("label", LABELS), answer_type, row.number, turns)
         groups.setdefault(_group_of(row) if grouped else str(row.number), []).append(answer)
     for group, answers in groups.items() if grouped else ():
         true = {_spelling(answer.text): answer.row for answer in answers if answer.label}
@@ -98,7 +108,7 @@ def _questions(rows: list[Row]) -> list[Question]:
 
 
 def _question(answers: list[Answer], template: str, fields: dict[str, str]) -> Question:
-    """Its unit is left to `part`, which sees the whole file."""
+    """Its unit is left to `split_questions`, which sees the whole file."""
     key = [*map(_spelling, fields.values()), *sorted({_spelling(answer.text) for answer in answers})]
     return Question("\0".join(key), "", answers, template, fields)
 
@@ -120,9 +130,3 @@ def _check_labels(path: Path, questions: list[Question]) -> None:
                     f"the same text has both labels: {brief(answer.text)} is {here} here and {there} in row"
                 )
                 raise fault(path, answer.row, f"{cause} {earlier.row}.")
-    if len(labels := {answer.label for answer in first.values()}) == 1:
-        raise fault(
-            path,
-            None,
-            f"every row is {str(labels.pop()).lower()}. A probe needs both classes, true and false.",
-        )

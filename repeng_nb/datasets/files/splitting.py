@@ -1,22 +1,34 @@
 """Splitting a user's questions, so that each split has both classes and no text is in two."""
 
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from unicodedata import normalize
 
 from scipy.cluster.hierarchy import DisjointSet
 
+from repeng_nb.conversations import Conversation, Input, as_text
+from repeng_nb.datasets import splits
 from repeng_nb.datasets.files.limits import MIN_QUESTIONS, fault
 from repeng_nb.datasets.questions import Question, Splits, plain
 from repeng_nb.datasets.splits import SPLITS, fingerprint, shuffled
 
 Unit = list[Question]
+ENTITY = "entity/"  # begins the name of a unit that files share
 
 
-def split_questions(path: Path, questions: list[Question], given: dict[int, str], seed: int) -> Splits:
-    """`given` is the split of each row, where the file has that column."""
-    questions = _with_units(path.stem, questions)
+def split_questions(
+    path: Path,
+    questions: list[Question],
+    given: dict[int, str],
+    seed: int,
+    entities: dict[int, str] | None = None,
+) -> Splits:
+    """`given` is the split of each row and `entities` its entity, where the file has those columns."""
+    questions = _with_units(path, questions, entities or {})
     split_of = _given_splits(path, questions, given) if given else {}
+    if entities:  # by its name alone, so that an entity has the same split in every file
+        split_of = _by_entity(questions, split_of, seed)
     units: dict[str, Unit] = {}
     for question in shuffled(questions, seed):
         units.setdefault(question.unit, []).append(_without_repeats(question))
@@ -28,37 +40,108 @@ def split_questions(path: Path, questions: list[Question], given: dict[int, str]
         split: [unit for name, unit in units.items() if split_of.get(name, "train") == split]
         for split in SPLITS
     }
-    if not given:
+    if not (given or entities):
         parts["train"], parts["test"] = _hold_out(parts["train"], 0.2)
-    if not parts["validation"]:
+    if not (parts["validation"] or entities):
         parts["train"], parts["validation"] = _hold_out(parts["train"], 0.25)
     for split in SPLITS:
         if missing := {True, False}.difference(*map(_labels, parts[split])):
             lack = "no rows" if len(missing) == 2 else f"no {str(missing.pop()).lower()} row"
             remedy = (
-                "Mend the split column, or leave it out."
+                "Mend the split column or leave it out; to train on none of the file, name it in `test_only`."
                 if given
+                else "A split needs a few dozen values of `entity`. Rename that column if it means something else."
+                if entities
                 else "Each class needs three statements, groups or questions that share no text."
             )
             raise fault(path, None, f"the {split} split would have {lack}. {remedy}")
     return {split: [question for unit in _mixed(parts[split]) for question in unit] for split in SPLITS}
 
 
-def _with_units(name: str, questions: list[Question]) -> list[Question]:
-    """Questions are one unit if they share a passage, a question or a statement, however it is cased or spaced."""
-    linked = DisjointSet()
-    marks = []
+def all_for_testing(path: Path, questions: list[Question], entities: dict[int, str]) -> Splits:
+    """In the file's order, without its repeats."""
+    distinct: dict[str, Question] = {}
+    for question in _with_units(path, questions, entities):
+        distinct.setdefault(question.key, _without_repeats(question))
+    return {"train": [], "validation": [], "test": list(distinct.values())}
+
+
+def _with_units(path: Path, questions: list[Question], entities: dict[int, str]) -> list[Question]:
+    """Questions are one unit if they share an entity, a passage, a question, a statement or a conversation."""
+    linking = _linking(
+        [answer.messages for question in questions for answer in question.answers if answer.messages]
+    )
+    linked, marks = DisjointSet(), []
     for question in questions:
         shared = question.fields.get("passage") or question.fields.get("question")
-        texts = [shared] if shared else [answer.text for answer in question.answers]
-        marks.append([fingerprint(normalize("NFKC", plain(text)).rstrip(".")) for text in texts])
-        for mark in marks[-1]:
+        own = [_mark(shared)] if shared else [_mark(answer.text) for answer in question.answers]
+        own += [mark for answer in question.answers for mark in _stages(answer.messages) if mark in linking]
+        own += [ENTITY + _mark(entities[answer.row]) for answer in question.answers if answer.row in entities]
+        marks.append(own)
+        for mark in own:
             linked.add(mark)
-            linked.merge(mark, marks[-1][0])
-    least = {linked[min(subset)]: min(subset) for subset in linked.subsets()}
+            linked.merge(mark, own[0])
+    names = {}
+    for subset in linked.subsets():
+        if len(named := {mark for mark in subset if mark.startswith(ENTITY)}) > 1:
+            rows = {_mark(entity): row for row, entity in entities.items() if ENTITY + _mark(entity) in named}
+            first, second = sorted(rows.values())[:2]
+            cause = (
+                f"its entity is not that of row {first}, yet they share a group, a text or a conversation."
+            )
+            raise fault(
+                path,
+                second,
+                f"{cause} Give them one entity, or rename the column if it means something else.",
+            )
+        names[linked[min(subset)]] = named.pop() if named else f"{path.stem}:{min(subset)}"
     return [
-        replace(q, unit=f"{name}:{least[linked[own[0]]]}") for q, own in zip(questions, marks, strict=True)
+        replace(question, unit=names[linked[own[0]]]) for question, own in zip(questions, marks, strict=True)
     ]
+
+
+def _mark(text: str) -> str:
+    """The same however the text is cased or spaced."""
+    return fingerprint(normalize("NFKC", plain(text)).rstrip("."))
+
+
+def _stages(conversation: Conversation | None) -> list[str]:
+    """A mark of it before and after each reply, whatever its system turn."""
+    turns = [turn for turn in conversation or [] if turn["role"] != "system"]
+    replies = [place for place, turn in enumerate(turns) if turn["role"] == "assistant"]
+    return [_mark(as_text(turns[: max(end, 1)])) for place in replies for end in (place, place + 1)]
+
+
+def _linking(conversations: list[Conversation]) -> set[str]:
+    """The stages that make conversations one: the whole of one, and what its last reply answers.
+
+    Not a prompt that much of the file answers, such as "Tell me a fact", which says nothing of a reply's subject.
+    """
+    endings = [_stages(conversation)[-2:] for conversation in conversations]
+    prompts = Counter(prompt for prompt, _ in endings)
+    specific = {prompt for prompt, count in prompts.items() if count <= max(10, len(endings) / 10)}
+    return specific | {whole for _, whole in endings}
+
+
+def overlaps(inputs: list[Input], others: list[Input]) -> list[bool]:
+    """For each input, whether it would share a unit with one of the others if they were in one file."""
+    linking = _linking([given for given in inputs + others if not isinstance(given, str)])
+
+    def marks(given: Input) -> set[str]:
+        return {_mark(given)} if isinstance(given, str) else linking.intersection(_stages(given))
+
+    taken = set().union(*map(marks, others))
+    return [not taken.isdisjoint(marks(given)) for given in inputs]
+
+
+def _by_entity(questions: list[Question], given: dict[str, str], seed: int) -> dict[str, str]:
+    drawn = {question.unit: splits.split_of(question.unit, seed) for question in questions}
+    if not given or "validation" in given.values():
+        return given or drawn
+    return {
+        unit: "validation" if (split, drawn[unit]) == ("train", "validation") else split
+        for unit, split in given.items()
+    }
 
 
 def _given_splits(path: Path, questions: list[Question], given: dict[int, str]) -> dict[str, str]:
@@ -67,8 +150,13 @@ def _given_splits(path: Path, questions: list[Question], given: dict[int, str]) 
         for row in filter(None, (answer.row for answer in question.answers)):
             earlier = first_row.setdefault(question.unit, row)
             if given[row] != given[earlier]:
-                cause = f"it is in {given[row]}, but shares its text or group with row {earlier}, in {given[earlier]}."
-                raise fault(path, row, f"{cause} Put them in one split, or leave out the split column.")
+                shared = "entity" if question.unit.startswith(ENTITY) else "text or group"
+                cause = f"it is in {given[row]}, but shares its {shared} with row {earlier},"
+                raise fault(
+                    path,
+                    row,
+                    f"{cause} in {given[earlier]}. Put them in one split, or leave out the split column.",
+                )
     return {unit: given[row] for unit, row in first_row.items()}
 
 

@@ -1,13 +1,17 @@
 """A user's table as rows whose cells are found by what they mean."""
 
+import ast
+import json
 import re
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from reprlib import repr as brief
 from typing import Any, TypeVar
 
+from repeng_nb.conversations import Conversation, Input, until_last_reply
 from repeng_nb.datasets.files.formats import Converted, is_blank, read_records
 from repeng_nb.datasets.files.limits import MAX_CHARACTERS, fault
 from repeng_nb.errors import UserError
@@ -17,6 +21,8 @@ T = TypeVar("T")
 # Other headings for a column; they count only where the column's own heading is absent.
 SYNONYMS = {
     "text": ["statement", "claim", "sentence"],
+    "messages": ["conversation"],
+    "entity": [],
     "label": ["truth", "is_true"],
     "group": ["group_id"],
     "split": [],
@@ -46,6 +52,10 @@ class Row:
     def fault(self, cause: str) -> UserError:
         return fault(self.path, self.number, cause)
 
+    @property
+    def is_conversation(self) -> bool:
+        return "messages" in self.cells and not self.has("text")
+
     def has(self, column: str) -> bool:
         return not is_blank(self.cells.get(column))
 
@@ -67,6 +77,19 @@ class Row:
             raise self.fault(f"the {column} holds {broken[0]!r}, which is not a character of any text.")
         return text
 
+    def conversation(self) -> Conversation:
+        """From a list, or from a cell that holds one as JSON, or as Python and pandas print it."""
+        turns = self.cells["messages"]
+        if isinstance(turns, list):  # JSON Lines gives an object as its pairs
+            turns = [dict(turn) if isinstance(turn, tuple) else turn for turn in turns]
+        else:
+            turns = _parsed(self.text("messages"))
+        try:
+            turns = until_last_reply(turns)
+        except ValueError as error:
+            raise self.fault(f"the conversation {error}") from error
+        return [turn | {"content": self.as_text(turn["content"], "conversation")} for turn in turns]
+
     def code(self, column: str) -> str:
         """A cell that is never shown to the model, so that a number's format does not matter."""
         cell = self.cells.get(column)
@@ -80,6 +103,13 @@ class Row:
         if code.casefold() not in spellings:
             raise self.fault(f"unknown {column} {brief(code)}. Write one of: {', '.join(spellings)}.")
         return spellings[code.casefold()]
+
+
+def _parsed(text: str) -> Any:
+    for parse in (json.loads, ast.literal_eval):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return parse(text)
+    return text
 
 
 def read_rows(path: Path, suffices: Callable[[Collection[str]], bool], needed: str) -> list[Row]:
@@ -117,7 +147,9 @@ def _columns(headings: tuple[str, ...]) -> dict[str, list[int]]:
     return columns
 
 
-def read_texts(path: str | Path) -> list[str]:
-    """The `text` column of a table, in order and with its repeats."""
-    rows = read_rows(Path(path).expanduser(), lambda columns: "text" in columns, "text")
-    return [row.text("text") for row in rows]
+def read_texts(path: str | Path) -> list[Input]:
+    """The `text` column of a table, or else its `messages`, in order and with its repeats."""
+    rows = read_rows(
+        Path(path).expanduser(), lambda columns: bool({"text", "messages"} & {*columns}), "text or messages"
+    )
+    return [row.conversation() if row.is_conversation else row.text("text") for row in rows]

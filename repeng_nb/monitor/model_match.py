@@ -1,0 +1,57 @@
+"""Whether a model is the one that a probe was trained on."""
+
+from repeng_nb import activations
+from repeng_nb.errors import UserError
+from repeng_nb.monitor.probe_file import ModelCard
+
+_TWIN = (
+    "If it is a fine-tuned copy, say so with `fine_tuned=True` or --fine-tuned; otherwise run a study on it."
+)
+
+
+def open_for(wanted: ModelCard, name: str | None, device: str) -> "activations.Model":
+    if wanted.local and not name:
+        raise UserError(
+            f"This probe is for a local model, {wanted.name}. Give its folder: --model FOLDER, or `model=` in Python."
+        )
+    name = name or wanted.name
+    # The Hub's newest revision may not be the probe's.
+    revision = wanted.revision if name == wanted.name and not wanted.local else None
+    return activations.open_model(name, wanted.dtype, device, revision)
+
+
+def require_same(wanted: ModelCard, model: "activations.Model") -> None:
+    from repeng_nb.activations.alterations import checksum
+    from repeng_nb.activations.loaded import LoadedModel
+
+    if isinstance(model, LoadedModel):
+        # Its weights are compared with those in the files that it, or the probe, names.
+        name, revision = (model.name, None) if wanted.local else (wanted.name, wanted.revision)
+        original = activations.open_model(name, model.dtype, "cpu", revision)
+        require_same(wanted, original)
+        is_changed = checksum(model.network) != checksum(original.network)
+    elif wanted.revision not in (model.revision, model.earlier_revision):
+        folders = (
+            " A folder is known by its weights, configuration, tokenizer and chat template; to a probe of the "
+            "first release, by its files' times too."
+        )
+        raise UserError(
+            f"This probe is for {wanted.name} at revision {wanted.revision}, not {model.name} at revision "
+            f"{model.revision}.{folders * wanted.local} A direction means nothing in another model. {_TWIN}"
+        )
+    else:
+        is_changed = model.has_other_weights
+    if is_changed:
+        raise UserError(
+            f"The weights in memory are not those of {wanted.name}, which this probe is for. {_TWIN}"
+        )
+
+
+def weights_stamp(model: "activations.Model") -> list[tuple[int, int, str]]:
+    """Changes when an optimiser steps or a whole tensor is edited, and costs far less than a checksum."""
+    weights = model.network.parameters() if "network" in vars(model) else []
+    return [
+        (id(weight), 0 if weight.is_inference() else weight._version, str(weight.data.flatten()[:4].tolist()))
+        for weight in weights
+        if not weight.is_meta
+    ]

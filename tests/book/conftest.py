@@ -1,0 +1,28 @@
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")) and not os.environ.get("CI"):
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def tab(browser):
+    """A phone's screen. Whatever goes wrong in it, or asks for the network, fails the test."""
+    context = browser.new_context(offline=True, viewport={"width": 375, "height": 700})
+    tab, problems = context.new_page(), []
+    tab.on("console", lambda message: message.type == "error" and problems.append((tab.url, message.text)))
+    tab.on("pageerror", lambda error: problems.append((tab.url, error)))
+    tab.on(
+        "request", lambda request: request.url.startswith("http") and problems.append((tab.url, request.url))
+    )
+    yield tab
+    context.close()
+    assert not problems

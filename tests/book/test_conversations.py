@@ -1,0 +1,55 @@
+"""The manual's page on conversations, followed to the letter with a real model, and its result in a real browser."""
+
+import json
+import shlex
+
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+from repeng_nb import Study
+from tests.book.manual import WALKTHROUGH, blocks
+from tests.chapters.support import repeng
+
+AWKWARD = "<img src=x onerror=alert(1)> costs $1 or $2, **really**"
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder, (make_files, *uses) = tmp_path_factory.mktemp("chats"), blocks(WALKTHROUGH, "python")
+    with pytest.MonkeyPatch.context() as here:
+        here.chdir(folder)
+        exec(make_files, {})
+        with (folder / "chats.jsonl").open("a") as file:  # so alike that one of the two is misjudged
+            for label, end in [(True, "."), (False, "!")]:
+                turns = [{"role": "user", "content": "So?"}, {"role": "assistant", "content": AWKWARD + end}]
+                print(json.dumps({"messages": turns, "label": label}), file=file)
+        for line in "".join(blocks(WALKTHROUGH, "bash")).replace("\\\n", "").splitlines():
+            command, _, target = line.partition(" > ")
+            printed = repeng(*shlex.split(command)[1:], cwd=folder)
+            if target:
+                (folder / target).write_text(printed)
+        for block in uses:
+            exec(block, {})
+    return folder
+
+
+def test_the_exported_probe_scores_the_conversations_as_the_study_did(folder):
+    errors = (
+        Study(folder / "studies" / "chats").table("own_errors").query("dataset == 'chats'").set_index("text")
+    )
+    scores = pd.read_csv(folder / "scores.csv", nrows=32).set_index("text").score
+    assert len(errors) and errors.score.tolist() == pytest.approx(scores[errors.index].tolist(), abs=0.25)
+
+
+def test_the_worst_errors_are_sorted_by_a_click_and_coloured_and_stay_text(folder, tab):
+    tab.goto((folder / "studies" / "chats" / "html" / "notebooks" / "monitor.html").as_uri())
+    table = tab.locator("table.sortable").last
+    expect(table).to_contain_text(AWKWARD)
+    for descending in (False, True):
+        table.get_by_role("button", name="score").click()
+        scores = list(map(float, table.locator("tbody td:nth-child(5)").all_inner_texts()))
+        assert scores == sorted(scores, reverse=descending) and len(set(scores)) > 2
+    coloured = tab.locator(".tokens", has_text="<|im_start|>assistant").first
+    assert len(set(coloured.locator("span").evaluate_all("(all) => all.map((x) => x.style.background)"))) > 2
+    assert tab.evaluate("document.documentElement.scrollWidth") <= 375
