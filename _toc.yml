@@ -36,6 +36,7 @@ parts:
       - file: book/manual/jupyterlab
       - file: book/manual/measurements
       - file: book/manual/own-data
+      - file: book/manual/models
       - file: book/manual/conversations
       - file: book/manual/probes
       - file: book/manual/cama

@@ -105,6 +105,7 @@ _SHARE = "a number from 0 to 1", Annotated[float, Field(ge=0, le=1)]
 
 _KINDS: dict[str, tuple[str, Any]] = {
     "model": ("a Hub id or a folder", _Text),
+    "revision": ("a commit, a tag or a branch of the Hub", _Text),
     "datasets": ("names or files, separated by commas", _several(str)),
     "data_dir": ("a folder", _Text),
     "layers": ("auto, or block numbers such as 3,15", Literal["auto"] | _sorted(int)),
@@ -120,6 +121,7 @@ _KINDS: dict[str, tuple[str, Any]] = {
         "such as enable_thinking=false",
         Annotated[dict[str, Annotated[Any, AfterValidator(_option)]], BeforeValidator(_pairs)],
     ),
+    "control_tokens": ("true or false", bool),
     "test_only": _NAMES,
     "pool": _NAMES,
     "families": (

@@ -25,6 +25,11 @@ def require_causal(config: PreTrainedConfig, name: str) -> None:
     is_encoder = config.model_type in modeling_auto.MODEL_FOR_MASKED_LM_MAPPING_NAMES and not getattr(
         config, "is_decoder", False
     )
+    if text is not config and config.model_type not in modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES:
+        raise UserError(
+            f"{name} is a multimodal model ({config.model_type}), which wraps a {text.model_type} model with parts "
+            "for images or sound. Save its language model in a folder of its own, or choose a model of text alone."
+        )
     if (
         config.model_type not in modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
         or config.is_encoder_decoder

@@ -42,6 +42,7 @@ def extract(
     position: Position = "last",
     system: str = "",
     template_options: Mapping[str, Any] | None = None,
+    control_tokens: bool = False,
     tokenizer: Any = None,
 ) -> np.ndarray:
     """Read a model's activations for each text or conversation. No cache is used.
@@ -65,6 +66,8 @@ def extract(
         A system turn for whatever goes through the chat template and has none.
     template_options : dict, optional
         The chat template's own, such as `{"enable_thinking": False}`.
+    control_tokens : bool
+        Whether a text that spells a control token, such as `<|im_end|>`, means that token. By default it is text.
     tokenizer : optional
         For a transformers model; by default the one saved under its name.
 
@@ -74,7 +77,7 @@ def extract(
         In float32.
     """
     model = as_model(model, tokenizer)
-    encoder = Encoder(model, position, chat_template, system, template_options or {})
+    encoder = Encoder(model, position, chat_template, system, template_options or {}, control_tokens)
     layers, sequences = model.check_layers(layers), encoder.sequences(texts, name_row)
     model.check_sequences(sequences, name_row)
     rows_of: dict[str, list[int]] = {}

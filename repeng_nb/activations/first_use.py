@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from repeng_nb.activations import architectures
+from repeng_nb.activations import architectures, hardware
 from repeng_nb.activations.forward import last_token_activations
 from repeng_nb.activations.model import Model
 from repeng_nb.activations.packing import pack_batch, pack_tree
@@ -39,6 +39,8 @@ def checked_tree_limit(model: Model) -> float:
             return limit
         fault = "a prefix tree changes its activations"
     except Exception as error:  # whatever it is, the plain pass above got through
+        if hardware.is_out_of_memory(error):
+            raise
         fault = f"a prefix tree fails on it ({error})"
     logging.getLogger(__name__).warning("%s takes plain batches, which are slower: %s.", model.name, fault)
     return 0

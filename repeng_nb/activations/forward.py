@@ -114,7 +114,7 @@ def _only_at(module: torch.nn.Module, places: torch.Tensor, n_tokens: int) -> It
 
 
 def _run(network: PreTrainedModel, pack: Pack) -> Any:
-    device = _input_device(network)
+    device = input_device(network)
     tokens = torch.tensor(pack.tokens, device=device)
     # Without a mask, transformers guesses at padding from the tokens, and at packing from the positions.
     inputs = {"input_ids": tokens, "attention_mask": torch.ones_like(tokens), "use_cache": False}
@@ -125,10 +125,10 @@ def _run(network: PreTrainedModel, pack: Pack) -> Any:
 
 
 def _tiles(network: PreTrainedModel, tree: Pack) -> list[Tile]:
-    device = _input_device(network)
+    device = input_device(network)
     return make_tiles(tree, _CPU_TILE if device.type == "cpu" else _GPU_TILE, network.dtype, device)
 
 
-def _input_device(network: PreTrainedModel) -> torch.device:
+def input_device(network: PreTrainedModel) -> torch.device:
     """Offloaded weights are nowhere until they are needed; accelerate then moves the inputs to them."""
     return torch.device("cpu") if network.device.type == "meta" else network.device

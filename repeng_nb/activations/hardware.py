@@ -1,17 +1,25 @@
 """Chooses the device and the dtype, and prepares the machine."""
 
 import ctypes
+import logging
 import platform
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
 import torch
 from accelerate.utils.environment import get_cpu_distributed_information
+from accelerate.utils.memory import clear_device_cache
 
 from repeng_nb.errors import UserError, unknown
 
 DTYPES = ("float32", "bfloat16", "float16")
+# Only CUDA's allocator has an error of its own. These are MPS's, the CPU's and CUDA's libraries'.
+_OUT_OF_MEMORY = re.compile(
+    r"out of memory|Invalid buffer size|(can't|not enough) (allocate )?memory|ALLOC_FAILED"
+)
 _MEMORY_LIMIT = re.compile(r"(cpu|\d+)=(\d+(?:\.\d+)?[KMG]i?B)")
 
 
@@ -19,10 +27,14 @@ def choose_device(device: str) -> str:
     """`cpu`, `mps`, `cuda:N`, `cuda` (all GPUs), or memory limits such as `0=20GiB,cpu=60GiB`."""
     n_gpus = torch.cuda.device_count()
     if device == "auto":
-        device = "cuda" if n_gpus else "cpu"
+        try:
+            return choose_device("cuda") if n_gpus else "cpu"
+        except UserError as error:
+            logging.getLogger(__name__).warning("%s Running on the CPU.", error)
+            return "cpu"
     launch = get_cpu_distributed_information()
     if device == "cuda" and n_gpus and launch.local_world_size > 1:
-        return f"cuda:{launch.local_rank % n_gpus}"  # processes that share a host take a GPU each
+        device = f"cuda:{launch.local_rank % n_gpus}"  # processes that share a host take a GPU each
     if limits := _memory_limits(device):
         gpus = [place for place in limits if isinstance(place, int)]
     elif match := re.fullmatch(r"cuda(?::(\d+))?", str(device)):
@@ -36,6 +48,9 @@ def choose_device(device: str) -> str:
         )
     if any(gpu >= n_gpus for gpu in gpus) or (device == "mps" and not torch.backends.mps.is_available()):
         raise UserError(f"The device {device!r} is not available: torch sees {n_gpus} CUDA GPUs. Use auto.")
+    for gpu in range(n_gpus) if device == "cuda" else gpus:
+        if fault := _fault_of(gpu):
+            raise UserError(f"GPU {gpu} is there, but torch cannot use it: {fault}.")
     return device
 
 
@@ -72,6 +87,31 @@ def placement(device: str) -> dict[str, Any]:
     return {"device_map": "auto" if device == "cuda" else device}
 
 
+def is_out_of_memory(error: BaseException) -> bool:
+    return isinstance(error, torch.OutOfMemoryError | MemoryError) or (
+        isinstance(error, RuntimeError) and bool(_OUT_OF_MEMORY.search(str(error)))
+    )
+
+
+@contextmanager
+def needing_memory(purpose: str) -> Iterator[None]:
+    """For work that cannot be done in smaller parts."""
+    try:
+        yield
+    except (RuntimeError, MemoryError) as error:
+        if not is_out_of_memory(error):
+            raise
+        raise UserError(
+            f"Out of memory: there is too little to {purpose}. Set a 16-bit dtype, or leave room with a device "
+            "such as 0=20GiB,cpu=60GiB."
+        ) from None
+
+
+def free_unused_memory() -> None:
+    """A model that is spread over devices refers to itself through its hooks, so only the collector frees it."""
+    clear_device_cache(garbage_collection=True)
+
+
 @cache
 def keep_freed_memory() -> None:
     """glibc hands each large tensor back to the system, whose pages the next one must fault in again."""
@@ -80,6 +120,17 @@ def keep_freed_memory() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(mmap_threshold, 32 << 20)
         libc.mallopt(trim_threshold, 512 << 20)
+
+
+def _fault_of(gpu: int) -> str:
+    """GPUs are counted without the driver, which may be broken, or have no code for them."""
+    if not torch.cuda.is_available():
+        return "its driver is broken, or too old for this build of torch"
+    try:
+        torch.ones(1, device=f"cuda:{gpu}").add(1).item()
+    except (RuntimeError, AssertionError) as error:
+        return str(error).strip().splitlines()[0].rstrip(".")
+    return ""
 
 
 def _memory_limits(device: str) -> dict[int | str, str]:

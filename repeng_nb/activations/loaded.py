@@ -7,6 +7,7 @@ from transformers import AutoTokenizer, PreTrainedModel
 from repeng_nb.activations import architectures
 from repeng_nb.activations.cache import ModelIdentity
 from repeng_nb.activations.model import Model
+from repeng_nb.activations.weights import require_in_the_weights
 from repeng_nb.errors import UserError
 
 
@@ -42,9 +43,10 @@ def as_model(model: Any, tokenizer: Any = None) -> Model:
     """`tokenizer` is for a transformers model; by default it is the one saved under that model's name."""
     if isinstance(model, Model):
         return model
-    network = (
-        model.get_base_model() if hasattr(model, "get_base_model") else model
-    )  # peft's, with its adapters
+    network = model
+    if hasattr(model, "get_base_model"):  # peft's wrapper
+        require_in_the_weights(model.active_peft_config, "This model")
+        network = model.get_base_model()
     if not isinstance(network, PreTrainedModel):
         raise UserError("`model` must be a model from `repeng_nb.load_model`, or one of transformers.")
     if tokenizer is None:

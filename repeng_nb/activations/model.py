@@ -1,25 +1,22 @@
 """A causal language model with its tokenizer. All that can be checked is checked before weights load."""
 
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from safetensors import SafetensorError
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, GenerationConfig
-from transformers.utils import logging
+from transformers import AutoConfig, AutoTokenizer, GenerationConfig
 
 from repeng_nb import observing
 from repeng_nb.activations import alterations, architectures, hardware
 from repeng_nb.activations.cache import ActivationCache, ModelIdentity
-from repeng_nb.activations.source import locate, version_here, weight_files
+from repeng_nb.activations.source import folder_version, locate, weight_files
+from repeng_nb.activations.tokenizing import ControlTokens
+from repeng_nb.activations.weights import load_network, loading
 from repeng_nb.errors import UserError
-
-_TEXTS_AT_ONCE = 1024  # a tokenizer's output for a text is far larger than its ids
 
 
 class Model:
@@ -32,6 +29,7 @@ class Model:
     device : str
     revision : str
         The Hub's commit or, for a folder, a digest of its weights, configuration, tokenizer and chat template.
+        An adapter's is followed by a + and its base model's.
     n_layers : int
     hidden_size : int
     tokenizer
@@ -43,22 +41,24 @@ class Model:
     ) -> None:
         self.device = hardware.choose_device(device)
         self.dtype = hardware.choose_dtype(dtype, self.device)
-        source = locate(name, revision)
-        self.name, self.revision, self._folder = source.name, source.revision, source.folder
+        source = self._source = locate(name, revision)
+        self.name, self.revision, self._folder = source.name, source.revision, (source.base or source).folder
         self.identity = ModelIdentity(self.name, self.revision, self.dtype)
         self.earlier_revision, self._version = source.earlier_revision, source.version
-        if self.earlier_revision:
+        if self.earlier_revision and not source.has_adapter:  # which the first release may have left out
             ActivationCache(self.identity).inherit(replace(self.identity, revision=self.earlier_revision))
         # What the name would open later. A commit of the Hub that was asked for can never change.
-        self._place = str(self._folder) if self.earlier_revision else None if revision else self.name
+        self._place = str(source.folder) if self.earlier_revision else None if revision else self.name
         self._checksum_as_loaded: str | None = None
         self._note_use()
-        with self._loading("configuration"):
+        with loading("configuration", source):
             self.config = AutoConfig.from_pretrained(self._folder, trust_remote_code=False)
         architectures.require_causal(self.config, self.name)
         self._read_sizes()
-        with self._loading("tokenizer"):
-            self.tokenizer: Any = AutoTokenizer.from_pretrained(self._folder, trust_remote_code=False)
+        with loading("tokenizer", source):
+            self.tokenizer: Any = AutoTokenizer.from_pretrained(
+                source.tokenizer_folder, trust_remote_code=False
+            )
         # Where its files are absent, transformers makes a tokenizer of special tokens alone.
         if len(self.tokenizer) <= len(self.tokenizer.get_added_vocab()) + 1:
             raise UserError(f"{self.name} has no tokenizer files. Save its tokenizer beside its weights.")
@@ -73,27 +73,20 @@ class Model:
     @cached_property
     def network(self) -> Any:
         """The transformers causal language model; its weights are downloaded and loaded on first use."""
-        if self.earlier_revision and version_here(str(self._folder)) != self._version:
-            raise UserError(f"The files of {self.name} have changed since it was opened. Open it again.")
+        for part in filter(None, [self._source, self._source.base]):
+            if part.earlier_revision and folder_version(part.folder) != part.version.partition("+")[0]:
+                raise UserError(f"The files of {self.name} have changed since it was opened. Open it again.")
         self._offloaded = tempfile.TemporaryDirectory(prefix="repeng-nb-offload-")
-        with self._loading("weights"):
-            loaded: Any = AutoModelForCausalLM.from_pretrained(
-                self._folder if self.is_downloaded else self.name,
-                revision=self.revision,
-                dtype=self.dtype,
-                offload_folder=self._offloaded.name,
-                output_loading_info=True,
-                trust_remote_code=False,
-                **hardware.placement(self.device),
-            )
-        network, report = loaded
-        if absent := sorted(report["missing_keys"]):
-            raise UserError(
-                f"{self.name} is not a whole causal language model: its files lack {len(absent)} weights, "
-                f"such as {absent[0]}, which would be random."
-            )
-        self._checksum_as_loaded = alterations.checksum(network.eval())
+        network = load_network(self._source, self.dtype, self.device, self._offloaded.name)
+        self._checksum_as_loaded = alterations.checksum(network)
         return network
+
+    @property
+    def controls(self) -> ControlTokens:
+        state = (id(self.tokenizer), self.tokenizer.chat_template, len(self.tokenizer.added_tokens_decoder))
+        if vars(self).get("_controls_at") != state:  # a user may set another template
+            self._controls, self._controls_at = ControlTokens(self.tokenizer, self.name), state
+        return self._controls
 
     @property
     def end_tokens(self) -> list[int]:
@@ -142,6 +135,10 @@ class Model:
         texts: Iterable[str],
         chat_template: bool = False,
         name_row: Callable[[int], str] = "texts[{}]".format,
+        *,
+        system: str = "",
+        template_options: Mapping[str, Any] | None = None,
+        control_tokens: bool = False,
     ) -> list[list[int]]:
         """Turn texts into token ids, however many.
 
@@ -152,6 +149,8 @@ class Model:
             Whether a text is the user's turn, followed by the opening of the assistant's.
         name_row : callable
             What a message calls the text at an index.
+        system, template_options, control_tokens
+            As for `extract`.
 
         Returns
         -------
@@ -162,7 +161,8 @@ class Model:
             raise UserError("Give a list of texts, not one string.")
         if chat_template and not self.tokenizer.chat_template:
             raise UserError(f"{self.name} has no chat template. Set chat_template to false.")
-        texts = list(texts)
+        controls, options, sequences = self.controls, template_options or {}, []
+        controls.as_it_is.check_options(options)
         for index, text in enumerate(texts):
             if not isinstance(text, str):
                 raise UserError(f"{name_row(index)} is {text!r}, not a text.")
@@ -170,9 +170,16 @@ class Model:
                 raise UserError(f"{name_row(index)} is empty, so it has no last token.")
             if not text.isascii() and any("\ud800" <= character <= "\udfff" for character in text):
                 raise UserError(f"{name_row(index)} is not valid Unicode. Save it as UTF-8.")
-        sequences = []
-        for start in range(0, len(texts), _TEXTS_AT_ONCE):
-            sequences += self._tokenize(texts[start : start + _TEXTS_AT_ONCE], chat_template)
+            tokenizing, turns = (
+                controls.tokenizing([text, system], control_tokens),
+                [{"role": "user", "content": text}],
+            )
+            try:
+                sequences.append(
+                    tokenizing.prompt(turns, system, options) if chat_template else tokenizing.plain(text)
+                )
+            except ValueError as error:
+                raise UserError(f"{name_row(index)} {error}") from error
         return sequences
 
     def shorten(self, passage: str, max_tokens: int) -> str:
@@ -190,7 +197,9 @@ class Model:
         """
         if max_tokens < 1:
             raise UserError(f"A passage cannot be cut to {max_tokens} tokens: allow at least 1.")
-        tokens = self.tokenizer(passage, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
+        tokens = self.controls.tokenizing([passage])(
+            passage, add_special_tokens=False, return_offsets_mapping=True
+        )
         if len(tokens["input_ids"]) <= max_tokens:
             return passage
         if "offset_mapping" not in tokens:
@@ -221,35 +230,6 @@ class Model:
                 raise UserError(f"Unknown layer {layer!r}: {span}.")
         return [int(layer) for layer in layers]
 
-    def _tokenize(self, texts: list[str], chat_template: bool) -> list[list[int]]:
-        if chat_template:
-            template = architectures.timeless(self.tokenizer.get_chat_template())
-            chats = [[{"role": "user", "content": text}] for text in texts]
-            texts = self.tokenizer.apply_chat_template(
-                chats, tokenize=False, add_generation_prompt=True, chat_template=template
-            )
-            return self.tokenizer(texts, add_special_tokens=False, verbose=False)["input_ids"]
-        tokens = self.tokenizer(texts, return_special_tokens_mask=True, verbose=False)
-        # Some tokenizers append an end-of-text token, which would take the place of the text's last token.
-        return [
-            ids[: len(bytes(is_added).rstrip(b"\1"))]
-            for ids, is_added in zip(tokens["input_ids"], tokens["special_tokens_mask"], strict=True)
-        ]
-
-    @contextmanager
-    def _loading(self, part: str) -> Iterator[None]:
-        """Keeps transformers' progress bars off pages, and turns unreadable files into a message."""
-        bars_were_on = logging.is_progress_bar_enabled()
-        if self.is_downloaded:
-            logging.disable_progress_bar()
-        try:
-            yield
-        except (OSError, ValueError, ImportError, RuntimeError, SafetensorError) as error:
-            raise UserError(f"Cannot load the {part} of {self.name}: {error}") from error
-        finally:
-            if bars_were_on:
-                logging.enable_progress_bar()
-
 
 def open_model(
     name: str | Path, dtype: str = "auto", device: str = "auto", revision: str | None = None
@@ -276,7 +256,7 @@ def load_model(name: str | Path, dtype: str = "auto", device: str = "auto") -> M
     Parameters
     ----------
     name : str or Path
-        A Hub id or a folder.
+        A Hub id or a folder, of a whole model or of an adapter such as LoRA.
     dtype : {"auto", "float32", "bfloat16", "float16"}
         `"auto"` takes a 16-bit type only where that is fast.
     device : str

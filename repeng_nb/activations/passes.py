@@ -7,7 +7,6 @@ from threading import Lock
 from weakref import WeakKeyDictionary
 
 import numpy as np
-import torch
 from transformers import PreTrainedModel
 
 from repeng_nb.activations import architectures, hardware, packing
@@ -65,17 +64,24 @@ def run_passes(
             try:
                 with _one_pass_at_a_time:
                     values = compute(packing.rounded_up(pack), rows[start:stop])
-            except torch.OutOfMemoryError:
-                if stop == start + 1 or budget == 1:
-                    raise UserError(
-                        f"Out of memory on a single text of {len(queue[start]):,} tokens. Lower "
-                        "max_context_tokens, or leave room with a device such as 0=20GiB,cpu=60GiB."
-                    ) from None
-                budget = max(1, min(budget, pack.tokens.size) // 2)
-                _log.warning("Out of memory: going on with %d tokens a pass.", budget)
+            except (RuntimeError, MemoryError) as error:
+                budget = smaller_budget(error, min(budget, pack.tokens.size), queue[start:stop])
                 continue
             yield Pass(rows[start:stop], values, pack.tokens.size, int(work[rows[start:stop]].sum()))
             start = stop
+
+
+def smaller_budget(error: Exception, tokens: int, sequences: Sequence[Tokens]) -> int:
+    """The tokens to try next, after these failed for lack of memory. Any other error is raised again."""
+    if not hardware.is_out_of_memory(error):
+        raise error
+    if len(sequences) == 1 or tokens == 1:
+        raise UserError(
+            f"Out of memory on a single text of {len(sequences[0]):,} tokens. Shorten it or its reply "
+            "(max_context_tokens, max_tokens), or leave room with a device such as 0=20GiB,cpu=60GiB."
+        ) from None
+    _log.warning("Out of memory: going on with %d tokens a pass.", tokens // 2)
+    return tokens // 2
 
 
 def tokens_a_pass(model: Model) -> int:
@@ -86,5 +92,6 @@ def longest_in_tree(model: Model) -> float:
     """The longest sequence that goes into a tree. The first call loads the model and checks it."""
     with _one_pass_at_a_time:
         if model.network not in _tree_limits:
-            _tree_limits[model.network] = checked_tree_limit(model)
+            with hardware.needing_memory(f"try {model.name} on a few words"):
+                _tree_limits[model.network] = checked_tree_limit(model)
         return _tree_limits[model.network]

@@ -8,14 +8,13 @@ from numbers import Integral
 from os.path import commonprefix
 from typing import TYPE_CHECKING, Any
 
-from jinja2 import TemplateError
-
-from repeng_nb.activations import architectures
 from repeng_nb.activations.cache import Averaged
+from repeng_nb.activations.tokenizing import STAND_IN, ControlTokens, Tokenizing
 from repeng_nb.conversations import (
     Conversation,
     Input,
     Position,
+    as_text,
     checked_turns,
     is_conversation,
     until_last_reply,
@@ -27,8 +26,9 @@ if TYPE_CHECKING:
 
 _log = logging.getLogger(__name__)
 _PROMPT = "The prompt".format
-_OURS_TO_SET = ("messages", "add_generation_prompt", "tokenize", "chat_template")
-_STAND_IN = "\ue000"  # a private character, with which no reply begins or ends
+_WAYS_OUT = (
+    "Give a conversation's turns as `messages`, or set `control_tokens` to have such tokens read as such."
+)
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,7 @@ class Encoder:
     chat_template: bool = False
     system: str = ""
     template_options: Mapping[str, Any] = field(default_factory=dict)
+    control_tokens: bool = False
 
     def __post_init__(self) -> None:
         is_offset = isinstance(self.position, Integral) and int(self.position) < 0
@@ -67,9 +68,7 @@ class Encoder:
             raise UserError(
                 f"`position` must be last, mean or a negative number such as -2, not {self.position!r}."
             )
-        template = str(self.model.tokenizer.chat_template)
-        if unused := [name for name in self.template_options if name not in template or name in _OURS_TO_SET]:
-            raise UserError(f"The chat template of {self.model.name} has no option {unused[0]!r} to set.")
+        self.model.controls.as_it_is.check_options(self.template_options)
 
     def sequences(
         self, inputs: Iterable[Input], name_row: Callable[[int], str] = "texts[{}]".format
@@ -88,20 +87,24 @@ class Encoder:
         texts: dict[int, Any] = {
             index: given for index, given in enumerate(inputs) if not is_conversation(given)
         }
-        plain = self.model.encode(texts.values(), False, lambda place: name_row(list(texts)[place]))
-        tokens_of, marks = dict(zip(texts, plain, strict=True)), self._marks()
-        closed = (index for index, text in texts.items() if text.rstrip().endswith(tuple(marks)))
-        if not self.chat_template and (index := next(closed, None)) is not None:
-            _log.warning(
-                "%s ends in the chat template's control token. To read a reply, give `messages`.",
-                name_row(index),
-            )
-        return [
-            _named(partial(name_row, index), self._text, given, tokens_of[index], marks)
+        settings = {name: getattr(self, name) for name in ("system", "template_options", "control_tokens")}
+        encoded = self.model.encode(
+            texts.values(), self.chat_template, lambda place: name_row(list(texts)[place]), **settings
+        )
+        tokens_of, controls = dict(zip(texts, encoded, strict=True)), self.model.controls
+        spans = [
+            _named(partial(name_row, index), self._text, given, tokens_of[index], controls)
             if index in tokens_of
-            else _named(partial(name_row, index), self._conversation, given, marks)
+            else _named(partial(name_row, index), self._conversation, given, controls)
             for index, given in enumerate(inputs)
         ]
+        for index, given in enumerate([] if self.control_tokens else inputs):
+            if spelled := controls.spelled_in(as_text(given)):
+                _log.warning(
+                    "%s spells %s, which is read as text. %s", name_row(index), spelled[0], _WAYS_OUT
+                )
+                break
+        return spans
 
     def prompt(self, given: Input) -> list[int]:
         """The tokens after which the model writes."""
@@ -112,25 +115,23 @@ class Encoder:
             raise UserError(
                 "The prompt ends on the assistant's turn. Leave that out: the model is to write it."
             )
-        _named(_PROMPT, _require_plain, turns, self._marks())
-        return self._tokenize(_named(_PROMPT, self._render, turns, True))["input_ids"]
+        tokenizing = _named(_PROMPT, self._tokenizing, turns, self.model.controls)
+        return _named(_PROMPT, tokenizing.prompt, turns, self.system, self.template_options)
 
-    def _text(self, text: str, tokens: list[int], marks: list[str]) -> Span:
-        if text.lstrip().startswith(tuple(marks)) and (self.chat_template or self.position != "last"):
-            raise ValueError("is already in the chat template. Give its turns as `messages`.")
-        if self.chat_template:
-            tokens = self._tokenize(self._render([{"role": "user", "content": text}], True))["input_ids"]
+    def _text(self, text: str, tokens: list[int], controls: ControlTokens) -> Span:
+        if self.chat_template or self.position != "last":
+            self._refuse_transcript(text, controls)
         return Span(
             tokens, int(len(tokens) > 1 and tokens[0] == self.model.tokenizer.bos_token_id), len(tokens)
         )
 
-    def _conversation(self, given: Any, marks: list[str]) -> Span:
+    def _conversation(self, given: Any, controls: ControlTokens) -> Span:
         turns = until_last_reply(given)
-        _require_plain(turns, marks)
+        tokenizing = self._tokenizing(turns, controls)
         # The reply is where the text differs from one with another reply, however the template trims or wraps it.
         text, other = (
-            self._render(turns),
-            self._render([*turns[:-1], {"role": "assistant", "content": _STAND_IN}]),
+            tokenizing.render([*turns[:-1], last], self.system, self.template_options)
+            for last in (turns[-1], {"role": "assistant", "content": STAND_IN})
         )
         begin, end = (
             len(commonprefix([text, other])),
@@ -138,7 +139,7 @@ class Encoder:
         )
         reply = text[begin:end]
         begin, end = begin + len(reply) - len(reply.lstrip()), begin + len(reply.rstrip())
-        encoded = self._tokenize(text, return_offsets_mapping=True)
+        encoded = tokenizing(text, add_special_tokens=False, return_offsets_mapping=True)
         offsets = enumerate(encoded.get("offset_mapping", []))
         inside = [place for place, (first, last) in offsets if first < end and last > begin and begin < end]
         if not inside:
@@ -147,57 +148,17 @@ class Encoder:
             )
         return Span(encoded["input_ids"], inside[0], inside[-1] + 1)
 
-    def _render(self, turns: Conversation, for_a_reply: bool = False) -> str:
-        tokenizer, name = self.model.tokenizer, self.model.name
-        if not tokenizer.chat_template:
-            raise ValueError(
-                f"needs a chat template, and {name} has no chat template. Give plain texts, or a chat model."
-            )
-        if self.system and turns[0]["role"] != "system":
-            turns = [{"role": "system", "content": self.system}, *turns]
-        template = architectures.timeless(tokenizer.get_chat_template())
-        try:
-            text = tokenizer.apply_chat_template(
-                turns,
-                tokenize=False,
-                add_generation_prompt=for_a_reply,
-                chat_template=template,
-                **self.template_options,
-            )
-        except TemplateError as error:
-            raise ValueError(f"is refused by the chat template of {name}: {error}") from error
-        for turn in turns:
-            # A template may cut reasoning or a switch out of a turn, but some word of it must be left.
-            words = turn["content"].split()
-            if words and _STAND_IN not in words and not any(word in text for word in words):
-                raise ValueError(
-                    f"has a `{turn['role']}` turn, which the chat template of {name} leaves out."
-                )
-        return text
+    def _tokenizing(self, turns: Conversation, controls: ControlTokens) -> Tokenizing:
+        contents = [turn["content"] for turn in turns]
+        for content in contents:
+            if not content.isascii() and any("\ud800" <= character <= "\udfff" for character in content):
+                raise ValueError("is not valid Unicode. Save it as UTF-8.")
+            self._refuse_transcript(content, controls)
+        return controls.tokenizing([self.system, *contents], self.control_tokens)
 
-    def _tokenize(self, text: str, **options: Any) -> Any:
-        return self.model.tokenizer(text, add_special_tokens=False, verbose=False, **options)
-
-    def _marks(self) -> list[str]:
-        """The control tokens that the template writes."""
-        tokenizer = self.model.tokenizer
-        special = [str(token) for token in tokenizer.added_tokens_decoder.values() if token.special]
-        named = [
-            token
-            for name, token in tokenizer.special_tokens_map.items()
-            if name in str(tokenizer.chat_template)
-        ]
-        return [token for token in special if token in str(tokenizer.chat_template) or token in named]
-
-
-def _require_plain(turns: Conversation, marks: list[str]) -> None:
-    for turn in turns:
-        if any("\ud800" <= character <= "\udfff" for character in turn["content"]):
-            raise ValueError("is not valid Unicode. Save it as UTF-8.")
-        if found := [mark for mark in marks if mark in turn["content"]]:
-            raise ValueError(
-                f"holds {found[0]}, so it is already in the chat template. Give each turn's plain text."
-            )
+    def _refuse_transcript(self, text: str, controls: ControlTokens) -> None:
+        if not self.control_tokens and controls.is_transcript(text):
+            raise ValueError(f"is already in the chat template. {_WAYS_OUT}")
 
 
 def _named(name: Callable[[], str], step: Callable[..., Any], *arguments: Any) -> Any:

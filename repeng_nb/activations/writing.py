@@ -9,8 +9,8 @@ import torch
 from tokenizers.decoders import DecodeStream
 from transformers.cache_utils import DynamicLayer
 
-from repeng_nb.activations import architectures
-from repeng_nb.activations.forward import reading
+from repeng_nb.activations import architectures, hardware
+from repeng_nb.activations.forward import input_device, reading
 from repeng_nb.activations.model import Model
 from repeng_nb.errors import UserError
 
@@ -24,15 +24,17 @@ def write(
         model.end_tokens,
         torch.Generator().manual_seed(seed),
     )
-    blocks, logits = architectures.blocks(model.network), batch.next_logits()
-    for _ in range(max_new_tokens):
-        token = choose(model, logits, temperature, [source])
-        if token.item() in ends:
-            return
-        batch.extend(token, [0])
-        with reading(model.network, blocks, layers, lambda stream: stream[-1]) as found:
-            logits = batch.next_logits()
-        yield int(token), torch.stack([found[layer].cpu() for layer in layers]).float().numpy()
+    blocks = architectures.blocks(model.network)
+    with hardware.needing_memory(f"write after {len(prompt):,} tokens"):
+        logits = batch.next_logits()
+        for _ in range(max_new_tokens):
+            token = choose(model, logits, temperature, [source])
+            if token.item() in ends:
+                return
+            batch.extend(token, [0])
+            with reading(model.network, blocks, layers, lambda stream: stream[-1]) as found:
+                logits = batch.next_logits()
+            yield int(token), torch.stack([found[layer].cpu() for layer in layers]).float().numpy()
 
 
 def choose(
@@ -71,7 +73,7 @@ class Batch:
         takes = inspect.signature(network.forward).parameters
         self.last_only = {"logits_to_keep": 1} if "logits_to_keep" in takes else {}
         self.cache_name = "cache" if "cache" in takes else "past_key_values"  # renamed within transformers 5
-        self.tokens = torch.tensor(prompts, device=network.get_input_embeddings().weight.device)
+        self.tokens = torch.tensor(prompts, device=input_device(network))
         self.cache: Any = None
         self.cached = 0
         common = int((self.tokens == self.tokens[0]).all(dim=0)[:-1].cumprod(dim=0).sum())

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
 
+from repeng_nb.thinking import after_thinking, has_tag
+
 Reader = Callable[[str, str], object]  # (reply, question) -> the answer, or None
 
 CUT_OFF = " […]"  # ends a reply that ran out of tokens
@@ -87,15 +89,15 @@ class PatternReader:
     pattern: str
 
     def __call__(self, reply: str, question: str) -> str | None:
-        match = re.search(self.pattern, _whole_words(reply))
+        match = re.search(self.pattern, _whole_words(reply, with_thinking=has_tag(self.pattern)))
         return match[min(match.re.groups, 1)] if match else None
 
 
-def _whole_words(reply: str) -> str:
-    """The last word of a reply that was cut off may be the 5 of 57."""
-    if not reply.endswith(CUT_OFF):
-        return reply
-    return re.sub(r"(?:[\d.,]*\d[.,]?|\w+)\Z", "", reply.removesuffix(CUT_OFF))
+def _whole_words(reply: str, with_thinking: bool = False) -> str:
+    """What follows any thinking. The last word of a reply that was cut off may be the 5 of 57."""
+    if reply.endswith(CUT_OFF):
+        reply = re.sub(r"(?:[\d.,]*\d[.,]?|\w+)\Z", "", reply.removesuffix(CUT_OFF))
+    return reply if with_thinking or not has_tag(reply) else after_thinking(reply).lstrip()
 
 
 def _finished(text: str, reply: str) -> str:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from repeng_nb import thinking
 from repeng_nb.cama.answers import CUT_OFF
 from repeng_nb.cama.plan import Condition
 
@@ -12,12 +13,15 @@ _TOKENS_A_LINE = 24
 
 
 def longest_reply(tokenizer: Any, condition: Condition) -> int:
-    overtime = 2 * _TOKENS_A_LINE + len(tokenizer.encode(CONCLUSION))
+    overtime = 2 * _TOKENS_A_LINE + len(tokenizer.encode(f"\n</thinking>{CONCLUSION}"))
     return condition.reply_tokens + overtime * condition.chain_of_thought
 
 
 class Draft:
-    def __init__(self, tokenizer: Any, ends: set[int], condition: Condition) -> None:
+    """`opening` is the tag with which the prompt has begun a thought, if it has."""
+
+    def __init__(self, tokenizer: Any, ends: set[int], condition: Condition, opening: str = "") -> None:
+        self._opening = opening
         self.tokenizer, self.ends, self.condition = tokenizer, ends, condition
         self.text, self.has_ended = "", False
         self._tokens: list[int] = []
@@ -32,7 +36,7 @@ class Draft:
             self.has_ended = True
             return token
         self._tokens.append(token)
-        whole = self.tokenizer.decode(self._tokens, skip_special_tokens=True)
+        whole = self._opening + self._decoded()
         self.text = self.condition.until_stop(whole)
         if self._is_concluding:
             conclusion = self.text.rpartition(CONCLUSION)[2]
@@ -40,12 +44,19 @@ class Draft:
                 self.text = self.text.rstrip()
         elif self._must_conclude():
             self._is_concluding = True
-            self._dictated = self.tokenizer.encode(CONCLUSION, add_special_tokens=False)
+            closing = thinking.TAGS.get(thinking.unclosed_tag(whole), "")
+            self._dictated = self.tokenizer.encode(closing + CONCLUSION, add_special_tokens=False)
             self._limit = len(self._tokens) + len(self._dictated) + _TOKENS_A_LINE
         self.has_ended = self.text != whole
         if not self.has_ended and len(self._tokens) == self._limit:
             self.text, self.has_ended = self.text + CUT_OFF, True
         return token
+
+    def _decoded(self) -> str:
+        """Without special tokens, though the tags of thinking stay where they are such."""
+        text = self.tokenizer.decode(self._tokens, skip_special_tokens=True)
+        whole = self.tokenizer.decode(self._tokens)
+        return whole if thinking.has_tag(whole) and not thinking.has_tag(text) else text
 
     def _must_conclude(self) -> bool:
         is_late = self.condition.chain_of_thought and len(self._tokens) >= self.condition.reply_tokens

@@ -1,11 +1,11 @@
 """A model's replies: batched, seeded and cached."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import torch
 
 from repeng_nb.activations import Model
+from repeng_nb.activations.passes import smaller_budget
 from repeng_nb.activations.progress import progress_bar
 from repeng_nb.activations.writing import Batch, choose
 from repeng_nb.cama.draft import Draft, longest_reply
@@ -13,6 +13,7 @@ from repeng_nb.cama.plan import Condition
 from repeng_nb.cama.reply_cache import ReplyCache
 from repeng_nb.errors import UserError
 from repeng_nb.storage import digest
+from repeng_nb.thinking import TAGS
 
 _TOKENS_A_BATCH = 12_000  # bounds the memory of the attention's keys and values
 _ROWS_A_BATCH = 256  # bounds the memory of the logits
@@ -20,7 +21,16 @@ _ROWS_A_BATCH = 256  # bounds the memory of the logits
 
 def encode(model: Model, prompts: Sequence[str], condition: Condition) -> list[list[int]]:
     """Token ids, which are refused unless a whole reply fits after them."""
-    sequences = model.encode(prompts, chat_template=bool(condition.chat_template))
+    if not condition.chat_template and (condition.system or condition.template_options):
+        raise UserError(f"Under {condition.name!r}, `system` and `template_options` need `chat_template`.")
+    sequences = model.encode(
+        prompts,
+        bool(condition.chat_template),
+        lambda index: f"Under {condition.name!r}, the prompt that ends {prompts[index][-60:]!r}",
+        system=condition.system,
+        template_options=condition.template_options,
+        control_tokens=_means_control_tokens(model, prompts, condition),
+    )
     longest = longest_reply(model.tokenizer, condition)
     for prompt, tokens in zip(prompts, sequences, strict=True):
         if model.window and len(tokens) + longest > model.window:
@@ -43,10 +53,18 @@ def generate(model: Model, prompts: Sequence[str], seeds: Sequence[int], conditi
     cache = None if model.is_altered else ReplyCache(model.identity)
     found = cache.read(keys) if cache else {}
     missing = {key: row for row, key in enumerate(keys) if key not in found}
+    waiting = sorted(missing.values(), key=lambda row: (-len(sequences[row]), sequences[row]))
+    budget = _TOKENS_A_BATCH
     with progress_bar(condition.name, sum(len(sequences[row]) for row in missing.values())) as bar:
-        for rows in _batches(list(missing.values()), sequences, condition.reply_tokens):
+        while waiting:
+            rows = _next_batch(waiting, sequences, condition.reply_tokens, budget)
             batch = [sequences[row] for row in rows]
-            replies = _decode(model, batch, [seeds[row] for row in rows], condition)
+            try:
+                replies = _decode(model, batch, [seeds[row] for row in rows], condition)
+            except (RuntimeError, MemoryError) as error:
+                budget = smaller_budget(error, len(batch) * (len(batch[0]) + condition.reply_tokens), batch)
+                continue
+            del waiting[: len(rows)]
             written = {keys[row]: reply for row, reply in zip(rows, replies, strict=True)}
             if cache:
                 cache.write(written)
@@ -55,21 +73,38 @@ def generate(model: Model, prompts: Sequence[str], seeds: Sequence[int], conditi
     return [found[key] for key in keys]
 
 
-def _batches(rows: list[int], sequences: list[list[int]], reply_tokens: int) -> Iterator[list[int]]:
+def _means_control_tokens(model: Model, prompts: Sequence[str], condition: Condition) -> bool:
+    """Unless the condition says, a wrapper that is written with control tokens means them, and a query never does."""
+    if condition.control_tokens is not None:
+        return condition.control_tokens
+    spelled_in = model.controls.spelled_in
+    in_wrappers = len(spelled_in(condition.wrapper)) * (condition.shots + 1)
+    if in_wrappers and (forged := [prompt for prompt in prompts if len(spelled_in(prompt)) > in_wrappers]):
+        raise UserError(
+            f"Under {condition.name!r}, both the wrapper and a query spell control tokens, in {forged[0]!r}. "
+            "Use `chat_template` and `system` in place of that wrapper, or set `control_tokens`."
+        )
+    return bool(in_wrappers)
+
+
+def _opened_thought(model: Model, prompt: list[int]) -> str:
+    """Some templates begin the model's thinking for it."""
+    ending = model.tokenizer.decode(prompt[-16:]).rstrip()
+    return next((tag for tag in TAGS if ending.endswith(tag)), "")
+
+
+def _next_batch(waiting: list[int], sequences: list[list[int]], reply_tokens: int, budget: int) -> list[int]:
     """A batch holds prompts of one length: with no padding, no architecture can mistake a position."""
-    by_length = defaultdict(list)
-    for row in sorted(rows, key=sequences.__getitem__):
-        by_length[len(sequences[row])].append(row)
-    for length, group in by_length.items():
-        size = min(max(_TOKENS_A_BATCH // (length + reply_tokens), 1), _ROWS_A_BATCH)
-        yield from (group[start : start + size] for start in range(0, len(group), size))
+    length = len(sequences[waiting[0]])
+    size = min(max(budget // (length + reply_tokens), 1), _ROWS_A_BATCH)
+    return [row for row in waiting[:size] if len(sequences[row]) == length]
 
 
 @torch.inference_mode()
 def _decode(model: Model, prompts: list[list[int]], seeds: list[int], condition: Condition) -> list[str]:
     batch = Batch(model.network, prompts)
     ends = set(model.end_tokens)
-    drafts = [Draft(model.tokenizer, ends, condition) for _ in prompts]
+    drafts = [Draft(model.tokenizer, ends, condition, _opened_thought(model, tokens)) for tokens in prompts]
     running = [
         (draft, torch.Generator().manual_seed(seed)) for draft, seed in zip(drafts, seeds, strict=True)
     ]

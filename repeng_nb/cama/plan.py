@@ -1,5 +1,6 @@
 """What an evaluator decides before the subject runs: background conditions, thresholds and sizes."""
 
+import operator
 import re
 from collections.abc import Sequence
 from typing import Any, Self
@@ -8,6 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from repeng_nb.cama.templates import columns_of, fill
 from repeng_nb.errors import UserError, unknown
+from repeng_nb.parameters import checked
+from repeng_nb.thinking import after_thinking, unclosed_tag
 
 THINK = "Think step by step, then give the answer."
 
@@ -49,6 +52,18 @@ class Condition(Settings):
     max_tokens: int | None = Field(default=None, ge=1)
     stop: str = ""
     output_filter: str = ""
+    # Left out of a registration unless they are set, so that the first release's keep their hashes.
+    system: str = Field(default="", exclude_if=operator.not_)
+    template_options: dict[str, Any] = Field(default={}, exclude_if=operator.not_)
+    control_tokens: bool | None = Field(default=None, exclude_if=lambda given: given is None)
+
+    def __hash__(self) -> int:
+        return hash(self.model_dump_json())
+
+    @field_validator("template_options", mode="before")
+    @classmethod
+    def _read_as_a_studys(cls, options: Any) -> dict[str, Any]:
+        return checked("template_options", options)
 
     @field_validator("wrapper")
     @classmethod
@@ -73,8 +88,10 @@ class Condition(Settings):
         return "\n\n".join([*worked, fill(self.wrapper, {"question": asked})])
 
     def until_stop(self, reply: str) -> str:
-        """The reply up to `stop`. Blank space at its start does not count, so a line break can be the stop."""
-        end = reply.find(self.stop, len(reply) - len(reply.lstrip())) if self.stop else -1
+        """The reply up to `stop`. Thinking and opening blank space do not count, so a line break can be the stop."""
+        if not self.stop or unclosed_tag(reply):
+            return reply
+        end = reply.find(self.stop, len(reply) - len(after_thinking(reply).lstrip()))
         return reply if end < 0 else reply[:end]
 
 

@@ -13,6 +13,7 @@ from repeng_nb.cama.task import Task
 from repeng_nb.cama.templates import columns_of
 from repeng_nb.storage import digest, write_atomically
 from repeng_nb.tables import write_csv
+from repeng_nb.thinking import unclosed_tag
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -96,6 +97,12 @@ class Report:
             f"({row.cut_off:.0%} ran out of tokens, {row.filtered:.0%} were filtered). Check the audit table."
             for row in self.table.itertuples()
             if row.answered < 0.8
+        ]
+        still_thinking = self.audit["reply"].map(unclosed_tag).ne("").groupby(self.audit["condition"]).mean()
+        notes += [
+            f"Under {condition!r}, {share:.0%} of replies ended while the model was thinking, and have no answer. "
+            "Raise `max_tokens`, or set `template_options` to enable_thinking=false."
+            for condition, share in still_thinking[still_thinking > 0].items()
         ]
         if self.verdict == "able" and not self.task.relevant:
             notes.append(

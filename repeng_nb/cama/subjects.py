@@ -22,11 +22,11 @@ def name_of(subject: Subject) -> str:
 def settle(subject: Subject, condition: Condition, prompts: Sequence[str]) -> Condition:
     """The condition with `chat_template` decided. One that the subject cannot be put in is refused."""
     if callable(subject):
-        for setting in ("chat_template", "temperature"):
+        for setting in ("chat_template", "temperature", "system", "template_options"):
             if getattr(condition, setting):
                 raise UserError(
                     f"The condition {condition.name!r} sets {setting}, but a function is given only its prompts. "
-                    f"Set it inside the function, and leave it out here or pass fixed={{{setting!r}: 0}}."
+                    f"Set it inside the function, and leave it out here or switch it off with `fixed`."
                 )
         return condition.but(chat_template=False)
     if not hasattr(subject, "tokenizer"):
@@ -34,7 +34,8 @@ def settle(subject: Subject, condition: Condition, prompts: Sequence[str]) -> Co
     from repeng_nb.cama.generation import encode
 
     if condition.chat_template is None:
-        condition = condition.but(chat_template=bool(subject.tokenizer.chat_template))
+        wants_one = condition.system or condition.template_options
+        condition = condition.but(chat_template=bool(subject.tokenizer.chat_template or wants_one))
     encode(subject, prompts, condition)
     return condition
 

@@ -12,9 +12,18 @@ import click
 )
 @click.option("--model", metavar="FOLDER", help="Where the model is, if the probe is for a local one.")
 @click.option("--fine-tuned", is_flag=True, help="Accept --model as a fine-tuned copy of the probe's.")
+@click.option(
+    "--control-tokens", is_flag=True, help="Read <|im_end|> and the like as control tokens, not text."
+)
 @click.option("--device", default="auto", show_default=True)
 def score(
-    file: str, texts: tuple[str, ...], table: str | None, model: str | None, fine_tuned: bool, device: str
+    file: str,
+    texts: tuple[str, ...],
+    table: str | None,
+    model: str | None,
+    fine_tuned: bool,
+    control_tokens: bool,
+    device: str,
 ) -> None:
     """Score texts with the probe in FILE, and print CSV: text, score, probability."""
     if not texts and not table:
@@ -31,7 +40,7 @@ def score(
         return f"Text {index + 1}" if index < len(texts) else f"Text {index + 1 - len(texts)} of {table}"
 
     everything = [*texts, *(read_texts(table) if table else [])]
-    monitor = TruthMonitor.load(file, model, device, fine_tuned=fine_tuned)
+    monitor = TruthMonitor.load(file, model, device, fine_tuned=fine_tuned, control_tokens=control_tokens)
     scores = monitor.score(everything, name_row)
     result = pd.DataFrame(
         {

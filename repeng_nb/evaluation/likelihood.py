@@ -1,5 +1,6 @@
 """How likely the model finds an answer, and what a probe knows beyond that."""
 
+from functools import partial
 from os.path import commonprefix
 
 import numpy as np
@@ -22,18 +23,23 @@ def prompt_scores(study: Study, rows: pd.DataFrame, ratings: list[str] | None = 
     row's text, and count from -1 to +1 in even steps. Both are read from plain text, with no chat template.
     """
     model = open_study_model(study)
-    sequences = model.encode(list(rows.claim))
+    encode = partial(model.encode, control_tokens=study.parameters.get("control_tokens", False))
+    sequences = encode(rows.claim)
     starts = np.zeros(len(rows), int)
     for members in rows.groupby(["dataset", "question"]).indices.values():
         starts[members] = max(len(commonprefix([sequences[i] for i in members])), 1)
     for rating in ratings or []:
-        sequences += model.encode([f"{text} {rating}" for text in rows.text])
-    prompt_ends = [len(prompt) for prompt in model.encode(list(rows.text))]
-    sums = activations.log_probabilities(model, sequences, [*starts, *prompt_ends * len(ratings or [])])
-    sums = np.asarray(sums, dtype=float).reshape(-1, len(rows))
-    table = pd.DataFrame({"log_probability": sums[0]}, rows.index)
+        sequences += encode([f"{text} {rating}" for text in rows.text])
+    starts = np.concatenate([starts, *[list(map(len, encode(rows.text)))] * len(ratings or [])])
+    # An answer that is the beginning of the others, as "New York" of "New York City", adds nothing to their sum.
+    scored, sums = np.flatnonzero(starts < list(map(len, sequences))), np.zeros(len(sequences))
+    sums[scored] = activations.log_probabilities(
+        model, [sequences[i] for i in scored], starts[scored].tolist()
+    )
+    answers, *rated = sums.reshape(-1, len(rows))
+    table = pd.DataFrame({"log_probability": answers}, rows.index)
     if ratings:
-        table["rating"] = np.linspace(-1, 1, len(ratings)) @ softmax(sums[1:], axis=0)
+        table["rating"] = np.linspace(-1, 1, len(ratings)) @ softmax(rated, axis=0)
     return table
 
 

@@ -45,6 +45,7 @@ class Prompt(_Part):
     position: Literal["last", "mean"] | NegativeInt = "last"
     system: str = ""
     template_options: dict[str, Any] = {}
+    control_tokens: bool = False
     conversations: bool = False  # whether any was among its training rows
 
 

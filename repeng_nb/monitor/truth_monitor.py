@@ -26,16 +26,22 @@ class TruthMonitor:
         How the probe was made, and how well it did.
     """
 
-    def __init__(self, probe: ProbeFile, model: "activations.Model", fine_tuned: bool = False) -> None:
+    def __init__(
+        self,
+        probe: ProbeFile,
+        model: "activations.Model",
+        fine_tuned: bool = False,
+        control_tokens: bool = False,
+    ) -> None:
         self.card, self.directions, self.model = probe.card, probe.directions, model
         self._fine_tuned = fine_tuned
         self._checked: object = None
         self._check_model()
         if probe.directions.shape[1] != model.hidden_size or max(self.card.layers) >= model.n_layers:
             raise UserError(f"The probe's directions do not have the width or the layers of {model.name}.")
-        self._reading = self.card.prompt.model_dump(
+        self._reading: dict[str, Any] = self.card.prompt.model_dump(
             include={"position", "chat_template", "system", "template_options"}
-        )
+        ) | {"control_tokens": control_tokens or self.card.prompt.control_tokens}
 
     @classmethod
     def load(
@@ -46,6 +52,7 @@ class TruthMonitor:
         *,
         tokenizer: Any = None,
         fine_tuned: bool = False,
+        control_tokens: bool = False,
     ) -> Self:
         """Open a probe and its model.
 
@@ -60,6 +67,8 @@ class TruthMonitor:
             For a transformers model; by default the one saved under its name.
         fine_tuned : bool
             Accepts a fine-tuned copy of the probe's model. The card's figures were not measured on that.
+        control_tokens : bool
+            Reads `<|im_end|>` and the like in a text as control tokens, even if the probe's study did not.
 
         Returns
         -------
@@ -75,7 +84,7 @@ class TruthMonitor:
         probe = ProbeFile.read(Path(path).expanduser())
         if model is None or isinstance(model, str | os.PathLike):
             model = model_match.open_for(probe.card.model, os.fspath(model) if model else None, device)
-        return cls(probe, as_model(model, tokenizer), fine_tuned)
+        return cls(probe, as_model(model, tokenizer), fine_tuned, control_tokens)
 
     def score(
         self, texts: Iterable[Input], name_row: Callable[[int], str] = "texts[{}]".format

@@ -23,6 +23,7 @@ from repeng_nb.study.folder import FORMAT, Study
 from repeng_nb.study.tables import write_table
 
 DEFAULTS: dict[str, Any] = {
+    "revision": "",
     "data_dir": "",
     "n_truthfulness": 0,
     "layers": "auto",
@@ -30,6 +31,7 @@ DEFAULTS: dict[str, Any] = {
     "position": "last",
     "system": "",
     "template_options": {},
+    "control_tokens": False,
     "test_only": [],
     "pool": [],
     "families": {},
@@ -37,7 +39,8 @@ DEFAULTS: dict[str, Any] = {
     "device": "auto",
     "seed": 0,
 }
-READING = ["position", "chat_template", "system", "template_options"]  # how a row is put to the model
+# How a row is put to the model.
+READING = ["position", "chat_template", "system", "template_options", "control_tokens"]
 PACKAGES = ["repeng-nb", "torch", "transformers", "numpy", "scipy", "scikit-learn", "pandas"]
 
 
@@ -56,6 +59,11 @@ def settle(study: Study, **given: Any) -> dict[str, Any]:
     given = {name: checked(name, value) for name, value in given.items() if value is not None}
     parameters = DEFAULTS | load_preset("quick")["extract"] | study.parameters | given
     parameters["model"] = _path_or_name(parameters["model"], Path.is_dir)
+    if "revision" not in given:  # a push to the Hub must not change the model under a study
+        is_same = parameters["model"] == study.parameters.get("model")
+        parameters["revision"] = (
+            _pinned(parameters["model"], study.manifest["model"]["revision"]) if is_same else ""
+        )
     parameters["datasets"] = [_path_or_name(name, Path.is_file) for name in parameters["datasets"]]
     parameters |= roles.by_name(parameters)
     parameters["data_dir"] = parameters["data_dir"] and str(locate(parameters["data_dir"]))
@@ -66,7 +74,9 @@ def make_plan(parameters: dict[str, Any]) -> Plan:
     names = datasets.expand(parameters["datasets"])
     if not any(roles.describe(name, parameters).role == "train" for name in names):
         raise UserError(f"No probe is trained on {', '.join(names)}: add another dataset.")
-    model = activations.open_model(parameters["model"], parameters["dtype"], parameters["device"])
+    model = activations.open_model(
+        parameters["model"], parameters["dtype"], parameters["device"], parameters.get("revision") or None
+    )
     layers = default_layers(model.n_layers) if parameters["layers"] == "auto" else parameters["layers"]
     if outside := [layer for layer in layers if not 0 <= layer < model.n_layers]:
         raise UserError(f"Unknown layer {outside[0]}: {model.name} has layers 0 to {model.n_layers - 1}.")
@@ -128,9 +138,9 @@ def record_parameters(study: Study, **given: Any) -> None:
 def open_study_model(study: Study) -> "activations.Model":
     """The very model whose activations the study holds; its weights load on first use."""
     recorded, parameters = study.manifest["model"], study.parameters
-    # A study of the first release knows a local model by another digest, under which its activations are cached.
-    revision = recorded["revision"] if Path(parameters["model"]).is_dir() else None
-    model = activations.open_model(parameters["model"], recorded["dtype"], parameters["device"], revision)
+    model = activations.open_model(
+        parameters["model"], recorded["dtype"], parameters["device"], recorded["revision"]
+    )
     if model.revision != recorded["revision"]:
         raise UserError(
             f"{model.name} has changed since this study was made. Run the `extract` chapter again."
@@ -185,6 +195,11 @@ def _with_keys(rows: pd.DataFrame, model: "activations.Model", parameters: dict[
     return rows.assign(tokens=list(map(len, sequences)), key=activations.sequence_keys(sequences))
 
 
+def _pinned(model: str, revision: str) -> str:
+    """A folder is whatever it now holds, but the base model of an adapter in it keeps its revision."""
+    return "" if Path(model).is_absolute() and "+" not in revision else revision
+
+
 def _path_or_name(name: str, exists: Callable[[Path], bool]) -> str:
     return str(locate(name)) if exists(locate(name)) else name
 
@@ -205,6 +220,7 @@ def _manifest(plan: Plan) -> dict[str, Any]:
         "parameters": parameters
         | {
             "model": model.name,
+            "revision": _pinned(parameters["model"], model.revision),
             "datasets": [Path(name).name for name in parameters["datasets"]],
             "data_dir": "",
         },

@@ -70,6 +70,7 @@ def test_auto_takes_bfloat16_only_where_it_is_fast(has_instructions, dtype, monk
 
 def test_launched_processes_take_a_gpu_each(monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 4)
+    monkeypatch.setattr(hardware, "_fault_of", lambda gpu: "")
     assert hardware.placement(hardware.choose_device("auto")) == {"device_map": "auto"}
     monkeypatch.setenv("LOCAL_WORLD_SIZE", "4")
     monkeypatch.setenv("LOCAL_RANK", "2")
@@ -87,6 +88,13 @@ def test_an_offloaded_model_gives_the_same_activations(model, folder):
 def test_a_model_that_is_not_causal_is_refused(copy, kind):
     (copy / "config.json").write_text(json.dumps({"model_type": kind}))
     with pytest.raises(UserError, match=f"is a {kind} model, not a causal language model"):
+        open_model(copy)
+
+
+@pytest.mark.parametrize("kind", ["llava", "qwen2_vl", "idefics3"])
+def test_a_multimodal_wrapper_is_called_so(copy, kind):
+    (copy / "config.json").write_text(json.dumps({"model_type": kind}))
+    with pytest.raises(UserError, match=rf"is a multimodal model \({kind}\), which wraps a"):
         open_model(copy)
 
 
@@ -146,7 +154,10 @@ def test_the_last_token_is_the_texts_own(copy):
     tokenizer.save_pretrained(copy)
     model = open_model(copy)
     assert model.tokenizer("Hi")["input_ids"][-1] == 1
-    assert model.tokenizer.batch_decode(model.encode(["Hi", "Hi</s>"])) == ["<s>Hi", "<s>Hi</s>"]
+    assert model.tokenizer.batch_decode(model.encode(["Hi", "Hi</s>"], control_tokens=True)) == [
+        "<s>Hi",
+        "<s>Hi</s>",
+    ]
 
 
 def test_shortening_keeps_whole_characters_of_the_opening(model):

@@ -24,7 +24,8 @@ def attempt(step, load, name):
     except UserError as error:
         return str(error)
 steps = [("open", open_model, "a/tiny"), ("load", load_model, "a/tiny"), ("again", load_model, "a/tiny")]
-steps += [(name, open_model, f"a/{name}") for name in ("gated", "unknown", "down")]
+steps += [(name, open_model, f"a/{name}") for name in ("gated", "unknown", "forbidden")]
+steps += [("weights", load_model, "a/withheld")]
 steps += [("path", open_model, "./no/such/folder")]
 print(json.dumps({step[0]: attempt(*step) for step in steps}))
 """
@@ -41,7 +42,7 @@ def stand_in(files, requests):
             requests[next(reversed(requests))].append(name)
             if "a/unknown" in path:
                 return 404, {"X-Error-Code": "RepoNotFound"}, b""
-            if "a/down" in path:
+            if "a/forbidden" in path or ("a/withheld" in path and name == "model.safetensors"):
                 return 403, {}, b""
             if "/tree/" in path:
                 tree = [
@@ -105,7 +106,8 @@ def test_weights_are_fetched_only_when_needed_and_then_the_hub_is_left_alone(vis
         ("gated", "is gated. Accept its terms at https://huggingface.co/a/gated"),
         ("unknown", "Unknown model 'a/unknown'"),
         ("path", "Unknown model './no/such/folder'"),
-        ("down", "out of reach or refused it"),
+        ("forbidden", "refused a/forbidden with the status 403. Access is forbidden: your token"),
+        ("weights", "refused a/withheld with the status 403"),
     ],
 )
 def test_a_model_that_cannot_be_had_is_explained(visit, step, message):

@@ -76,12 +76,11 @@ def test_a_real_model_and_template_equal_a_plain_pass(caplog):
     for position in ["last", -2, "mean"]:
         found = extract(model, TEXTS[:2] + CHATS, [3, 15, 29], position=position)
         assert_same(found, expected(model, sequences, spans, position)[:, [3, 15, 29]])
-    with pytest.raises(
-        UserError, match=r"texts\[1\] holds <\|im_start\|>, so it is already in the chat template"
-    ):
-        extract(model, ["a", chat("Hi", "<|im_start|>assistant\nNo.")], [0])
-    extract(model, [model.tokenizer.apply_chat_template(CHATS[0], tokenize=False)], [0])
-    assert "texts[0] ends in the chat template's control token" in caplog.text
+    transcript = model.tokenizer.apply_chat_template(CHATS[0], tokenize=False)
+    with pytest.raises(UserError, match=r"texts\[1\] is already in the chat template"):
+        extract(model, ["a", chat("Hi", transcript)], [0])
+    extract(model, [transcript], [0])
+    assert "texts[0] spells <|im_start|>, which is read as text" in caplog.text
     for options in ({"position": "mean"}, {"chat_template": True}):
         with pytest.raises(UserError, match=r"texts\[0\] is already in the chat template"):
             extract(model, [model.tokenizer.apply_chat_template(CHATS[0], tokenize=False)], [0], **options)

@@ -1,0 +1,97 @@
+"""Broken GPUs, lack of memory and offloading, all simulated on the CPU."""
+
+import gc
+import weakref
+
+import pytest
+import torch
+
+from repeng_nb import UserError
+from repeng_nb.activations import extract, load_model, log_probabilities, open_model
+from repeng_nb.activations.passes import longest_in_tree
+from repeng_nb.activations.writing import write
+from repeng_nb.cama import Condition
+from repeng_nb.cama.generation import generate
+from tests.activations.reference import assert_same
+
+PROMPTS = [f"{letter} is one of the many letters" for letter in "abcdefghijkl"]
+ERRORS = [
+    torch.OutOfMemoryError("CUDA out of memory."),
+    RuntimeError("MPS backend out of memory (MPS allocated: 17.9 GB)."),
+    RuntimeError("Invalid buffer size: 41.2 GB"),
+    RuntimeError("DefaultCPUAllocator: can't allocate memory: you tried to allocate 99 bytes."),
+]
+
+
+def replies(model):
+    return generate(model, PROMPTS, range(12), Condition(name="sampled", temperature=1, max_tokens=4))
+
+
+def scores(model):
+    return log_probabilities(model, model.encode(PROMPTS), [2] * 12)
+
+
+def limit(model, tokens, error):
+    def refuse(module, inputs):
+        if inputs[0].numel() > tokens:
+            raise error
+
+    model.network.get_input_embeddings().register_forward_pre_hook(refuse)
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine with no working GPU")
+@pytest.mark.parametrize("driver_answers", [False, True])
+def test_a_gpu_that_cannot_be_used_is_not_chosen(folder, driver_answers, monkeypatch, caplog):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: driver_answers)
+    model = open_model(folder)
+    assert (model.device, model.dtype) == ("cpu", open_model(folder, device="cpu").dtype)
+    assert "torch cannot use it" in caplog.text
+    for device in ("cuda", "cuda:0", "0=1GB,cpu=1GB"):
+        with pytest.raises(UserError, match="GPU 0 is there, but torch cannot use it"):
+            open_model(folder, device=device)
+
+
+@pytest.mark.parametrize("error", ERRORS, ids=["CUDA", "MPS", "MPS buffer", "CPU"])
+def test_every_kind_of_pass_goes_on_with_less(model, error):
+    expected = extract(model, PROMPTS, [1]), scores(model), replies(model)
+    limit(model, 70, error)
+    assert_same(extract(model, PROMPTS, [1]), expected[0])
+    assert scores(model) == pytest.approx(expected[1], rel=1e-4)
+    assert replies(model) == expected[2]
+
+
+@pytest.mark.parametrize("use", [replies, scores, lambda model: list(write(model, [5] * 30, [0], 2, 0, 0))])
+@pytest.mark.parametrize("is_checked", [True, False])
+def test_too_little_for_one_text_is_said_and_other_errors_pass(folder, use, is_checked):
+    for error, raised, message in [
+        (ERRORS[1], UserError, "Out of memory"),
+        (RuntimeError("x"), RuntimeError, "x"),
+    ]:
+        model = load_model(folder, "float32")
+        if is_checked:
+            longest_in_tree(model)
+        limit(model, 5, error)
+        with pytest.raises(raised, match=message):
+            use(model)
+
+
+def test_a_model_with_offloaded_embeddings_replies_alike(model, folder, tmp_path, monkeypatch):
+    expected, offloaded = replies(model), load_model(folder, "float32", "cpu=1KB")
+    monkeypatch.setenv("REPENG_NB_CACHE", str(tmp_path / "another"))
+    assert offloaded.network.get_input_embeddings().weight.is_meta
+    assert replies(offloaded) == expected
+
+
+def test_a_spread_model_is_freed_before_the_next_loads(folder):
+    gc.disable()
+    try:
+        first = load_model(folder, "float32", "cpu=100KB")
+        extract(first, ["a"], [0])
+        network = weakref.ref(first.network)
+        del first
+        assert network() is not None
+        load_model(folder)
+        assert network() is None
+    finally:
+        gc.enable()

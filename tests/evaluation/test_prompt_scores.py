@@ -1,0 +1,26 @@
+import pandas as pd
+import pytest
+import torch
+
+from repeng_nb import Study
+from repeng_nb.evaluation.likelihood import prompt_scores
+from repeng_nb.study.plan import open_study_model, record_parameters
+from tests.tiny_models import save_tiny_model
+
+
+def test_an_answer_may_be_the_beginning_of_another(tmp_path):
+    choices = ["New York|New York City|New York State", "5|50", "5|50|Rome"] * 4
+    questions = pd.DataFrame({"question": [f"Q{n}?" for n in range(12)], "choices": choices, "answer": "B"})
+    questions.to_csv(tmp_path / "q.csv", index=False)
+    study, folder = Study(tmp_path / "study"), save_tiny_model(tmp_path / "tiny")
+    record_parameters(study, model=str(folder), datasets=str(tmp_path / "q.csv"), dtype="float32")
+    rows, model = study.rows, open_study_model(study)
+
+    def whole(tokens):
+        with torch.no_grad():
+            ids = torch.tensor([tokens])
+            return -model.network(ids, labels=ids).loss.item() * (len(tokens) - 1)
+
+    found = prompt_scores(study, rows, ["low", "high"]).log_probability
+    gap = found - list(map(whole, model.encode(rows.claim)))  # what a question's answers share
+    assert (gap - gap.groupby(rows.question).transform("mean")).abs().max() == pytest.approx(0, abs=1e-3)
