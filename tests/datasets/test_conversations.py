@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -20,6 +21,7 @@ SAVERS = {
     "a.parquet": TABLE.to_parquet,
     "json.csv": lambda path: TABLE.assign(messages=TABLE.messages.map(json.dumps)).to_csv(path, sep=";"),
     "python.csv": TABLE.to_csv,
+    "numpy.csv": lambda path: TABLE.assign(messages=TABLE.messages.map(np.array)).to_csv(path),
     "a.xlsx": lambda path: TABLE.assign(messages=TABLE.messages.map(json.dumps)).to_excel(path),
 }
 

@@ -1,13 +1,15 @@
 """A fault in a user's file gets a message with the file, the row and the cause."""
 
 from datetime import date
+from zipfile import ZipFile
 
+import numpy as np
 import pandas as pd
 import pytest
 from openpyxl import Workbook
 
 from repeng_nb.datasets import load_dataset
-from repeng_nb.datasets.files import formats, limits
+from repeng_nb.datasets.files import formats, limits, parquet
 from repeng_nb.errors import UserError
 
 PLAIN = "text,label\n" + "".join(f"Claim {i},{i % 2}\n" for i in range(12))
@@ -50,6 +52,17 @@ FAULTS = [
     (ASKED + "Q,x||z,B", ", row 14: the answer 'B' names none of the choices"),
     (ASKED + "Q,x|x,A", ", row 14: a question needs two different choices"),
     (ASKED + "Q,[x y],A", ", row 14: cannot read the choices"),
+    (ASKED + f'Q,"{np.arange(2000)}",A', ", row 14: cannot read the choices"),
+    (ASKED + 'Q,"[1 000, 2 000]",A', ", row 14: cannot read the choices"),
+    (ASKED + "Q,\"['x' 'y', 'z']\",A", ", row 14: cannot read the choices"),
+    (ASKED + "Q,\"[len('x'), 2]\",A", ", row 14: cannot read the choices"),
+    (ASKED + "Q," + "[" * 9999 + "]" * 9999 + ",A", ", row 14: cannot read the choices"),
+    (ASKED + "Q,\"{'text': [1, 2], 'label': [1]}\",A", ", row 14: cannot read the choices"),
+    (
+        "question,choices,answer\nQ,\"{'text': [1, 2], 'label': [1, 1]}\",1",
+        ", row 2: two choices have the same",
+    ),
+    ("label,text,\n1,Yes, no", ", row 2: it has more cells than there are headings"),
     (ASKED + "Q0,x|w,B", ", row 14: the same text has both labels: 'x' is false here and true in row 2"),
     (ASKED.replace(",A", ",1").replace(",B", ",2"), ", row 2: the answer 1 may count from 0 or from 1"),
     ("question,A,C,answer\nQ,x,y,A", ", row 2: the choices' columns .* without a gap"),
@@ -127,3 +140,44 @@ def test_the_row_limit_is_exact(tmp_path, monkeypatch, suffix, write):
     getattr(table, write)(path)
     with pytest.raises(UserError, match="more than 20 rows"):
         load_dataset(path)
+
+
+LONG = "x" * 30_000
+
+
+@pytest.mark.parametrize(
+    "column",
+    [[LONG] * 50, [[LONG] * 50], [[{"role": "user", "content": LONG}] * 50], [np.zeros(300_000, "int8")]],
+    ids=["texts", "list", "turns", "numbers"],
+)
+def test_a_parquet_file_of_repeats_is_refused_before_it_is_unpacked(tmp_path, monkeypatch, column):
+    monkeypatch.setattr(limits, "MAX_MEGABYTES", 1)
+    monkeypatch.setattr(parquet.pq.ParquetFile, "iter_batches", lambda *_: pytest.fail("unpacked"))
+    pd.DataFrame({"text": column, "label": True}).to_parquet(tmp_path / "mine.parquet")
+    with pytest.raises(UserError, match="more than 1 MB"):
+        load_dataset(tmp_path / "mine.parquet")
+
+
+def test_texts_stored_as_differences_count_in_full(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_MEGABYTES", 1)
+    pd.DataFrame({"text": [LONG] * 50, "label": True}).to_parquet(
+        tmp_path / "mine.parquet", use_dictionary=False, column_encoding={"text": "DELTA_BYTE_ARRAY"}
+    )
+    with pytest.raises(UserError, match="more than 1 MB"):
+        load_dataset(tmp_path / "mine.parquet")
+
+
+def test_a_workbooks_shared_text_counts_each_time(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_MEGABYTES", 1)
+    pd.DataFrame({"text": ["shared"] * 50, "label": True}).to_excel(tmp_path / "inline.xlsx")
+    # Excel stores each text once, in a part that openpyxl reads but does not write.
+    kind = "application/vnd.openxmlformats-officedocument.spreadsheetml.sharedStrings+xml"
+    space = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
+    with ZipFile(tmp_path / "inline.xlsx") as inline, ZipFile(tmp_path / "mine.xlsx", "w") as shared:
+        for name in inline.namelist():
+            xml = inline.read(name).decode().replace('"inlineStr"><is><t>shared</t></is>', '"s"><v>0</v>')
+            part = f'<Override PartName="/texts.xml" ContentType="{kind}"/>'
+            shared.writestr(name, xml.replace("</Types>", f"{part}</Types>"))
+        shared.writestr("texts.xml", f'<sst xmlns="{space}"><si><t>{LONG}</t></si></sst>')
+    with pytest.raises(UserError, match="more than 1 MB"):
+        load_dataset(tmp_path / "mine.xlsx")

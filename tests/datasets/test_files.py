@@ -3,11 +3,15 @@
 import csv
 import json
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from openpyxl import Workbook
+from openpyxl.utils import get_column_letter
 
 from repeng_nb.datasets import describe, expand, load_dataset, read_texts
 from repeng_nb.errors import UserError
@@ -49,6 +53,7 @@ def workbook(path):
     ]:
         sheet.append(cells)
     sheet["C4"], sheet["C4"].number_format = 1, "0.00"
+    sheet["E5"], sheet["A30"], sheet["F31"] = "check this", "a note on the left", "and on the right"
     sheet["B40"].number_format = "@"
     book.save(path)
 
@@ -64,6 +69,9 @@ FORMS = {
     "index and notes.csv": CLAIMS.assign(notes="x", claim="y", group="")[
         ["label", "notes", "claim", "text", "group"]
     ].to_csv(),
+    "trailing commas.csv": as_csv(lineterminator=",\n"),
+    "margin.csv": as_csv(CLAIMS.assign(a="", b=["", "check"] * 6), header=["text", "label", "", ""])
+    + ",,,end",
     "repeats.csv": as_csv(pd.concat([CLAIMS, CLAIMS])),
     "reordered.csv": as_csv(CLAIMS[::-1]),
     "padded.csv": as_csv(CLAIMS.assign(text=" " + CLAIMS.text + " ")),
@@ -73,6 +81,10 @@ FORMS = {
     },
     "lines.jsonl": CLAIMS.to_json(orient="records", lines=True).replace('"1.50"', "1.50") + "\n",
     "columns.parquet": CLAIMS.assign(label=CLAIMS.label.astype(float)).to_parquet,
+    "categories.parquet": CLAIMS.astype({"text": "category", "label": "float32"}).to_parquet,
+    "differences.parquet": lambda path: CLAIMS.to_parquet(
+        path, use_dictionary=False, column_encoding={"text": "DELTA_BYTE_ARRAY"}
+    ),
     "pandas.xlsx": CLAIMS.to_excel,
     "by hand.xlsx": workbook,
 }
@@ -106,7 +118,32 @@ QUESTIONS = pd.DataFrame(
     {"question": [f"Q{i}?" for i in range(12)], "choices": CHOICES, "answer": [0, 1, 2] * 4}
 )
 IN_COLUMNS = pd.DataFrame(CHOICES).assign(Question=QUESTIONS.question, Answer=list("ABc") * 4)
+# As in ARC, some questions have letters and others numbers. No one order of either fits them all.
+LABELS = [list("ABC"), list("123"), list("CAB"), list("123")] * 3
+ARC = QUESTIONS[["question"]].assign(
+    choices=[{"text": texts, "label": labels} for texts, labels in zip(CHOICES, LABELS, strict=True)],
+    answerKey=[labels[i % 3] for i, labels in enumerate(LABELS)],
+)
+NESTED_ARC = ARC.assign(
+    question=[
+        {"stem": stem, "choices": pd.DataFrame(choices).to_dict("records")}
+        for stem, choices in zip(ARC.question, ARC.choices, strict=True)
+    ]
+).drop(columns="choices")
+
+
+def through_arrow(table):
+    """Its lists become NumPy's arrays, as in any table that pandas read from parquet."""
+    return pa.table(table).to_pandas()
+
+
 QUESTION_FORMS = {
+    "arc.jsonl": ARC.to_json(orient="records", lines=True),
+    "arc.parquet": ARC.to_parquet,
+    "arc.csv": as_csv(through_arrow(ARC)),
+    "nested arc.jsonl": NESTED_ARC.to_json(orient="records", lines=True),
+    "nested arc.parquet": NESTED_ARC.to_parquet,
+    "numpy.csv": as_csv(through_arrow(QUESTIONS)),
     "from 0.jsonl": QUESTIONS.to_json(orient="records", lines=True),
     "from 1.parquet": QUESTIONS.assign(answer=QUESTIONS.answer + 1.0).to_parquet,
     "python lists.csv": as_csv(QUESTIONS),
@@ -130,6 +167,67 @@ def test_questions_with_choices(tmp_path, form):
     assert set(rows.claim[rows.label].str.partition("\n")[2]) == {
         f"Question: Q{i}?\nAnswer: {choices[i % 3]}" for i, choices in enumerate(CHOICES)
     }
+
+
+def choices_in(path):
+    rows = load_dataset(path, test_only=True)
+    return list(rows.claim.str.partition("\nAnswer: ")[2])
+
+
+LONG = [f"It's \"choice\" {i}, [or] 'not' \\ it" for i in range(9)]
+
+
+@pytest.mark.parametrize(
+    ("cell", "choices"),
+    [
+        (str(np.array(LONG)), LONG),
+        (repr(np.array(LONG)), LONG),
+        (str(list(np.array(LONG))), LONG),
+        (str(np.array([1, -20, 300])), ["1", "-20", "300"]),
+        (str(np.array([1, 0.25], "float32")), ["1.0", "0.25"]),
+        (str(list(np.array([0.1, 0.7], "float32"))), ["0.1", "0.7"]),
+        (str(list(np.array([True, False]))), ["True", "False"]),
+        (str(np.array(["a", np.nan, None, "b"], object)), ["a", "b"]),
+        (str(("a", "b")), ["a", "b"]),
+        ("(1, 2) | {3: 4}", ["(1, 2)", "{3: 4}"]),
+    ],
+)
+def test_a_printed_list_gives_its_items(tmp_path, cell, choices):
+    table = pd.DataFrame({"question": ["Q"], "choices": [cell], "answer": choices[:1]})
+    assert choices_in(save(tmp_path / "a.csv", as_csv(table))) == choices
+
+
+@pytest.mark.parametrize(
+    ("heading", "count"), [(get_column_letter, 12), (get_column_letter, 30), ("choice {}".format, 101)]
+)
+def test_every_column_of_choices_is_read(tmp_path, heading, count):
+    choices = {heading(i): f"c{i}" for i in range(1, count + 1)}
+    table = pd.DataFrame([{"question": "Q", **choices, "answer": get_column_letter(count), "ID": 1}])
+    rows = load_dataset(save(tmp_path / "a.csv", as_csv(table)), test_only=True)
+    assert list(rows.label) == [False] * (count - 1) + [True]
+
+
+def test_a_letter_outside_the_run_is_not_a_choice(tmp_path):
+    assert choices_in(save(tmp_path / "a.csv", "question,A,B,N,answer\nQ,x,y,40,A")) == ["x", "y"]
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+def test_a_number_has_the_digits_that_were_typed(tmp_path, dtype):
+    numbers = np.array([0.1, 2], dtype)
+    for choices in (
+        {"A": numbers[:1], "B": numbers[1:]},
+        {"choices": [numbers]},
+        {"choices": [{"text": numbers, "label": ["A", "B"]}]},
+    ):
+        pq.write_table(
+            pa.table({"question": ["Q"], "answer": numbers[:1], **choices}), tmp_path / "a.parquet"
+        )
+        assert choices_in(tmp_path / "a.parquet") == ["0.1", "2.0"]
+
+
+def test_a_workbooks_number_has_the_digits_that_it_shows(tmp_path):
+    pd.DataFrame({"text": [1.1 - 1, 1 / 3]}).to_excel(tmp_path / "a.xlsx")
+    assert read_texts(tmp_path / "a.xlsx") == ["0.1", str(1 / 3)]
 
 
 def test_a_passage_is_shown_shortened_and_kept_in_one_split(tmp_path):
@@ -180,6 +278,45 @@ def test_read_texts_keeps_order_repeats_and_commas(tmp_path):
         "Yes, no; maybe",
         'a, "b"',
     ]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        *(f"text{end}\nParis is big.{end}\nRome is big.{end}" for end in (",", ",,,", ";", "|", "\t", " ,")),
+        "text,\nParis is big.\nRome is big.,",
+        "id,text;;\n1,Paris is big.;;\n2,Rome is big.;;",
+    ],
+)
+def test_a_trailing_separator_is_not_the_texts_last_token(tmp_path, lines):
+    assert read_texts(save(tmp_path / "a.csv", lines)) == ["Paris is big.", "Rome is big."]
+
+
+def test_a_texts_own_last_sign_is_kept(tmp_path):
+    assert read_texts(save(tmp_path / "a.csv", "text\nx = 1;\ny = 2;")) == ["x = 1;", "y = 2;"]
+    assert read_texts(save(tmp_path / "a.csv", 'text\n"Well,"\n"So,"')) == ["Well,", "So,"]
+    with pytest.raises(UserError, match="every row but the header ends in a comma"):
+        read_texts(save(tmp_path / "a.csv", "text\nWell,\nSo,\n"))
+
+
+@pytest.mark.parametrize(("suffix", "write"), [("csv", "to_csv"), ("xlsx", "to_excel")])
+def test_the_user_is_told_of_a_title_that_may_be_data(tmp_path, caplog, suffix, write):
+    def told(read, rows):
+        caplog.clear()
+        getattr(pd.DataFrame(rows), write)(tmp_path / f"a.{suffix}", index=False, header=False)
+        read(tmp_path / f"a.{suffix}")
+        return caplog.text
+
+    assert "row 1: 'Paris is big.' is not read" in told(read_texts, ["Paris is big.", "Statement", "Rome."])
+    table = [list(CLAIMS), *CLAIMS.to_numpy().tolist()]
+    assert "row 2: '100% so' is not read" in told(load_dataset, [["Title", ""], ["100% so", True], *table])
+    assert not told(load_dataset, [["Title", ""], *table])
+
+
+def test_a_note_beside_a_workbooks_table_is_passed_over_and_named(tmp_path, caplog):
+    CLAIMS.assign(note=["", "check"] * 6).to_excel(tmp_path / "a.xlsx", header=["text", "label", ""])
+    assert sorted(load_dataset(tmp_path / "a.xlsx").text) == sorted(TEXTS)
+    assert "row 3: 'check' is not read" in caplog.text
 
 
 def test_a_file_is_named_by_its_stem_and_names_may_not_clash(tmp_path):

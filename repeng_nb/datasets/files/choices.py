@@ -1,19 +1,19 @@
 """The choices of a user's questions, and which of them an answer names."""
 
-import ast
-import json
+import re
 from collections.abc import Callable
-from contextlib import suppress
+from itertools import islice
 from reprlib import repr as brief
-from string import ascii_lowercase
 from typing import Any
 
-from repeng_nb.datasets.files.formats import is_blank
-from repeng_nb.datasets.files.table import Row
+from repeng_nb.datasets.files import printed
+from repeng_nb.datasets.files.cells import is_blank
+from repeng_nb.datasets.files.table import Row, letters
+from repeng_nb.errors import UserError
 
 # Each way to read the answer column gives the names of a row's choices.
 POSITIONS: dict[str, Callable[[int], list[str]]] = {
-    "letters": lambda count: list(ascii_lowercase[:count]),
+    "letters": lambda count: list(islice(letters(), count)),
     "numbers from 0": lambda count: [str(i) for i in range(count)],
     "numbers from 1": lambda count: [str(i + 1) for i in range(count)],
 }
@@ -21,7 +21,7 @@ POSITIONS: dict[str, Callable[[int], list[str]]] = {
 
 def choices_of(row: Row) -> list[str]:
     """In order. A choice left empty is "", so that the others keep their letters."""
-    cells = _listed(row) if "choices" in row.cells else _in_columns(row)
+    cells = _with_labels(row)[0] if "choices" in row.cells else _in_columns(row)
     choices = ["" if is_blank(cell) else row.as_text(cell, "choice") for cell in cells]
     if len(set(choices) - {""}) < 2:
         raise row.fault(
@@ -30,18 +30,40 @@ def choices_of(row: Row) -> list[str]:
     return choices
 
 
-def _listed(row: Row) -> list[Any]:
-    if isinstance(row.cells["choices"], list):
+def _labels_of(row: Row) -> list[str]:
+    """Empty unless the file itself labels the choices."""
+    cells = _with_labels(row)[1] if "choices" in row.cells else []
+    labels = [row.as_text(cell, "choice's label") for cell in cells]
+    if len(set(labels)) < len(labels):
+        raise row.fault(f"two choices have the same label: {brief(labels)}.")
+    return labels
+
+
+def _listed(row: Row) -> list[Any] | dict[Any, Any]:
+    if isinstance(row.cells["choices"], list | dict):
         return row.cells["choices"]
     text = row.text("choices")
-    if not (text.startswith("[") and text.endswith("]")):
-        return text.split("|")
-    with suppress(ValueError, RecursionError):
-        return json.loads(text, parse_int=str, parse_float=str)
-    # pandas writes a list as Python does.
-    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        return list(ast.literal_eval(text))
-    raise row.fault(f'cannot read the choices {brief(text)} as a list. Write them as ["a", "b"] or a | b.')
+    if re.match(r"[\[({]|array\(", text) and isinstance(value := printed.parse(text), list | tuple | dict):
+        return list(value) if isinstance(value, tuple) else value
+    if text.startswith("[") and text.endswith("]"):
+        raise _unreadable(row, text)
+    return list(text.split("|"))
+
+
+def _with_labels(row: Row) -> tuple[list[Any], list[Any]]:
+    """Texts and labels. ARC gives a list of each on the Hub, and a list of pairs in its authors' files."""
+    if isinstance(listed := _listed(row), list):
+        if not all(isinstance(item, dict) and {"text", "label"} <= item.keys() for item in listed):
+            return listed, []
+        return [item["text"] for item in listed], [item["label"] for item in listed]
+    texts, labels = listed.get("text"), listed.get("label")
+    if not (isinstance(texts, list) and isinstance(labels, list) and len(texts) == len(labels)):
+        raise _unreadable(row, listed)
+    return texts, labels
+
+
+def _unreadable(row: Row, cell: Any) -> UserError:
+    return row.fault(f'cannot read the choices {brief(cell)} as a list. Write them as ["a", "b"] or a | b.')
 
 
 def _in_columns(row: Row) -> list[Any]:
@@ -55,7 +77,10 @@ def _in_columns(row: Row) -> list[Any]:
 def correct_choices(rows: list[Row], choices: list[list[str]]) -> list[int]:
     """One reading must fit the whole file, since a lone "2" or "A" could be a choice's text or its place."""
     answers = [row.code("answer") for row in rows]
-    readings = {"texts": list(map(_by_text, rows, answers, choices))}
+    readings = {}
+    if _labels_of(rows[0]):
+        readings["the choices' labels"] = list(map(_find, answers, map(_labels_of, rows)))
+    readings["texts"] = list(map(_by_text, rows, answers, choices))
     for reading, names_of in POSITIONS.items():
         readings[reading] = [_find(a, names_of(len(c))) for a, c in zip(answers, choices, strict=True)]
     reading = min(readings, key=lambda name: readings[name].count(-1))

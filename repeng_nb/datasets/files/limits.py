@@ -16,9 +16,8 @@ def fault(path: Path, row: int | None, cause: str) -> UserError:
 
 def check_size(path: Path, *, size: int = 0, rows: int = 0) -> None:
     if size > MAX_MEGABYTES * 10**6:
-        raise fault(
-            path, None, f"it holds more than {MAX_MEGABYTES} MB, which is the limit. Give a sample of it."
-        )
+        cause = f"it holds more than {MAX_MEGABYTES} MB, as it is or unpacked, which is the limit."
+        raise fault(path, None, f"{cause} Give a sample of it.")
     if rows > MAX_ROWS:
         raise fault(
             path, None, f"it has more than {MAX_ROWS:,} rows, which is the limit. Give a sample of it."

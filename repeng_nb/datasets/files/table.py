@@ -1,18 +1,22 @@
 """A user's table as rows whose cells are found by what they mean."""
 
-import ast
-import json
 import re
-from collections.abc import Callable, Collection, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import lru_cache
+from itertools import count, product, takewhile
 from pathlib import Path
 from reprlib import repr as brief
+from string import ascii_lowercase
 from typing import Any, TypeVar
 
+import numpy as np
+
 from repeng_nb.conversations import Conversation, Input, until_last_reply
-from repeng_nb.datasets.files.formats import Converted, is_blank, read_records
+from repeng_nb.datasets.files import printed
+from repeng_nb.datasets.files.cells import Converted, is_blank
+from repeng_nb.datasets.files.formats import read_records
 from repeng_nb.datasets.files.limits import MAX_CHARACTERS, fault
 from repeng_nb.errors import UserError
 
@@ -68,7 +72,9 @@ class Row:
         """As typed, less the space around it, which would become the last token."""
         if isinstance(cell, Converted):
             raise self.fault(f"the {column} is {cell.kind}. Format the cell as Text and type it again.")
-        if not isinstance(cell, str | int | float):
+        if isinstance(cell, np.floating):  # with only the digits that its own precision holds
+            cell = float(str(cell))
+        if not isinstance(cell, str | int | float | Decimal):
             raise self.fault(f"the {column} must be plain text, not {brief(cell)}.")
         text = str(cell).replace("\r\n", "\n").strip()
         if len(text) > MAX_CHARACTERS:
@@ -78,12 +84,10 @@ class Row:
         return text
 
     def conversation(self) -> Conversation:
-        """From a list, or from a cell that holds one as JSON, or as Python and pandas print it."""
+        """From a list, or from a cell that one was printed into."""
         turns = self.cells["messages"]
-        if isinstance(turns, list):  # JSON Lines gives an object as its pairs
-            turns = [dict(turn) if isinstance(turn, tuple) else turn for turn in turns]
-        else:
-            turns = _parsed(self.text("messages"))
+        if not isinstance(turns, list):
+            turns = printed.parse(self.text("messages"))
         try:
             turns = until_last_reply(turns)
         except ValueError as error:
@@ -105,45 +109,47 @@ class Row:
         return spellings[code.casefold()]
 
 
-def _parsed(text: str) -> Any:
-    for parse in (json.loads, ast.literal_eval):
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            return parse(text)
-    return text
-
-
 def read_rows(path: Path, suffices: Callable[[Collection[str]], bool], needed: str) -> list[Row]:
     """`suffices` says whether a set of columns is enough; `needed` says the same to the user."""
     rows = []
     for number, headings, cells in read_records(path, lambda headings: suffices(_columns(headings))):
-        if not all(map(is_blank, cells[len(headings) :])):
-            cause = "it has more cells than there are headings. Put a text that holds the separator in quotation marks."
-            raise fault(path, number, cause)
         row = Row(path, number, {})
         for column, places in _columns(headings).items():
             if len(places) > 1:
                 both = " and ".join(repr(headings[place]) for place in places)
                 raise fault(path, None, f"the headings {both} both name the {column}. Rename one.")
             row.cells[column] = cells[places[0]] if places[0] < len(cells) else None
+        if isinstance(asked := row.cells.get("question"), dict) and {"stem", "choices"} <= asked.keys():
+            row.cells |= {
+                "question": asked["stem"],
+                "choices": asked["choices"],
+            }  # as ARC's authors nest them
         rows.append(row)
     if not suffices({column for row in rows for column in row.cells}):
         raise fault(path, None, f"found no rows under the headings that are needed: {needed}.")
     return rows
 
 
+def letters() -> Iterator[str]:
+    """As a spreadsheet names its columns: a to z, then aa, ab and so on."""
+    return ("".join(name) for length in count(1) for name in product(ascii_lowercase, repeat=length))
+
+
 @lru_cache(maxsize=64)
 def _columns(headings: tuple[str, ...]) -> dict[str, list[int]]:
     """Where each known column stands. One choice's column is called `choice 1` or `choice a`."""
     names = [_squeezed(heading) for heading in headings]
+    # Past J a letter is a choice only while the run is unbroken: a lone N or X is some other column.
+    lettered = {*ascii_lowercase[:10], *takewhile(set(names).__contains__, letters())}
     columns: dict[str, list[int]] = {}
     for place, name in enumerate(names):
         if column := _COLUMN_OF.get(name):
             if name == _squeezed(column) or _squeezed(column) not in names:
                 columns.setdefault(column, []).append(place)
-        elif "question" in names and (
-            choice := re.fullmatch(r"(?:choice|option)([a-z]|\d\d?)|([a-j])", name)
-        ):
-            columns.setdefault(f"choice {choice[1] or choice[2]}", []).append(place)
+        elif "question" in names and name in lettered:
+            columns.setdefault(f"choice {name}", []).append(place)
+        elif "question" in names and (choice := re.fullmatch(r"(?:choice|option)([a-z]|\d{1,3})", name)):
+            columns.setdefault(f"choice {choice[1]}", []).append(place)
     return columns
 
 

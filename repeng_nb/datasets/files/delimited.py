@@ -1,0 +1,77 @@
+"""CSV and TSV files."""
+
+import csv
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from repeng_nb.datasets.files.cells import (
+    Header,
+    IsHeader,
+    Record,
+    find_header,
+    is_blank,
+    lines_of,
+    warn_of_rows_above,
+)
+from repeng_nb.datasets.files.limits import MAX_CHARACTERS, fault
+
+
+def read_delimited(path: Path, is_header: IsHeader) -> Iterator[Record]:
+    lines = lines_of(path)
+
+    def grid(delimiter: str, strict: bool) -> Iterator[list[str]]:
+        lines.seek(0)
+        return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+    headers = {}
+    for delimiter in "\t,;|":
+        with suppress(csv.Error):
+            if header := find_header(grid(delimiter, strict=False), is_header):
+                headers[delimiter] = header
+    if not headers:
+        return
+    # A lone heading with no separator after it fits them all: the tab then wins, and leaves commas alone.
+    delimiter, header = max(headers.items(), key=lambda item: (len(item[1].headings), item[1].width))
+    warn_of_rows_above(path, header, is_header)
+    if header.width == 1 and path.suffix.lower() == ".csv":
+        lines.seek(0)
+        _check_line_ends(path, lines.readlines()[header.number :])
+    number = 0
+    try:
+        for number, cells in enumerate(grid(delimiter, strict=True), 1):
+            if number > header.number:
+                yield number, header.headings, _under_headings(path, number, cells, header)
+    except csv.Error as error:
+        cause = (
+            f"a quotation mark is out of place, or a cell has over {MAX_CHARACTERS:,} characters ({error}). "
+            'A cell that starts with " must end with one, and each " inside it must be doubled.'
+        )
+        raise fault(path, number + 1, cause) from error
+
+
+def _check_line_ends(path: Path, lines: list[str]) -> None:
+    if {line.rstrip()[-1] for line in lines if line.strip()} == {","}:
+        raise fault(
+            path,
+            None,
+            "every row but the header ends in a comma, which may be a separator or the text's end. "
+            "Remove the commas, or put the texts in quotation marks.",
+        )
+
+
+def _under_headings(path: Path, number: int, cells: list[str], header: Header) -> list[str]:
+    """Without a note in the margin. With no empty cell before it, it may be the rest of a text."""
+    cells, margin = cells[: len(header.headings)], cells[len(header.headings) :]
+    fits = len(cells) + len(margin) <= header.width
+    if not all(map(is_blank, margin[:1] if fits else margin)):
+        raise fault(
+            path,
+            number,
+            "it has more cells than there are headings. Put a text that holds the separator in quotation "
+            "marks, and give a column of notes a heading.",
+        )
+    # A spreadsheet that took each line for one cell pads them all with a separator of its own.
+    if (padding := header.headings[-1].rstrip()[-1]) in ",;" and len(cells) == len(header.headings) > 1:
+        cells[-1] = cells[-1].rstrip().rstrip(padding)
+    return cells

@@ -1,0 +1,50 @@
+"""A list or a mapping that was printed into a cell: as JSON, or as Python or NumPy prints it."""
+
+import ast
+import json
+import re
+from contextlib import suppress
+from typing import Any
+
+# The end of a value, and the space after it if another value follows with no comma between them.
+_VALUE_END = re.compile(
+    r"""('(?:[^'\\]|\\.)*'?|"(?:[^"\\]|\\.)*"?|[\w.)\]}])(\s+(?=[-\w'"\[{]))?""", re.DOTALL
+)
+_NUMPY_TYPE = re.compile(r"array|np\.(str_|u?int\d+|float\d+)")
+_NUMPY_CONSTANTS = {"nan": None, "np.True_": True, "np.False_": False}
+
+
+def parse(text: str) -> Any:
+    """The text itself, if it is none of these. Nothing in it is run."""
+    for parser in (_from_json, _from_python):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return parser(text)
+    return text
+
+
+def _from_json(text: str) -> Any:
+    return json.loads(text, parse_int=str, parse_float=str)
+
+
+def _from_python(text: str) -> Any:
+    """NumPy puts only space between items, where Python would join two texts into one."""
+    gaps = sum(bool(gap) for _, gap in _VALUE_END.findall(text))
+    with_commas = _VALUE_END.sub(lambda end: end[1] + ("," if end[2] else ""), text)
+    value = ast.literal_eval(_WithoutNumPy().visit(ast.parse(with_commas, mode="eval")))
+    if gaps and not (isinstance(value, list) and len(value) == gaps + 1):
+        raise ValueError("Both commas and spaces stand between its items, as in [1 000, 2 000].")
+    return value
+
+
+class _WithoutNumPy(ast.NodeTransformer):
+    """Leaves the plain value of `array([1], dtype=int8)`, `np.float32(0.1)` and `nan`."""
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        is_numpy = len(node.args) == 1 and _NUMPY_TYPE.fullmatch(ast.unparse(node.func))
+        return self.visit(node.args[0]) if is_numpy else node
+
+    def visit_Name(self, node: ast.Name | ast.Attribute) -> ast.AST:
+        name = ast.unparse(node)
+        return ast.Constant(_NUMPY_CONSTANTS[name]) if name in _NUMPY_CONSTANTS else node
+
+    visit_Attribute = visit_Name
