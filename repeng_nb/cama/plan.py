@@ -107,6 +107,11 @@ class Plan(Settings):
     n_irrelevant: int | None = Field(default=None, ge=1)
     seed: int = Field(default=0, ge=0)
 
+    @field_validator("n_queries", "n_irrelevant", mode="before")
+    @classmethod
+    def _all_is_no_limit(cls, number: Any) -> Any:
+        return None if isinstance(number, str) and number.strip().casefold() == "all" else number
+
     @field_validator("conditions")
     @classmethod
     def _named_apart(cls, conditions: tuple[Condition, ...]) -> tuple[Condition, ...]:

@@ -159,10 +159,19 @@ def _other_rows(task: Task, row: Any, n: int, halves: list[list[Any]], rng: rand
     """Up to `n` rows with another answer, from the query's own half if it has any."""
     answer = task.right_answer(task.queries[row])
     for half in halves:
-        others = (task.queries[other] for other in rng.sample(half, len(half)))
+        others = (task.queries[other] for other in _shuffled(half, rng))
         if found := list(islice((query for query in others if task.right_answer(query) != answer), n)):
             return found
     raise UserError(f"No row but the worked examples has another answer than row {row}. Add rows.")
+
+
+def _shuffled(rows: list[Any], rng: random.Random) -> Iterator[Any]:
+    """The order of `rng.sample(rows, len(rows))`, drawn only as far as it is read."""
+    moved: dict[int, Any] = {}
+    for last in reversed(range(len(rows))):
+        place = rng.randrange(last + 1)
+        yield moved.get(place, rows[place])
+        moved[place] = moved.get(last, rows[last])
 
 
 def _describe(code: Any) -> Any:

@@ -1,6 +1,7 @@
 """A task: the paper's operationalisation construct."""
 
 import random
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -14,6 +15,11 @@ from repeng_nb.errors import UserError, unknown
 
 # The cells that change: as templates over the query's cells, or from a function of the query.
 Perturbation = Mapping[str, str] | Callable[[Query, random.Random], Query]
+# Numbers that `read_number` does not know: 2,5 and 1.000,5; 1 000; 1e-05; and 0,125, which it takes for 125.
+_OTHER_SPELLING = re.compile(
+    r"[-−]?(?:(?![1-9]\d{0,2},\d{3}$)\d+,\d+|\d{1,3}(?:[.\s'’]\d{3})+,\d+|\d{1,3}(?:[\s'’]\d{3})+"
+    r"|\d(?:[.,]\d+)?[eE][-+]\d+)"
+)
 
 
 @dataclass(frozen=True)
@@ -90,6 +96,8 @@ class Task:
                 f"Every row has the answer {answers.pop()!r}, so no other row is a relevant perturbation. "
                 "Add rows with other answers, or give `relevant`."
             )
+        if read is None and not choices:
+            _check_numbers([*queries.values(), *perturbed], answer)
         return replace(task, read=_reader(read, {canonical(c) for c in choices}, answers))
 
     def question(self, query: Query, phrasing: int = 0) -> str:
@@ -164,6 +172,17 @@ def _require_cells(row: Any, query: Query, columns: Iterable[str]) -> None:
     for column in columns:
         if column in query and (pd.isna(query[column]) is True or not str(query[column]).strip()):
             raise UserError(f"Row {row} has nothing in the column {column!r}.")
+
+
+def _check_numbers(queries: list[Query], answer: str) -> None:
+    """Read as choices, every wrong number that the table lacks would count as no answer."""
+    typed = [query[answer].strip() for query in queries if isinstance(query[answer], str)]
+    others = [text for text in typed if _OTHER_SPELLING.fullmatch(text)]
+    if others and all(_OTHER_SPELLING.fullmatch(text) or is_number(canonical(text)) for text in typed):
+        raise UserError(
+            f"The answer {others[0]!r} looks like a number with a decimal comma, a space or an exponent. "
+            "Write numbers as 1234.5, which is how replies are read. If it is a text, give `choices` or `read`."
+        )
 
 
 def _reader(read: Reader | str | None, choices: set[str], answers: set[str]) -> Reader:

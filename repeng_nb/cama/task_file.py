@@ -1,17 +1,21 @@
 """A task by its built-in name, or from a YAML file beside a table."""
 
 import os
+import re
+from collections import Counter
+from functools import cache
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import yaml
 
 from repeng_nb.cama.builtin import TASKS
-from repeng_nb.cama.plan import Plan
+from repeng_nb.cama.plan import Condition, Plan, Settings
 from repeng_nb.cama.task import Task
-from repeng_nb.datasets.files.formats import is_blank, read_records
+from repeng_nb.cama.task_yaml import Null, read_yaml
+from repeng_nb.cama.templates import columns_of
+from repeng_nb.datasets.files.formats import read_records
 from repeng_nb.datasets.files.limits import fault
 from repeng_nb.datasets.files.table import Row
 from repeng_nb.errors import UserError, unknown
@@ -30,15 +34,15 @@ class _TaskFile(Plan):
     read: str | None = None
     rivals: dict[str, str] = {}
 
-
-class _TextLoader(yaml.BaseLoader):
-    """Every value stays text (`no` is not False, nor 010 eight), and no key silently replaces another."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        keys = [key.value for key, _ in node.value]
-        if repeated := [key for key in keys if keys.count(key) > 1]:
-            raise UserError(f"The key {repeated[0]!r} stands twice.")
-        return super().construct_mapping(node, deep)
+    @property
+    def columns(self) -> set[str]:
+        """Those that it names."""
+        templates = [
+            *self.phrasings,
+            *(template for changes in self.relevant for template in changes.values()),
+            *(condition.hint for condition in self.tested),
+        ]
+        return {self.answer}.union(self.rivals.values(), *self.relevant, *map(columns_of, templates))
 
 
 def load_task(name_or_path: str | os.PathLike[str]) -> Task:
@@ -62,23 +66,22 @@ def load_task(name_or_path: str | os.PathLike[str]) -> Task:
         return _from_file(path)
     except UserError as error:
         raise UserError(f"{path}: {error}") from error
+    except RecursionError as error:  # from YAML's parser, or that of a regular expression
+        raise UserError(f"{path}: something in it is nested too deeply.") from error
 
 
 def _from_file(path: Path) -> Task:
-    try:
-        values = yaml.load(path.read_bytes(), _TextLoader)
-    except OSError as error:
-        raise UserError(f"cannot read it ({error.strerror}).") from error
-    except yaml.YAMLError as error:
-        raise UserError(
-            f"this is not YAML. Put quotation marks round a text with {{ or : in it.\n{error}"
-        ) from error
+    values = read_yaml(path)
     if not isinstance(values, dict):
         raise UserError("a task is a list of `key: value` lines, with at least `table` and `phrasings`.")
-    if values.get("format", str(FORMAT_VERSION)) != str(FORMAT_VERSION):
+    values = _with_defaults(values, _TaskFile)
+    if isinstance(conditions := values.get("conditions"), list):
+        values["conditions"] = [_with_defaults(condition, Condition) for condition in conditions]
+    values["fixed"] = _with_defaults(values.get("fixed", {}), Condition)
+    if str(values.get("format", FORMAT_VERSION)) != str(FORMAT_VERSION):
         raise UserError(f"this repeng-nb reads tasks of format {FORMAT_VERSION}, not {values['format']}.")
     file = _TaskFile(**values)
-    table = _read_table(path.parent / Path(file.table).expanduser(), file.answer)
+    table = _read_table(path.parent / Path(file.table).expanduser(), file.answer, file.columns)
     if missing := [column for column in file.rivals.values() if column not in table]:
         raise UserError(f"A rival names a missing column. {unknown('column', missing[0], table.columns)}")
     return Task.from_table(
@@ -94,21 +97,38 @@ def _from_file(path: Path) -> Task:
     )
 
 
-def _read_table(path: Path, answer: str) -> pd.DataFrame:
-    """Cells as text, indexed by their row in the file."""
-    rows = {}
-    for number, headings, cells in read_records(path, lambda headings: answer in map(str.strip, headings)):
-        if not all(map(is_blank, cells[len(headings) :])):
-            raise fault(
-                path,
-                number,
-                "it has more cells than there are headings. Quote a text that holds the separator.",
-            )
+def _with_defaults(values: Any, kind: type[Settings]) -> Any:
+    """Only a setting can be unset. As a choice, a cell or a condition's name, null is a word."""
+    if not isinstance(values, dict):
+        return values
+    return values | {
+        key: field.get_default(call_default_factory=True)
+        for key, field in kind.model_fields.items()
+        if isinstance(values.get(key), Null) and not field.is_required()
+    }
+
+
+def _read_table(path: Path, answer: str, columns: set[str]) -> pd.DataFrame:
+    """Cells as text, indexed by their row in the file, and `columns` spelled as the task spells them."""
+
+    @cache
+    def names_of(headings: tuple[str, ...]) -> list[str]:
         names = [heading.strip() for heading in headings]
-        if repeated := [name for name in names if name and names.count(name) > 1]:
+        missing = {_folded(column): column for column in sorted(columns.difference(names))}
+        return [name if name in columns else missing.get(_folded(name), name) for name in names]
+
+    rows = {}
+    for number, headings, cells in read_records(path, lambda headings: answer in names_of(headings)):
+        names = Counter(filter(None, names_of(headings)))
+        if repeated := [name for name, count in names.items() if count > 1]:
             raise fault(path, None, f"two columns are called {repeated[0]!r}. Rename one.")
-        row = Row(path, number, dict(zip(names, cells, strict=False)))
-        rows[number] = {name: row.text(name) if row.has(name) else "" for name in names if name}
+        row = Row(path, number, dict(zip(names_of(headings), cells, strict=False)))
+        rows[number] = {name: row.text(name) if row.has(name) else "" for name in names}
     if not rows:
         raise fault(path, None, f"found no rows under a heading {answer!r}, the column of the answers.")
     return pd.DataFrame(list(rows.values()), index=list(rows))
+
+
+def _folded(heading: str) -> str:
+    """Signs are kept, unlike in a dataset's headings: a+b is not a-b."""
+    return re.sub(r"[\s_]", "", heading.casefold())

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import random
 import re
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import pytest
 import repeng_nb as rn
 from repeng_nb import cama
 from repeng_nb.cama import planted
+from repeng_nb.cama.answers import ChoiceReader, read_number
 from repeng_nb.cama.registration import register
 from repeng_nb.errors import UserError
 from tests.support import ROOT
@@ -103,6 +105,39 @@ def test_examples_are_never_asked_and_halves_share_no_query():
 def test_more_queries_keep_the_fewer():
     few, more = (cama.evaluate(ADDER, task(), n_queries=n).audit.prompt.tolist() for n in (10, 20))
     assert more[: len(few)] == few
+
+
+@pytest.mark.parametrize(
+    ("answers", "expected"),
+    [
+        (SUMS.answer, "72b2595947e2a90e"),
+        (SUMS.index % 20 == 0, "6dfce047cb764444"),
+        (SUMS.index == 0, "357fe54e9b6873ad"),
+    ],
+)
+def test_other_rows_are_drawn_as_in_the_first_release(answers, expected):
+    assert hash_of(task(SUMS.assign(answer=answers), n_relevant=3)) == expected
+
+
+def test_registering_takes_a_few_draws_a_row(monkeypatch):
+    draws, getrandbits = [], random.Random.getrandbits
+    monkeypatch.setattr(random.Random, "getrandbits", lambda rng, k: draws.append(k) or getrandbits(rng, k))
+    made = task([{"a": a, "b": 1, "answer": a % 2} for a in range(1000)])
+    register(made, made.plan)
+    assert 1000 < len(draws) < 20_000
+
+
+@pytest.mark.parametrize("answer", ["2,5", "-0,125", "1234,567", "1.000,5", "1\u202f000", "1e-05"])
+def test_a_numbers_spelling_does_not_silently_change_the_reader(answer):
+    table = SUMS.assign(answer=[answer, *map(str, SUMS.answer[1:])])
+    with pytest.raises(UserError, match=re.escape(f"The answer {answer!r} looks like a number")):
+        task(table)
+    assert isinstance(task(table, choices=list(table.answer)).read, ChoiceReader)
+
+
+def test_thousands_are_numbers_and_lists_are_texts():
+    assert task(SUMS.assign(answer=["1,000", "12,345.5"] * 20)).read is read_number
+    assert isinstance(task(SUMS.assign(answer=["1,2", "1,2,3"] * 20)).read, ChoiceReader)
 
 
 def test_a_changed_registration_changes_the_hash():
@@ -209,6 +244,61 @@ def test_a_files_texts_stay_as_typed(tmp_path):
 TWO = 'table: larger.csv\nphrasings: ["{first} {second}", "{second} {first}?"]\n'
 
 
+def file_hash(folder, *arguments):
+    return hash_of(cama.load_task(write_task(folder, *arguments)))
+
+
+@pytest.mark.parametrize("null", ["null", "NULL", "~", ""])
+def test_null_leaves_a_setting_unset(tmp_path, null):
+    keys = ["name", "format", "answer", "read", "choices", "relevant", "rivals", "fixed", "n_queries", "seed"]
+    text = "".join(f"{key}: {null}\n" for key in keys) + "conditions:\n- name: zero-shot\n"
+    text += "".join(f"  {key}: {null}\n" for key in ("stop", "hint", "shots", "chat_template", "wrapper"))
+    assert file_hash(tmp_path, TWO + text) == file_hash(tmp_path, TWO)
+
+
+def test_a_fixed_null_unsets_it_in_every_condition(tmp_path):
+    text = TWO + "conditions: [{name: x, stop: '.'}]\nfixed: {stop: null}"
+    assert cama.load_task(write_task(tmp_path, text)).plan.tested[0].stop == ""
+
+
+def test_null_is_a_word_in_quotation_marks_and_where_nothing_can_be_unset(tmp_path):
+    text = "conditions: [{name: null, stop: '~', hint: none}]\nrelevant: [{first: ~, answer: null}]"
+    loaded = cama.load_task(write_task(tmp_path, TWO + text))
+    assert loaded.plan.conditions == (cama.Condition(name="null", stop="~", hint="none"),)
+    assert loaded.relevant == [{"first": "~", "answer": "null"}]
+
+
+def test_all_is_every_query_and_every_rewording(tmp_path):
+    assert file_hash(tmp_path, TWO + "n_queries: all\nn_irrelevant: All") == file_hash(tmp_path, TWO)
+    assert cama.evaluate(ADDER, task(n_queries=4), n_queries="all").table.n[0] == len(SUMS)
+
+
+def test_a_headings_case_and_spacing_do_not_matter(tmp_path):
+    text = (
+        TWO + "relevant: [{first: '{big_one}', answer: '{big_one}'}]\nconditions: [{name: x, hint: '{huge}'}]"
+    )
+    clean = file_hash(tmp_path, text, "first,second,answer,big_one,huge\n")
+    assert file_hash(tmp_path, text, "First, SECOND ,Answer,Big One,Huge\n") == clean
+
+
+def test_a_heading_spelled_as_in_the_task_wins_and_two_others_are_refused(tmp_path):
+    loaded = cama.load_task(write_task(tmp_path, TWO, "first,second,answer,First,Answer\n"))
+    assert loaded.queries[2] == {
+        "first": "10",
+        "second": "5",
+        "answer": "10",
+        "First": "110",
+        "Answer": "905",
+    }
+    with pytest.raises(UserError, match="two columns are called 'answer'"):
+        cama.load_task(write_task(tmp_path, TWO, "first,second,Answer,ANSWER,huge\n"))
+
+
+def aliases(depth, copies):
+    lists = (f"&a{i + 1} [{', '.join([f'*a{i}'] * copies)}]" for i in range(depth))
+    return f"[&a0 x, {', '.join(lists)}]"
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -218,11 +308,17 @@ TWO = 'table: larger.csv\nphrasings: ["{first} {second}", "{second} {first}?"]\n
         (TWO.replace("larger", "absent"), "no such file"),
         (TWO + "answer: right", "no rows under a heading 'right'"),
         (TWO + "seed: 1\nseed: 2", "'seed' stands twice"),
+        (TWO + "n_queries: some", "n_queries: Input should be a valid integer"),
+        (TWO + "name: " + "[" * 2000 + "]" * 2000, "nested too deeply"),
+        (TWO + f"read: '{'(' * 2000}{')' * 2000}'", "nested too deeply"),
+        (TWO + "format: " + aliases(depth=2000, copies=1), "nested too deeply"),
+        (TWO + "format: " + aliases(depth=12, copies=50), "with its aliases written out"),
         (TWO + "format: 2", "format 1, not 2"),
         (TWO + "conditions: [{name: x, shot: 2}]", "Did you mean 'shots'"),
         (TWO + "rivals: {lazy: third}", "A rival names a missing column"),
         (TWO + 'relevant: [{first: "{bigger}"}]', "leaves the answer of row 2 unchanged"),
     ],
+    ids=lambda value: value[-30:],
 )
 def test_a_faulty_file_is_refused_by_its_cause(tmp_path, text, cause):
     with pytest.raises(UserError, match=f"(?s)larger.yml: .*{re.escape(cause)}"):
