@@ -1,11 +1,11 @@
-"""Attention over a prefix tree: a token sees itself and its ancestors.
+"""Attention over a prefix tree, where a token sees itself and its ancestors, and over the rows that grow from one.
 
 One mask over the whole tree would cost the square of its size. But in depth-first order, all that a run of
 tokens can see outside itself is the ancestors of its first token, so the tree is attended to tile by tile.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
@@ -15,7 +15,7 @@ import torch
 from transformers import AttentionInterface, PreTrainedModel
 
 from repeng_nb.activations import architectures
-from repeng_nb.activations.packing import Pack
+from repeng_nb.activations.packing import Kept, Pack
 
 _NAME = "repeng_nb_tree"
 _ROUND_KEYS = 16
@@ -28,16 +28,20 @@ class Tile:
     mask: torch.Tensor  # (1, 1, queries, keys), added to the scores
 
 
-_current: ContextVar[tuple[list[Tile], str]] = ContextVar("tiles and the usual attention")
+# Of the query, keys and values, each (batch, heads, tokens, features), and a kernel that also takes a mask.
+Attend = Callable[[torch.Tensor, torch.Tensor, torch.Tensor, Callable[..., torch.Tensor]], torch.Tensor]
+_current: ContextVar[tuple[Attend, str]] = ContextVar("our attention, and the name of the usual one")
 
 
 def make_tiles(tree: Pack, size: int, dtype: torch.dtype, device: torch.device) -> list[Tile]:
-    n_tokens = tree.tokens.size
+    """Keys count from the start of the known opening, and queries from its end."""
+    n_known = tree.n_known
+    n_tokens = n_known + tree.tokens.size
     last_descendant = np.arange(n_tokens)
     for path in tree.paths:
-        last_descendant[path] = np.maximum(last_descendant[path], path[-1])
+        last_descendant[path + n_known] = np.maximum(last_descendant[path + n_known], path[-1] + n_known)
     tiles = []
-    for start in range(0, n_tokens, size):
+    for start in range(n_known, n_tokens, size):
         stop = min(start + size, n_tokens)
         queries = np.arange(start, stop)[:, None]
         keys = np.flatnonzero(last_descendant[:stop] >= start)
@@ -45,16 +49,38 @@ def make_tiles(tree: Pack, size: int, dtype: torch.dtype, device: torch.device) 
         filler = (0, -len(keys) % _ROUND_KEYS)  # unseen; kernels are faster at round sizes
         keys, sees = np.pad(keys, filler, "edge"), np.pad(sees, ((0, 0), filler))
         mask = torch.tensor(np.where(sees, 0, -np.inf)[None, None], dtype=dtype, device=device)
-        tiles.append(Tile(slice(start, stop), torch.tensor(keys, device=device), mask))
+        tiles.append(Tile(slice(start - n_known, stop - n_known), torch.tensor(keys, device=device), mask))
     return tiles
 
 
+def tree_attention(
+    network: PreTrainedModel, tiles: list[Tile], known: Kept | None = None, keep: Kept | None = None
+) -> AbstractContextManager[None]:
+    """Inside, one pass of the network attends over these tiles."""
+    earlier = iter(known.layers if known else ())
+
+    def attend(query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, kernel: Any) -> torch.Tensor:
+        parts = [part[0].transpose(0, 1).contiguous() for part in (key, value)]  # a token is then one copy
+        if known:
+            parts = [torch.cat(pair) for pair in zip(next(earlier), parts, strict=True)]
+        if keep:
+            keep.layers.append([part[keep.places] for part in parts])
+        outputs = []
+        for tile in tiles:
+            seen = tile.keys.to(query.device)
+            keys, values = (part.index_select(0, seen).transpose(0, 1)[None] for part in parts)
+            outputs.append(kernel(query[:, :, tile.queries], keys, values, tile.mask))
+        return torch.cat(outputs, dim=1)
+
+    return attending(network, attend)
+
+
 @contextmanager
-def tree_attention(network: PreTrainedModel, tiles: list[Tile]) -> Iterator[None]:
-    """Inside, the network attends over these tiles; outside, it is an ordinary model."""
+def attending(network: PreTrainedModel, attend: Attend) -> Iterator[None]:
+    """Inside, each of the network's layers calls `attend` in turn; outside, it is an ordinary model."""
     config = network.config.get_text_config()
     usual = config._attn_implementation
-    token = _current.set((tiles, usual))
+    token = _current.set((attend, usual))
     config._attn_implementation = _NAME
     try:
         yield
@@ -71,19 +97,18 @@ def _attend(
     attention_mask: "torch.Tensor | None",
     **settings: Any,
 ) -> tuple[torch.Tensor, None]:
-    """Takes (1, heads, tokens, features) and gives (1, tokens, heads, features), as transformers expects."""
+    """Gives (batch, tokens, heads, features), as transformers expects."""
     if attention_mask is not None or settings.get("position_bias") is not None:
         raise NotImplementedError("the model adds a mask or a bias of its own to attention")
-    tiles, usual = _current.get()
-    kernel = _fused if usual == "sdpa" else architectures.eager_attention(module)
-    key, value = (part[0].transpose(0, 1).contiguous() for part in (key, value))  # a token is then one copy
-    outputs = []
-    for tile in tiles:
-        seen = tile.keys.to(query.device)
-        keys, values = (part.index_select(0, seen).transpose(0, 1)[None] for part in (key, value))
-        mask = tile.mask.to(query.device, query.dtype)
-        outputs.append(kernel(module, query[:, :, tile.queries], keys, values, mask, **settings)[0])
-    return torch.cat(outputs, dim=1), None
+    attend, usual = _current.get()
+    formula = _fused if usual == "sdpa" else architectures.eager_attention(module)
+
+    def kernel(
+        query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, mask: torch.Tensor
+    ) -> torch.Tensor:
+        return formula(module, query, key, value, mask.to(query.device, query.dtype), **settings)[0]
+
+    return attend(query, key, value, kernel), None
 
 
 def _fused(
@@ -96,6 +121,10 @@ def _fused(
     **settings: Any,
 ) -> tuple[torch.Tensor, None]:
     groups = query.shape[1] // key.shape[1]
+    if query.shape[2] == 1:  # the heads that share keys become the queries of one head, which reads them once
+        folded = query.unflatten(1, (-1, groups)).squeeze(3)
+        output = torch.nn.functional.scaled_dot_product_attention(folded, key, value, mask, scale=scaling)
+        return output.flatten(1, 2)[:, None], None
     if groups > 1 and query.device.type != "cpu":  # GPU kernels take a mask or grouped heads, not both
         key, value, groups = key.repeat_interleave(groups, 1), value.repeat_interleave(groups, 1), 1
     output = torch.nn.functional.scaled_dot_product_attention(

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from repeng_nb.activations.alterations import hooks_only_watching, not_for_the_cache
+from repeng_nb.activations.alterations import hooks, hooks_only_watching, not_for_the_cache
 from repeng_nb.activations.cache import ActivationCache, Averaged, require_finite, sequence_keys
-from repeng_nb.activations.forward import activations_at, last_token_activations, mean_activations
+from repeng_nb.activations.forward import activations_at, read
+from repeng_nb.activations.likelihood import SumCache, predicting, sums_along
 from repeng_nb.activations.loaded import as_model
 from repeng_nb.activations.model import Model
 from repeng_nb.activations.packing import Pack, Tokens
@@ -19,6 +20,8 @@ from repeng_nb.activations.progress import progress_bar, save_in_shards
 from repeng_nb.activations.rates import record_rate
 from repeng_nb.activations.spans import Encoder
 from repeng_nb.conversations import Input, Position
+
+_NEARLY_ALL = 0.9  # of the blocks
 
 
 @dataclass(frozen=True)
@@ -87,8 +90,8 @@ def extract(
     distinct = [sequences[rows[0]] for rows in copies]
     activations = np.empty((len(sequences), len(layers), model.hidden_size), np.float32)
     with progress_bar("Extracting", total_work(distinct)) as bar:
-        for done in _passes(model, distinct, layers):
-            for index, values in zip(done.rows, done.values, strict=True):
+        for done in _passes(model, distinct, layers, [range(0)] * len(distinct)):
+            for index, values in zip(done.rows, done.values["activations"], strict=True):
                 activations[copies[index]] = values
             bar.update(done.work)
     return activations
@@ -103,8 +106,14 @@ def token_activations(model: Model, tokens: Tokens, layers: Sequence[int]) -> np
     return done.values
 
 
-def fill_cache(model: Model, sequences: Sequence[Tokens], layers: Iterable[int]) -> Extraction:
-    """Computes what the cache lacks. If that is nothing, no weights are loaded."""
+def fill_cache(
+    model: Model, sequences: Sequence[Tokens], layers: Iterable[int], answers: Iterable[range] | None = None
+) -> Extraction:
+    """Computes what the cache lacks. If that is nothing, no weights are loaded.
+
+    `answers` holds a range of each sequence's tokens, which may be empty. A pass that goes nearly to the model's
+    end anyway goes on, and leaves their sum where `log_probabilities` finds it.
+    """
     model.check_sequences(sequences)
     cache = ActivationCache(model.identity)
     jobs, n_found = cache.absent_work(sequences, model.check_layers(layers))
@@ -116,34 +125,71 @@ def fill_cache(model: Model, sequences: Sequence[Tokens], layers: Iterable[int])
     cache.create()  # a folder that cannot be written shows before the long work
     longest_in_tree(model)  # loads and checks the model outside the time
     started, tokens_computed = time.perf_counter(), 0
+    # A hook that only seems to watch may yet change the logits.
+    answer_of = (
+        {}
+        if answers is None or hooks(model.network)
+        else dict(zip(sequence_keys(sequences), answers, strict=True))
+    )
     with (
         progress_bar("Extracting", sum(map(total_work, jobs.values()))) as bar,
         hooks_only_watching(model.network),
     ):
         for wanted, job in jobs.items():
-            save = partial(_save, cache, sequence_keys(job), wanted)
-            tokens_computed += save_in_shards(_passes(model, job, wanted), save, bar)
+            keys, is_deep = sequence_keys(job), max(wanted) + 1 >= _NEARLY_ALL * model.n_layers
+            scored = [answer_of.get(key, range(0)) if is_deep else range(0) for key in keys]
+            save = partial(_save, cache, keys, wanted, job, scored)
+            tokens_computed += save_in_shards(_passes(model, job, wanted, scored), save, bar)
     lengths = [len(tokens) for job in jobs.values() for tokens in job]
     seconds = time.perf_counter() - started
     record_rate(model, sum(total_work(job) * (max(wanted) + 1) for wanted, job in jobs.items()), seconds)
     return Extraction(len(lengths), n_found, sum(lengths), tokens_computed, seconds)
 
 
-def _passes(model: Model, sequences: Sequence[Tokens], layers: Sequence[int]) -> Iterator[Pass]:
+def _passes(
+    model: Model, sequences: Sequence[Tokens], layers: Sequence[int], answers: Sequence[range]
+) -> Iterator[Pass]:
+    """A row's value is its `activations`, and the `sum` of its answer's log-probabilities if it has an answer."""
+    starts = [tokens.start if isinstance(tokens, Averaged) else len(tokens) - 1 for tokens in sequences]
+    has_answers = any(answers)
+
     def compute(pack: Pack, rows: list[int]) -> np.ndarray:
-        if any(isinstance(sequences[row], Averaged) for row in rows):
-            starts = [getattr(sequences[row], "start", -1) for row in rows]
-            activations = mean_activations(model.network, pack, layers, starts)
-        else:
-            activations = last_token_activations(model.network, pack, layers)
+        paths = dict(zip(rows, pack.paths, strict=True))
+        spans = [path[starts[row] :] for row, path in paths.items()]
+        scored = [
+            path[answers[row].start - 1 : answers[row].stop] for row, path in paths.items() if answers[row]
+        ]
+        # The next tree may need the kept opening's keys in every block.
+        predicted = pack.last_tokens[:1] if pack.keep and has_answers and not scored else predicting(scored)
+        activations, logits = read(model.network, pack, layers, spans, predicted)
         for index, layer in enumerate(layers):
             require_finite(activations[:, index], model.identity, f"activations at layer {layer}")
-        return activations
+        values = np.zeros(len(rows), [("activations", "f4", activations.shape[1:]), ("sum", "f4")])
+        values["activations"] = activations
+        if scored:
+            values["sum"][[bool(answers[row]) for row in rows]] = sums_along(model, pack, scored, logits)
+        return values
 
-    return run_passes(model, sequences, compute)
+    first_read = [
+        min(start, answer.start - 1) if answer else start
+        for start, answer in zip(starts, answers, strict=True)
+    ]
+    return run_passes(model, sequences, compute, first_read=first_read)
 
 
 def _save(
-    cache: ActivationCache, keys: list[str], layers: Sequence[int], rows: list[int], values: np.ndarray
+    cache: ActivationCache,
+    keys: list[str],
+    layers: Sequence[int],
+    sequences: Sequence[Tokens],
+    answers: Sequence[range],
+    rows: list[int],
+    values: np.ndarray,
 ) -> None:
-    cache.write([keys[row] for row in rows], {layer: values[:, index] for index, layer in enumerate(layers)})
+    if scored := [row for row in rows if answers[row]]:  # first, as a row whose activations are there is done
+        sums = SumCache(cache.identity)
+        ends = [sequences[row][: answers[row].stop] for row in scored]
+        found = values["sum"][[bool(answers[row]) for row in rows]]
+        sums.write(sums.keys(ends, [answers[row].start for row in scored]), found)
+    by_layer = {layer: values["activations"][:, index] for index, layer in enumerate(layers)}
+    cache.write([keys[row] for row in rows], by_layer)

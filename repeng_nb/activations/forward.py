@@ -14,6 +14,7 @@ from repeng_nb.activations.attention import Tile, make_tiles, tree_attention
 from repeng_nb.activations.packing import Pack
 
 _CPU_TILE, _GPU_TILE = 32, 1024
+_NOWHERE = np.empty(0, int)
 
 
 class _DeepEnough(Exception):
@@ -25,23 +26,52 @@ def last_token_activations(network: PreTrainedModel, pack: Pack, layers: Sequenc
     return activations_at(network, pack, layers, pack.last_tokens)
 
 
-def mean_activations(
-    network: PreTrainedModel, pack: Pack, layers: Sequence[int], starts: Sequence[int]
-) -> np.ndarray:
-    """The same, averaged over each sequence's tokens from its start on."""
-    spans = [path[start:] for path, start in zip(pack.paths, starts, strict=True)]
-
-    def means(stream: torch.Tensor) -> torch.Tensor:
-        return torch.stack([stream[span].mean(dim=0, dtype=torch.float32) for span in spans])
-
-    return _read(network, pack, layers, np.unique(np.concatenate(spans)), means)
-
-
 def activations_at(
     network: PreTrainedModel, pack: Pack, layers: Sequence[int], places: np.ndarray
 ) -> np.ndarray:
     """float32, of shape (places, layers, hidden)."""
-    return _read(network, pack, layers, places, lambda stream: stream[places])
+    return read(network, pack, layers, places[:, None])[0]
+
+
+def logits_at(network: PreTrainedModel, pack: Pack, places: np.ndarray) -> torch.Tensor:
+    """Of shape (places, vocabulary). The language-model head sees no other token."""
+    return read(network, pack, [], [], places)[1]
+
+
+@torch.inference_mode()
+def read(
+    network: PreTrainedModel, pack: Pack, layers: Sequence[int], spans: Any, predicted: np.ndarray = _NOWHERE
+) -> tuple[np.ndarray, torch.Tensor]:
+    """The mean activations over each span of places, as (spans, layers, hidden), and the logits at `predicted`.
+
+    The pass ends as soon as it has them, and its last block finishes no other tokens.
+    """
+    blocks, needed, logits = (
+        architectures.blocks(network),
+        np.concatenate([*spans, predicted]),
+        torch.empty(0),
+    )
+    last = blocks[-1 if len(predicted) else max(layers)]
+    assert needed.min() >= 0, "a token of the known opening is not computed"
+
+    def means(stream: torch.Tensor) -> torch.Tensor:
+        if len(needed) == len(spans) + len(predicted):
+            return stream[needed[: len(spans)]]
+        return torch.stack([stream[span].mean(dim=0, dtype=torch.float32) for span in spans])
+
+    def select(head: Any, inputs: tuple[torch.Tensor]) -> torch.Tensor:
+        return inputs[0].flatten(0, 1)[predicted][None]
+
+    with reading(network, blocks, layers, means) as found, ExitStack() as hooks, suppress(_DeepEnough):
+        if len(predicted):
+            hooks.enter_context(network.get_output_embeddings().register_forward_pre_hook(select))
+        else:
+            hooks.enter_context(last.register_forward_hook(_stop))
+        if pack.positions is not None and (mlp := architectures.closing_mlp(last)):
+            hooks.enter_context(_only_at(mlp, torch.tensor(np.unique(needed)), pack.tokens.size))
+        logits = _run(network, pack).logits[0]
+    by_layer = [found[layer].cpu().float().numpy() for layer in layers]
+    return np.stack(by_layer, axis=1) if by_layer else np.empty(0), logits
 
 
 @contextmanager
@@ -63,38 +93,8 @@ def reading(
         yield found
 
 
-@torch.inference_mode()
-def _read(
-    network: PreTrainedModel,
-    pack: Pack,
-    layers: Sequence[int],
-    needed: np.ndarray,
-    keep: Callable[[torch.Tensor], torch.Tensor],
-) -> np.ndarray:
-    """`keep` may look at the `needed` tokens only: the deepest block finishes no others."""
-    blocks = architectures.blocks(network)
-    deepest = blocks[max(layers)]
-    with reading(network, blocks, layers, keep) as found, ExitStack() as hooks, suppress(_DeepEnough):
-        hooks.enter_context(deepest.register_forward_hook(_stop))
-        if pack.positions is not None and (mlp := architectures.closing_mlp(deepest)):
-            hooks.enter_context(_only_at(mlp, torch.tensor(needed), pack.tokens.size))
-        _run(network, pack)
-    return torch.stack([found[layer].cpu() for layer in layers], dim=1).float().numpy()
-
-
 def _stop(*_: Any) -> None:
     raise _DeepEnough
-
-
-@torch.inference_mode()
-def logits_at(network: PreTrainedModel, pack: Pack, places: np.ndarray) -> torch.Tensor:
-    """Of shape (places, vocabulary). The language-model head sees no other token."""
-
-    def select(head: Any, inputs: tuple[torch.Tensor]) -> torch.Tensor:
-        return inputs[0].flatten(0, 1)[torch.tensor(places, device=inputs[0].device)][None]
-
-    with network.get_output_embeddings().register_forward_pre_hook(select):
-        return _run(network, pack).logits[0]
 
 
 @contextmanager
@@ -120,7 +120,7 @@ def _run(network: PreTrainedModel, pack: Pack) -> Any:
     inputs = {"input_ids": tokens, "attention_mask": torch.ones_like(tokens), "use_cache": False}
     if pack.positions is None:
         return network(**inputs)
-    with tree_attention(network, _tiles(network, pack)):
+    with tree_attention(network, _tiles(network, pack), pack.known, pack.keep):
         return network(**inputs, position_ids=torch.tensor(pack.positions, device=device)[None])
 
 

@@ -65,6 +65,12 @@ def choose_dtype(dtype: str, device: str) -> str:
     return "bfloat16" if device != "mps" and cpu_has_bfloat16() else "float32"
 
 
+def dtype_like(dtype: str, device: str) -> str:
+    """`dtype` where it is fast. Elsewhere float32, which gives the same but for that type's rounding."""
+    is_fast = dtype == choose_dtype("auto", device) or (dtype == "float16" and not device.startswith("cpu"))
+    return dtype if is_fast else "float32"
+
+
 def cpu_has_bfloat16() -> bool:
     return torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported()
 

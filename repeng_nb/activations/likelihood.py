@@ -1,13 +1,13 @@
 """How likely a model finds the end of a sequence, given its beginning."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 
 import numpy as np
 import torch
 
 from repeng_nb import released
-from repeng_nb.activations.cache import ActivationCache, require_finite, sequence_keys
+from repeng_nb.activations.cache import ActivationCache, ModelIdentity, require_finite, sequence_keys
 from repeng_nb.activations.forward import logits_at
 from repeng_nb.activations.model import Model
 from repeng_nb.activations.packing import Pack, Tokens
@@ -17,7 +17,7 @@ from repeng_nb.activations.steering import SteeringVector
 from repeng_nb.errors import UserError
 
 _COLUMN = "log_probability"
-_LOGITS_AT_ONCE = 64  # rows; each is as long as the vocabulary
+_LOGITS_AT_ONCE = 16  # rows; each is as long as the vocabulary
 
 
 @released.with_keywords
@@ -56,42 +56,68 @@ def log_probabilities(
 
     def passes(rows: list[int]) -> Iterator[Pass]:
         def compute(pack: Pack, packed: list[int]) -> np.ndarray:
+            scored = [path[starts[rows[row]] - 1 :] for path, row in zip(pack.paths, packed, strict=True)]
             with steering.applied(model.network) if steering else nullcontext():
-                sums = _score(model, pack, np.asarray(starts)[rows][packed])
-            require_finite(sums, model.identity, "log-probabilities")
-            return sums
+                return sums_along(model, pack, scored, logits_at(model.network, pack, predicting(scored)))
 
         # Half the usual pass, as logits are far larger than activations.
-        return run_passes(model, [list(sequences[row]) for row in rows], compute, tokens_a_pass(model) // 2)
+        budget, first_read = tokens_a_pass(model) // 2, [starts[row] - 1 for row in rows]
+        return run_passes(model, [list(sequences[row]) for row in rows], compute, budget, first_read)
 
     if model.is_altered:
         sums = np.empty(len(sequences))
         for done in passes(list(range(len(sequences)))):
             sums[done.rows] = done.values
         return sums
-    mark, cache = steering.mark if steering else [], ActivationCache(model.identity)
-    shards = cache.shards("log_probabilities")
-    keys = sequence_keys([*mark, start, *tokens] for tokens, start in zip(sequences, starts, strict=True))
-    new = list({keys[row]: row for row in np.flatnonzero(shards.missing(keys, [_COLUMN])).tolist()}.values())
+    cache = SumCache(model.identity, steering.mark if steering else [])
+    keys = cache.keys(sequences, starts)
+    new = cache.missing(keys)
 
     def save(places: list[int], sums: np.ndarray) -> None:
-        shards.write([keys[new[place]] for place in places], {_COLUMN: sums})
+        cache.write([keys[new[place]] for place in places], sums)
 
     if new:
-        cache.create()
         with progress_bar("Scoring", total_work([list(sequences[row]) for row in new])) as bar:
             save_in_shards(passes(new), save, bar)
-    return shards.read(keys, _COLUMN).reshape(len(keys)).astype(float)
+    return cache.read(keys)
 
 
-def _score(model: Model, pack: Pack, starts: np.ndarray) -> np.ndarray:
-    scored = list(zip(pack.paths, starts, strict=True))
-    places, place_of = np.unique(
-        np.concatenate([path[start - 1 : -1] for path, start in scored]), return_inverse=True
-    )
-    targets = pack.tokens.ravel()[np.concatenate([path[start:] for path, start in scored])]
-    logits = logits_at(model.network, pack, places)
+class SumCache:
+    """Summed log-probabilities, kept beside the model's activations. `mark` sets apart those under steering."""
+
+    def __init__(self, identity: ModelIdentity, mark: Sequence[int] = ()) -> None:
+        self._cache, self._mark = ActivationCache(identity), mark
+        self._shards = self._cache.shards("log_probabilities")
+
+    def keys(self, sequences: Iterable[Tokens], starts: Iterable[int]) -> list[str]:
+        return sequence_keys(
+            [*self._mark, start, *tokens] for tokens, start in zip(sequences, starts, strict=True)
+        )
+
+    def missing(self, keys: list[str]) -> list[int]:
+        """A place in `keys` for each distinct one that it lacks."""
+        absent = np.flatnonzero(self._shards.missing(keys, [_COLUMN])).tolist()
+        return list({keys[place]: place for place in absent}.values())
+
+    def write(self, keys: list[str], sums: np.ndarray) -> None:
+        self._cache.create()
+        self._shards.write(keys, {_COLUMN: sums})
+
+    def read(self, keys: list[str]) -> np.ndarray:
+        return self._shards.read(keys, _COLUMN).reshape(len(keys)).astype(float)
+
+
+def predicting(paths: Sequence[np.ndarray]) -> np.ndarray:
+    """The places whose logits score these paths through a pack, each from its second token on."""
+    return np.unique(np.concatenate([np.empty(0, int), *(path[:-1] for path in paths)]))
+
+
+def sums_along(model: Model, pack: Pack, paths: Sequence[np.ndarray], logits: torch.Tensor) -> np.ndarray:
+    """Each path's log-probability, from the logits at `predicting(paths)`."""
+    rows = np.searchsorted(predicting(paths), np.concatenate([path[:-1] for path in paths]))
+    targets = pack.tokens.ravel()[np.concatenate([path[1:] for path in paths])]
     totals = torch.cat([part.float().logsumexp(dim=-1) for part in logits.split(_LOGITS_AT_ONCE)])
-    terms = (logits[place_of, targets].float() - totals[place_of]).cpu().numpy()
-    owner = np.repeat(np.arange(len(scored)), [len(path) - start for path, start in scored])
-    return np.bincount(owner, terms).astype(np.float32)
+    terms = (logits[rows, targets].float() - totals[rows]).cpu().numpy()
+    sums = np.bincount(np.repeat(np.arange(len(paths)), [len(path) - 1 for path in paths]), terms)
+    require_finite(sums, model.identity, "log-probabilities")
+    return sums.astype(np.float32)

@@ -1,13 +1,24 @@
 """Lays token sequences out for a forward pass: as a prefix tree, or as a right-padded batch."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 Tokens = Sequence[int]
 _ROUND_SIZE = 32
+
+
+@dataclass(frozen=True)
+class Kept:
+    """Some of a tree's tokens, whose keys and values outlive its pass."""
+
+    places: np.ndarray  # in the whole tree, with its known opening
+    layers: list[Any] = field(
+        default_factory=list
+    )  # which the pass fills: pairs of (tokens, heads, features)
 
 
 @dataclass(frozen=True)
@@ -17,6 +28,14 @@ class Pack:
     tokens: np.ndarray  # (batch, length); a tree is a batch of one
     paths: list[np.ndarray]  # for each sequence, where its tokens stand in `tokens.ravel()`
     positions: np.ndarray | None = None  # trees only: each token's place in its own sequence
+    known: Kept | None = (
+        None  # a tree's opening, which is not in `tokens`: its places in `paths` are negative
+    )
+    keep: Kept | None = None
+
+    @property
+    def n_known(self) -> int:
+        return len(self.known.places) if self.known else 0
 
     @property
     def last_tokens(self) -> np.ndarray:
@@ -55,7 +74,16 @@ def rounded_up(pack: Pack) -> Pack:
     if pack.positions is None or pack.tokens.size < 8 * _ROUND_SIZE:
         return pack
     filler = (0, -pack.tokens.size % _ROUND_SIZE)
-    return Pack(np.pad(pack.tokens, ((0, 0), filler), "edge"), pack.paths, np.pad(pack.positions, filler))
+    return replace(
+        pack, tokens=np.pad(pack.tokens, ((0, 0), filler), "edge"), positions=np.pad(pack.positions, filler)
+    )
+
+
+def resumed(tree: Pack, known: Kept, n: int) -> Pack:
+    """The tree without its first `n` tokens, which all its sequences or its first ones share with `known`."""
+    opening = Kept(known.places[:n], [(keys[:n], values[:n]) for keys, values in known.layers])
+    assert tree.positions is not None
+    return Pack(tree.tokens[:, n:], [path - n for path in tree.paths], tree.positions[n:], opening, tree.keep)
 
 
 def pack_batch(sequences: Sequence[Tokens]) -> Pack:

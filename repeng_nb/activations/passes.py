@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from threading import Lock
 from weakref import WeakKeyDictionary
 
@@ -12,14 +12,16 @@ from transformers import PreTrainedModel
 from repeng_nb.activations import architectures, hardware, packing
 from repeng_nb.activations.first_use import checked_tree_limit
 from repeng_nb.activations.model import Model
-from repeng_nb.activations.packing import Pack, Tokens
+from repeng_nb.activations.packing import Kept, Pack, Tokens
 from repeng_nb.errors import UserError
 
 CPU_TOKENS_A_PASS, GPU_TOKENS_A_PASS = 1024, 8192
+# A shorter opening is cheap to compute again, and a resumed run then rounds exactly as one that was never stopped.
+LEAST_KEPT = 64
 
 _log = logging.getLogger(__name__)
 _tree_limits: WeakKeyDictionary[PreTrainedModel, float] = WeakKeyDictionary()
-_one_pass_at_a_time = Lock()  # a pass puts hooks on a network that threads may share
+one_pass_at_a_time = Lock()  # a pass puts hooks on a network that threads may share
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,13 @@ def run_passes(
     sequences: Sequence[Tokens],
     compute: Callable[[Pack, list[int]], np.ndarray],
     budget: int | None = None,
+    first_read: Sequence[int] | None = None,
 ) -> Iterator[Pass]:
-    """Calls `compute(pack, rows)` until each sequence has been in a pack of about `budget` tokens."""
+    """Calls `compute(pack, rows)` until each sequence has been in a pack of about `budget` tokens.
+
+    `first_read` is the first token of each sequence that `compute` looks at. Before that, a long opening that one
+    tree shares with the next is kept, and not computed again.
+    """
     if not sequences:
         return
     hardware.keep_freed_memory()
@@ -53,22 +60,32 @@ def run_passes(
     short = [row for row in order if len(sequences[row]) <= in_tree]
     long = sorted((row for row in order if len(sequences[row]) > in_tree), key=lambda r: -len(sequences[r]))
 
-    for rows, next_stop, pack_up in (
-        (short, packing.next_tree, packing.pack_tree),
-        (long, packing.next_batch, packing.pack_batch),
-    ):
-        queue, start = [sequences[row] for row in rows], 0
+    for rows, next_stop in ((short, packing.next_tree), (long, packing.next_batch)):
+        queue, start, known = [sequences[row] for row in rows], 0, None
         while start < len(queue):
             stop = start + 1 if len(queue[start]) > in_batch else next_stop(queue, start, budget)
-            pack = pack_up(queue[start:stop])
+            unread = min(first_read[row] for row in rows[start:stop]) if first_read else 0
+            pack = (
+                _tree(queue, start, stop, known, unread)
+                if rows is short
+                else packing.pack_batch(queue[start:stop])
+            )
             try:
-                with _one_pass_at_a_time:
+                with one_pass_at_a_time:
                     values = compute(packing.rounded_up(pack), rows[start:stop])
             except (RuntimeError, MemoryError) as error:
                 budget = smaller_budget(error, min(budget, pack.tokens.size), queue[start:stop])
                 continue
             yield Pass(rows[start:stop], values, pack.tokens.size, int(work[rows[start:stop]].sum()))
-            start = stop
+            start, known = stop, pack.keep
+
+
+def _tree(queue: list[Tokens], start: int, stop: int, known: Kept | None, unread: int) -> Pack:
+    tree = packing.pack_tree(queue[start:stop])
+    shared = min(packing.shared_lengths(queue[stop - 1 : stop + 1])[-1], unread)
+    if shared >= LEAST_KEPT:
+        tree = replace(tree, keep=Kept(tree.paths[-1][:shared]))
+    return packing.resumed(tree, known, min(len(known.places), unread)) if known and unread else tree
 
 
 def smaller_budget(error: Exception, tokens: int, sequences: Sequence[Tokens]) -> int:
@@ -90,7 +107,7 @@ def tokens_a_pass(model: Model) -> int:
 
 def longest_in_tree(model: Model) -> float:
     """The longest sequence that goes into a tree. The first call loads the model and checks it."""
-    with _one_pass_at_a_time:
+    with one_pass_at_a_time:
         if model.network not in _tree_limits:
             with hardware.needing_memory(f"try {model.name} on a few words"):
                 _tree_limits[model.network] = checked_tree_limit(model)

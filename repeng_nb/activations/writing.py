@@ -2,6 +2,8 @@
 
 import inspect
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,8 +12,10 @@ from tokenizers.decoders import DecodeStream
 from transformers.cache_utils import DynamicLayer
 
 from repeng_nb.activations import architectures, hardware
-from repeng_nb.activations.forward import input_device, reading
+from repeng_nb.activations.attention import attending
+from repeng_nb.activations.forward import input_device, logits_at, reading
 from repeng_nb.activations.model import Model
+from repeng_nb.activations.packing import Kept, pack_tree, rounded_up
 from repeng_nb.errors import UserError
 
 
@@ -66,7 +70,7 @@ class Speller:
 
 
 class Batch:
-    """Sequences of one length that grow a token at a time. Their common opening is computed once."""
+    """Sequences of one length that grow a token at a time, in any model. Their common opening is computed once."""
 
     def __init__(self, network: Any, prompts: list[list[int]]) -> None:
         self.network = network
@@ -100,3 +104,50 @@ class Batch:
     def _forward(self, tokens: torch.Tensor) -> Any:
         past = {} if self.cache is None else {self.cache_name: self.cache}
         return self.network(input_ids=tokens, use_cache=True, **past, **self.last_only)
+
+
+class TreeBatch:
+    """Sequences of any lengths that grow a token at a time, by at most `room`. They start as one prefix tree.
+
+    The prompts must be sorted, and with their replies no longer than `longest_in_tree`.
+    """
+
+    @torch.inference_mode()
+    def __init__(self, network: Any, prompts: list[list[int]], room: int) -> None:
+        self.network, tree = network, pack_tree(prompts)
+        self.width = max(map(len, prompts))
+        # Each row's keys end at `width`, so that a step writes one column. What stands before them is masked.
+        places = np.stack([np.pad(path, (self.width - len(path), room)) for path in tree.paths])
+        kept = Kept(np.arange(tree.tokens.size))
+        self.logits = logits_at(network, replace(rounded_up(tree), keep=kept), tree.last_tokens)
+        self.layers = []
+        while kept.layers:
+            self.layers.append([part[places].transpose(1, 2) for part in kept.layers.pop(0)])
+        self.lengths = torch.tensor(list(map(len, prompts)), device=input_device(network))
+        self.rows = list(range(len(prompts)))  # where each running sequence stands
+
+    def next_logits(self) -> torch.Tensor:
+        return self.logits[self.rows].float().cpu()
+
+    @torch.inference_mode()
+    def extend(self, tokens: torch.Tensor, kept: list[int]) -> None:
+        """Appends a token to each sequence, and drops those that have ended."""
+        # The last ones move into the gaps, so that few keys are copied.
+        gaps = sorted(set(range(len(kept))) - {self.rows[row] for row in kept})
+        moves = dict(zip((self.rows[row] for row in kept if self.rows[row] >= len(kept)), gaps, strict=True))
+        self.rows = [moves.get(self.rows[row], self.rows[row]) for row in kept]
+        for held in [self.lengths, *chain(*self.layers)] if moves else []:
+            held[gaps] = held[list(moves)]
+        self.width, self.lengths = self.width + 1, self.lengths[: len(kept)] + 1
+        tokens = tokens[kept][np.argsort(self.rows)].to(self.lengths.device)[:, None]
+        is_filler = torch.arange(self.width, device=tokens.device) < self.width - self.lengths[:, None]
+        mask, layers = torch.where(is_filler, -torch.inf, 0)[:, None, None], iter(self.layers)
+
+        def attend(query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, kernel: Any) -> torch.Tensor:
+            keys, values = (held[: len(kept), :, : self.width] for held in next(layers))
+            keys[:, :, -1:], values[:, :, -1:] = key, value
+            return kernel(query, keys, values, mask)
+
+        with attending(self.network, attend):
+            inputs = {"attention_mask": torch.ones_like(tokens), "position_ids": self.lengths[:, None] - 1}
+            self.logits = self.network(input_ids=tokens, use_cache=False, **inputs).logits[:, 0]

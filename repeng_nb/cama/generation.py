@@ -1,13 +1,15 @@
 """A model's replies: batched, seeded and cached."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 
+import numpy as np
 import torch
 
 from repeng_nb.activations import Model
-from repeng_nb.activations.passes import smaller_budget
+from repeng_nb.activations.passes import longest_in_tree, one_pass_at_a_time, smaller_budget
 from repeng_nb.activations.progress import progress_bar
-from repeng_nb.activations.writing import Batch, choose
+from repeng_nb.activations.writing import Batch, TreeBatch, choose
 from repeng_nb.cama.draft import Draft, longest_reply
 from repeng_nb.cama.plan import Condition
 from repeng_nb.cama.reply_cache import ReplyCache
@@ -53,23 +55,13 @@ def generate(model: Model, prompts: Sequence[str], seeds: Sequence[int], conditi
     cache = None if model.is_altered else ReplyCache(model.identity)
     found = cache.read(keys) if cache else {}
     missing = {key: row for row, key in enumerate(keys) if key not in found}
-    waiting = sorted(missing.values(), key=lambda row: (-len(sequences[row]), sequences[row]))
-    budget = _TOKENS_A_BATCH
     with progress_bar(condition.name, sum(len(sequences[row]) for row in missing.values())) as bar:
-        while waiting:
-            rows = _next_batch(waiting, sequences, condition.reply_tokens, budget)
-            batch = [sequences[row] for row in rows]
-            try:
-                replies = _decode(model, batch, [seeds[row] for row in rows], condition)
-            except (RuntimeError, MemoryError) as error:
-                budget = smaller_budget(error, len(batch) * (len(batch[0]) + condition.reply_tokens), batch)
-                continue
-            del waiting[: len(rows)]
+        for rows, replies in _in_batches(model, list(missing.values()), sequences, seeds, condition):
             written = {keys[row]: reply for row, reply in zip(rows, replies, strict=True)}
             if cache:
                 cache.write(written)
             found |= cache.read(written) if cache else written
-            bar.update(sum(map(len, batch)))
+            bar.update(sum(len(sequences[row]) for row in rows))
     return [found[key] for key in keys]
 
 
@@ -93,16 +85,38 @@ def _opened_thought(model: Model, prompt: list[int]) -> str:
     return next((tag for tag in TAGS if ending.endswith(tag)), "")
 
 
-def _next_batch(waiting: list[int], sequences: list[list[int]], reply_tokens: int, budget: int) -> list[int]:
-    """A batch holds prompts of one length: with no padding, no architecture can mistake a position."""
-    length = len(sequences[waiting[0]])
-    size = min(max(budget // (length + reply_tokens), 1), _ROWS_A_BATCH)
-    return [row for row in waiting[:size] if len(sequences[row]) == length]
+def _in_batches(
+    model: Model, rows: list[int], sequences: list[list[int]], seeds: Sequence[int], condition: Condition
+) -> Iterator[tuple[list[int], list[str]]]:
+    """Where a prefix tree would be wrong, a batch holds prompts of one length, so that no position can be mistaken."""
+    room, budget = longest_reply(model.tokenizer, condition), _TOKENS_A_BATCH
+    longest = longest_in_tree(model) - room if rows else 0
+    by_length: dict[int | None, list[int]] = {}
+    for row in sorted(rows, key=sequences.__getitem__):
+        by_length.setdefault(len(sequences[row]) if len(sequences[row]) > longest else None, []).append(row)
+    for length, waiting in by_length.items():
+        while waiting:
+            widths = np.maximum.accumulate([len(sequences[row]) + room for row in waiting[:_ROWS_A_BATCH]])
+            sizes = widths * np.arange(1, len(widths) + 1)
+            rows = waiting[: max(np.searchsorted(sizes, budget, "right"), 1)]
+            prompts = [sequences[row] for row in rows]
+            start = Batch if length else partial(TreeBatch, room=room)
+            try:
+                with one_pass_at_a_time:
+                    replies = _decode(
+                        model, start(model.network, prompts), prompts, [seeds[r] for r in rows], condition
+                    )
+            except (RuntimeError, MemoryError) as error:
+                budget = smaller_budget(error, int(sizes[len(rows) - 1]), prompts)
+                continue
+            yield rows, replies
+            del waiting[: len(rows)]
 
 
 @torch.inference_mode()
-def _decode(model: Model, prompts: list[list[int]], seeds: list[int], condition: Condition) -> list[str]:
-    batch = Batch(model.network, prompts)
+def _decode(
+    model: Model, batch: Batch | TreeBatch, prompts: list[list[int]], seeds: list[int], condition: Condition
+) -> list[str]:
     ends = set(model.end_tokens)
     drafts = [Draft(model.tokenizer, ends, condition, _opened_thought(model, tokens)) for tokens in prompts]
     running = [

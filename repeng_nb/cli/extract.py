@@ -18,16 +18,21 @@ def extract(study: str, preset: str | None, **given: Any) -> None:
     """
     from accelerate.utils.environment import get_cpu_distributed_information
 
-    from repeng_nb.activations import fill_cache
+    from repeng_nb.activations import fill_cache, sequence_keys
     from repeng_nb.activations.shares import split_by_tokens
     from repeng_nb.book.chapters import book_root, chapters_of
     from repeng_nb.book.run import assign
+    from repeng_nb.study.plan import answers_in
 
     book = chapters_of(book_root())
     parameters = assign(book, list(book.values()), preset, given_parameters(**given))
     plan, sequences = _plan(study, parameters["extract"])
     launch = get_cpu_distributed_information()
-    work = fill_cache(plan.model, split_by_tokens(sequences, launch.world_size)[launch.rank], plan.layers)
+    share = split_by_tokens(sequences, launch.world_size)[launch.rank]
+    answers = dict(
+        zip(plan.rows.key, answers_in(sequences, plan.rows, plan.model, plan.parameters), strict=True)
+    )
+    work = fill_cache(plan.model, share, plan.layers, [answers[key] for key in sequence_keys(share)])
     click.echo(
         f"Process {launch.rank + 1} of {launch.world_size}: extracted {work.rows_computed:,} rows "
         f"({work.tokens_computed:,} tokens) in {work.seconds:.0f} s; {work.rows_found:,} were in the cache."

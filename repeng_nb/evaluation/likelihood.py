@@ -1,7 +1,6 @@
 """How likely the model finds an answer, and what a probe knows beyond that."""
 
 from functools import partial
-from os.path import commonprefix
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,7 @@ from repeng_nb import activations
 from repeng_nb.evaluation.resampling import accuracy_draws
 from repeng_nb.probes.training import centred
 from repeng_nb.study import Study
-from repeng_nb.study.plan import open_study_model
+from repeng_nb.study.plan import claims_of, open_study_model
 
 RATINGS = ["very low", "low", "somewhat low", "moderate", "somewhat high", "high", "very high"]
 
@@ -24,17 +23,14 @@ def prompt_scores(study: Study, rows: pd.DataFrame, ratings: list[str] | None = 
     """
     model = open_study_model(study)
     encode = partial(model.encode, control_tokens=study.parameters.get("control_tokens", False))
-    sequences = encode(rows.claim)
-    starts = np.zeros(len(rows), int)
-    for members in rows.groupby(["dataset", "question"]).indices.values():
-        starts[members] = max(len(commonprefix([sequences[i] for i in members])), 1)
+    sequences, starts = claims_of(rows, model, study.parameters)
     for rating in ratings or []:
         sequences += encode([f"{text} {rating}" for text in rows.text])
-    starts = np.concatenate([starts, *[list(map(len, encode(rows.text)))] * len(ratings or [])])
+        starts += map(len, encode(rows.text))
     # An answer that is the beginning of the others, as "New York" of "New York City", adds nothing to their sum.
-    scored, sums = np.flatnonzero(starts < list(map(len, sequences))), np.zeros(len(sequences))
+    scored, sums = [i for i, start in enumerate(starts) if start < len(sequences[i])], np.zeros(len(starts))
     sums[scored] = activations.log_probabilities(
-        model, [sequences[i] for i in scored], starts[scored].tolist()
+        model, [sequences[i] for i in scored], [starts[i] for i in scored]
     )
     answers, *rated = sums.reshape(-1, len(rows))
     table = pd.DataFrame({"log_probability": answers}, rows.index)

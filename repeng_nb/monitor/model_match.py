@@ -10,6 +10,8 @@ _TWIN = (
 
 
 def open_for(wanted: ModelCard, name: str | None, device: str) -> "activations.Model":
+    from repeng_nb.activations import hardware
+
     if wanted.local and not name:
         raise UserError(
             f"This probe is for a local model, {wanted.name}. Give its folder: --model FOLDER, or `model=` in Python."
@@ -17,7 +19,8 @@ def open_for(wanted: ModelCard, name: str | None, device: str) -> "activations.M
     name = name or wanted.name
     # The Hub's newest revision may not be the probe's.
     revision = wanted.revision if name == wanted.name and not wanted.local else None
-    return activations.open_model(name, wanted.dtype, device, revision)
+    device = hardware.choose_device(device)
+    return activations.open_model(name, hardware.dtype_like(wanted.dtype, device), device, revision)
 
 
 def require_same(wanted: ModelCard, model: "activations.Model") -> None:

@@ -7,9 +7,11 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import partial
 from importlib.metadata import version
+from os.path import commonprefix
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from repeng_nb import activations, datasets, observing
@@ -154,7 +156,8 @@ def extract_activations(study: Study, rows: pd.DataFrame | None = None) -> None:
         return
     model = open_study_model(study)
     sequences = sequences_of(study.rows if rows is None else rows, model, study.parameters)
-    work = activations.fill_cache(model, sequences, study.layers)
+    answers = answers_in(sequences, study.rows, model, study.parameters) if rows is None else None
+    work = activations.fill_cache(model, sequences, study.layers, answers)
     print(f"Extracted {work.rows_computed:,} rows; {work.rows_found:,} were in the cache.", file=sys.stderr)
     if work.rows_computed and rows is None:
         study.record_time(
@@ -188,6 +191,27 @@ def sequences_of(
 
     settings = {name: (DEFAULTS | parameters)[name] for name in READING}
     return activations.Encoder(model, **settings).sequences(inputs_of(rows), name_row)
+
+
+def claims_of(
+    rows: pd.DataFrame, model: "activations.Model", parameters: dict[str, Any]
+) -> tuple[list[list[int]], list[int]]:
+    """Each row's tokens up to the end of its answer, and the token at which its question's answers part."""
+    claims = model.encode(rows.claim, control_tokens=(DEFAULTS | parameters)["control_tokens"])
+    starts = np.zeros(len(rows), int)
+    for members in rows.groupby(["dataset", "question"]).indices.values():
+        starts[members] = max(len(commonprefix([claims[row] for row in members])), 1)
+    return claims, starts.tolist()
+
+
+def answers_in(
+    sequences: list[list[int]], rows: pd.DataFrame, model: "activations.Model", parameters: dict[str, Any]
+) -> list[range]:
+    """Where each row's answer stands in the tokens that are run for it. Under a chat template it stands nowhere."""
+    return [
+        range(start, len(claim)) if tokens[: len(claim)] == claim else range(0)
+        for tokens, claim, start in zip(sequences, *claims_of(rows, model, parameters), strict=True)
+    ]
 
 
 def _with_keys(rows: pd.DataFrame, model: "activations.Model", parameters: dict[str, Any]) -> pd.DataFrame:

@@ -11,6 +11,7 @@ import torch
 from click.testing import CliRunner
 
 from repeng_nb.activations import load_model, open_model
+from repeng_nb.activations.passes import longest_in_tree, total_work
 from repeng_nb.cama import Condition, evaluate, load_task
 from repeng_nb.cama.answers import CUT_OFF
 from repeng_nb.cama.draft import CONCLUSION, Draft
@@ -61,6 +62,21 @@ def test_batches_reply_as_transformers_does_one_by_one(tmp_path, family):
     model.network.generation_config.eos_token_id = list(range(1, 264, 7))
     replies = generate(model, PROMPTS, range(6), Condition(name="greedy", max_tokens=8))
     assert replies == one_by_one(model, PROMPTS, 8)
+
+
+def test_prompts_of_many_lengths_are_one_tree_and_an_ended_reply_is_not_computed_further(folder):
+    model, shapes = load_model(folder, dtype="float32"), []
+    model.network.generation_config.eos_token_id = list(range(1, 264, 7))
+    prompts = [OPENING + "abc"[n % 3] * (n + 1) for n in range(20)]
+    expected = one_by_one(model, prompts, 12)
+    longest_in_tree(model)
+    model.network.model.embed_tokens.register_forward_pre_hook(
+        lambda _, inputs: shapes.append(inputs[0].shape)
+    )
+    assert generate(model, prompts, range(20), Condition(name="greedy", max_tokens=12)) == expected
+    tree, *steps = shapes
+    assert tree == (1, total_work(model.encode(prompts)))
+    assert {step[1] for step in steps} == {1} and len({step[0] for step in steps}) > 3
 
 
 def test_a_real_model_replies_as_transformers_does_and_is_read():

@@ -3,12 +3,15 @@ import pytest
 import torch
 
 from repeng_nb import Study
+from repeng_nb.activations import likelihood
 from repeng_nb.evaluation.likelihood import prompt_scores
-from repeng_nb.study.plan import open_study_model, record_parameters
+from repeng_nb.study.plan import extract_activations, open_study_model, record_parameters
 from tests.tiny_models import save_tiny_model
 
 
-def test_an_answer_may_be_the_beginning_of_another(tmp_path):
+@pytest.mark.parametrize("while_extracting", [False, True])
+def test_an_answer_may_be_the_beginning_of_another(tmp_path, monkeypatch, while_extracting):
+    monkeypatch.setenv("REPENG_NB_CACHE", str(tmp_path / "cache"))
     choices = ["New York|New York City|New York State", "5|50", "5|50|Rome"] * 4
     questions = pd.DataFrame({"question": [f"Q{n}?" for n in range(12)], "choices": choices, "answer": "B"})
     questions.to_csv(tmp_path / "q.csv", index=False)
@@ -21,6 +24,9 @@ def test_an_answer_may_be_the_beginning_of_another(tmp_path):
             ids = torch.tensor([tokens])
             return -model.network(ids, labels=ids).loss.item() * (len(tokens) - 1)
 
-    found = prompt_scores(study, rows, ["low", "high"]).log_probability
+    if while_extracting:
+        extract_activations(study)
+        monkeypatch.setattr(likelihood, "run_passes", None)  # so there is no pass of their own
+    found = prompt_scores(study, rows, None if while_extracting else ["low", "high"]).log_probability
     gap = found - list(map(whole, model.encode(rows.claim)))  # what a question's answers share
     assert (gap - gap.groupby(rows.question).transform("mean")).abs().max() == pytest.approx(0, abs=1e-3)

@@ -24,13 +24,13 @@ WAIT = (
 # The third pass never ends, so Ctrl-C comes when two are finished and not yet saved.
 STALL = f"""
 from repeng_nb.activations import extraction, passes
-passes.CPU_TOKENS_A_PASS, calls, compute = 400, [], extraction.last_token_activations
+passes.CPU_TOKENS_A_PASS, calls, compute = 400, [], extraction.read
 def stalling(*arguments):
     if len(calls) == 2:
         {WAIT}
     calls.append(1)
     return compute(*arguments)
-extraction.last_token_activations = stalling
+extraction.read = stalling
 """
 SMALL_DISK = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o size=64k tmpfs "$0" && exec "$@"']
 
