@@ -2,6 +2,7 @@
 
 from repeng_nb import released
 from repeng_nb.evaluation.comparison import Comparison, compare, late_layers, layer_at
+from repeng_nb.evaluation.omissions import left_out
 from repeng_nb.evaluation.probe_set import NULLS, PROBES, SOURCES, train_outside_sweep
 from repeng_nb.evaluation.protocols import PROTOCOLS, Rules
 from repeng_nb.evaluation.resampling import accuracy_draws
@@ -24,6 +25,7 @@ __all__ = [
     "compare_studies",
     "late_layers",
     "layer_at",
+    "left_out",
     "on_other_datasets",
     "on_own_dataset",
     "sweep",

@@ -12,6 +12,7 @@ from repeng_nb import released
 from repeng_nb.errors import UserError
 from repeng_nb.evaluation.resampling import rng_for, seed_for
 from repeng_nb.probes import ALGORITHMS, POST_ALGORITHMS, Probe, TrainingSet, make_probe
+from repeng_nb.probes.needs import unmet_need
 from repeng_nb.probes.training import permute_within
 from repeng_nb.study import Study
 
@@ -77,11 +78,11 @@ class ProbeSet:
 def fit_probes(
     rows: pd.DataFrame, activations: np.ndarray, estimators: dict[str, Any], nulls: bool, seed: str
 ) -> ProbeSet:
-    """Fits each estimator to one dataset's training rows."""
+    """Fits each estimator to one dataset's training rows, unless they lack what it needs."""
     data = TrainingSet(activations, rows.label, rows.group, rows.answer_type)
     fitted = []
     for name, estimator in estimators.items():
-        if getattr(estimator, "grouped", False) and data.groups is None:
+        if unmet_need(estimator, data):
             continue
         probe = _fitted(_seeded(estimator, seed, name), activations, data)
         fitted.append((PROBES, name, False, probe))
@@ -100,7 +101,7 @@ def fit_probes(
             fitted.append((NULLS[2], name, not supervised, twin))
     table = pd.DataFrame(
         [entry[:3] for entry in fitted], columns=["source", "algorithm", "scored_on_permuted"]
-    )
+    ).astype({"scored_on_permuted": bool})  # also when there is none
     probe_set = ProbeSet(
         table.assign(train_dataset=rows.dataset.iloc[0]),
         np.zeros((len(fitted), activations.shape[1]), np.float32),
@@ -123,7 +124,8 @@ def train_outside_sweep(
     ----------
     study : Study
     training : DataFrame
-        Rows whose activations are in the cache. Each `dataset` among them gets its own probes.
+        Rows whose activations are in the cache. Each `dataset` among them gets its own probes, of the
+        algorithms whose needs it meets.
     algorithms : iterable of str
     layers : list of int
 

@@ -5,6 +5,7 @@ import pandas as pd
 
 from repeng_nb.errors import UserError, unknown
 from repeng_nb.evaluation.layer_file import LayerFile
+from repeng_nb.evaluation.omissions import check_needs
 from repeng_nb.evaluation.probe_set import PROBES
 from repeng_nb.study import Study
 from repeng_nb.study.freshness import note_package
@@ -19,13 +20,12 @@ def find_probe(study: Study, algorithm: str, train_dataset: str, layer: int) -> 
         raise unknown("layer", layer, map(str, study.layers))
     file = LayerFile(study.files("evaluations"), layer)
     probes = pick(file.probes, source=PROBES)
-    for column, value in {"algorithm": algorithm, "train_dataset": train_dataset}.items():
-        if value not in set(probes[column]):
-            raise unknown(column, value, probes[column].unique())
     if (found := pick(probes, algorithm=algorithm, train_dataset=train_dataset)).empty:
-        raise UserError(
-            f"{algorithm} compares a question's answers, so it was not trained on {train_dataset}."
-        )
+        check_needs(study, algorithm, train_dataset)
+        for column, value in {"algorithm": algorithm, "train_dataset": train_dataset}.items():
+            if value not in set(probes[column]):
+                raise unknown(column, value, probes[column].unique())
+        raise UserError(f"{algorithm} was not trained on {train_dataset}: the `train` chapter says why.")
     return file, int(found.index[0])
 
 

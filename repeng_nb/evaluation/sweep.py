@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from tqdm import tqdm
 
 from repeng_nb.evaluation.layer_file import LayerFile
+from repeng_nb.evaluation.omissions import check_any_can_be_trained
 from repeng_nb.evaluation.probe_set import PROBES, ProbeSet, check_estimator, fit_probes
 from repeng_nb.evaluation.protocols import PROTOCOLS
 from repeng_nb.evaluation.scoring import Questions, Scored, credit
@@ -25,6 +26,8 @@ Splits = dict[str, tuple[pd.DataFrame, Questions]]
 
 def sweep(study: Study, estimators: dict[str, Any], folder: Path, nulls: bool = True) -> pd.DataFrame:
     """Train each estimator on each dataset and layer, and score it on every dataset.
+
+    An algorithm is not trained on a dataset that lacks what it needs: `left_out` lists those.
 
     Parameters
     ----------
@@ -43,6 +46,7 @@ def sweep(study: Study, estimators: dict[str, Any], folder: Path, nulls: bool = 
     """
     for name, estimator in estimators.items():
         check_estimator(name, estimator)
+    check_any_can_be_trained(study, estimators)
     datasets = {
         str(name): {
             str(split): (rows, Questions(rows)) for split, rows in dataset.groupby("split", sort=False)

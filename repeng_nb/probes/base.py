@@ -7,6 +7,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from repeng_nb.errors import UserError
+from repeng_nb.probes.needs import Need, unmet_need
 from repeng_nb.probes.roc import auroc
 from repeng_nb.probes.training import TrainingSet, centred
 
@@ -24,6 +25,7 @@ class Probe(ClassifierMixin, BaseEstimator):
 
     supervised = True
     grouped = False
+    _needs: tuple[Need, ...] = ()  # besides the groups of a grouped one
 
     def fit(self, X: Any, y: Any, groups: Any = None, answer_types: Any = None) -> Self:
         """Fit the probe.
@@ -35,19 +37,22 @@ class Probe(ClassifierMixin, BaseEstimator):
         groups : array-like, optional
             Which rows answer one question. `ccs` and the algorithms that end in `-g` need it.
         answer_types : array-like, optional
-            A surface feature to remove, such as negation. The unsupervised algorithms and `ttpd` should have it.
+            A surface feature, such as negation, which the unsupervised algorithms remove. `ttpd` needs exactly two
+            types; with fewer it warns, and points as `dim` does.
 
         Returns
         -------
         self
+
+        Raises
+        ------
+        UserError
+            If the rows lack anything else that the algorithm needs.
         """
         return self.fit_prepared(TrainingSet(validate_data(self, X), y, groups, answer_types))
 
     def fit_prepared(self, data: TrainingSet) -> Self:
-        if self.grouped and data.groups is None:
-            raise UserError(
-                f"{type(self).__name__} compares the answers to a question, so it needs `groups`."
-            )
+        self._check(data)
         self.classes_ = np.array([False, True])
         self.n_features_in_ = len(data.mean)
         if data.rows.any():
@@ -77,6 +82,10 @@ class Probe(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         return self.decision_function(X) > 0
+
+    def _check(self, data: TrainingSet) -> None:
+        if need := unmet_need(self, data):
+            raise UserError(f"{type(self).__name__} needs {need.what}.")
 
     def _direction(self, data: TrainingSet) -> np.ndarray:
         raise NotImplementedError

@@ -5,6 +5,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from repeng_nb.probes.base import Probe
+from repeng_nb.probes.needs import MIXED_TYPES
 from repeng_nb.probes.training import TrainingSet, centred, contrast_pairs
 
 STARTS = 3
@@ -16,6 +17,7 @@ class CCS(Probe):
 
     supervised = False
     grouped = True
+    _needs = (MIXED_TYPES,)
 
     def __init__(self, penalty: float = 0.01, random_state: int | None = 0) -> None:
         self.penalty = penalty

@@ -59,6 +59,10 @@ class TrainingSet:
         self.answer_types = np.zeros(len(X), int)
         if answer_types is not None:
             self.answer_types = _codes(answer_types, "answer_types", len(X), alone_if_missing=False)
+        # A mixed one has true and false rows. A shuffled copy keeps these counts, so that every probe can have a twin.
+        self.n_types = len(np.unique(self.answer_types))
+        self.n_mixed_types = _n_mixed(self.answer_types, self.labels)
+        self.n_mixed_groups = 0 if self.groups is None else _n_mixed(self.groups, self.labels)
 
     def shuffled(self, rng: np.random.Generator) -> Self:
         """The same rows with their labels permuted, within questions if there are any."""
@@ -97,6 +101,10 @@ def permute_within(labels: np.ndarray, groups: np.ndarray | None, rng: np.random
     permuted = np.empty_like(labels)
     permuted[np.argsort(groups, kind="stable")] = labels[np.lexsort((rng.random(len(labels)), groups))]
     return permuted
+
+
+def _n_mixed(codes: np.ndarray, labels: np.ndarray) -> int:
+    return len(np.intersect1d(codes[labels], codes[~labels]))
 
 
 def _labels(y: Any, n_rows: int) -> np.ndarray:

@@ -1,17 +1,28 @@
 """Training of truth and polarity directions, after Bürger, Hamprecht and Nadler (2024)."""
 
+import warnings
+
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from repeng_nb.probes.base import Probe
+from repeng_nb.probes.needs import POLARITY
 from repeng_nb.probes.training import TrainingSet
 
 
 class TTPD(Probe):
     """Parts the general truth direction from one whose sign turns over under negation.
 
-    A row's polarity is whether it has the first row's `answer_type`. With one type only, it points as DIM does.
+    A row's polarity is which of two answer types it has. With one type only, it warns and points as DIM does.
     """
+
+    _needs = (POLARITY,)
+
+    def _check(self, data: TrainingSet) -> None:
+        if data.n_types > 1:
+            super()._check(data)
+        else:  # the probe is sound, but must not pass for a second algorithm
+            warnings.warn(f"TTPD needs {POLARITY.what}. Without them it points as DIM does.", stacklevel=4)
 
     def _direction(self, data: TrainingSet) -> np.ndarray:
         rows, first_type = data.space.coordinates, data.answer_types == data.answer_types[0]

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.sparse.linalg import svds
 
 from repeng_nb.probes.base import Probe
+from repeng_nb.probes.needs import MIXED_TYPES, TWO_GROUPS, TWO_PAIRS, Need
 from repeng_nb.probes.training import TrainingSet, centred, contrast_pairs
 
 
@@ -11,6 +12,7 @@ class PCA(Probe):
     """The first principal component."""
 
     supervised = False
+    _needs: tuple[Need, ...] = (MIXED_TYPES,)
 
     def _direction(self, data: TrainingSet) -> np.ndarray:
         # Without the answer types' means removed, the first component is the answer word.
@@ -34,6 +36,8 @@ class GroupedPCA(PCA):
 class LAT(PCA):
     """The first principal component of differences between random pairs, drawn across questions as in the post."""
 
+    _needs = (MIXED_TYPES, TWO_PAIRS)
+
     def __init__(self, random_state: int | None = 0) -> None:
         self.random_state = random_state
 
@@ -47,6 +51,7 @@ class GroupedLAT(LAT):
     """RepE's own LAT: each difference is between two answers to one question, in a random order."""
 
     grouped = True
+    _needs = (MIXED_TYPES, TWO_GROUPS)
 
     def _contrasts(self, rows: np.ndarray, data: TrainingSet) -> np.ndarray:
         rng = np.random.default_rng(self.random_state)

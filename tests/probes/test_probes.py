@@ -148,8 +148,6 @@ def test_bad_input_is_named():
     rows, X, _ = sample(10, 4)
     with pytest.raises(UserError, match="Did you mean 'lda'"):
         make_probe("ldaa")
-    with pytest.raises(UserError, match="needs `groups`"):
-        make_probe("ccs").fit(X, rows.label, groups=[None] * 20)
     for labels in (np.ones(20), np.where(rows.label, 1, -1), np.where(rows.label, "True", "False")):
         with pytest.raises(UserError, match="both true and false"):
             make_probe("dim").fit(X, labels)
