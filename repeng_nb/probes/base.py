@@ -55,7 +55,7 @@ class Probe(ClassifierMixin, BaseEstimator):
         self._check(data)
         self.classes_ = np.array([False, True])
         self.n_features_in_ = len(data.mean)
-        if data.rows.any():
+        if data.varies:
             direction = self._direction(data)
             scores = data.rows @ direction
             sign = 1 if self.supervised else _sign(scores, data)

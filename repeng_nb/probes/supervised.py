@@ -1,11 +1,12 @@
 """The probes that learn from labels."""
 
 import numpy as np
-from scipy.linalg import eigh, solve
-from sklearn.linear_model import LogisticRegression
+from scipy.linalg import solve
 
 from repeng_nb.errors import UserError
 from repeng_nb.probes.base import Probe
+from repeng_nb.probes.discriminant import discriminant
+from repeng_nb.probes.logistic import regression_on
 from repeng_nb.probes.training import TrainingSet, centred
 
 SMALLEST_VARIANCE = 1e-8  # the square of scikit-learn's `tol`: LDA drops directions that vary less
@@ -25,17 +26,7 @@ class LDA(Probe):
     """
 
     def _direction(self, data: TrainingSet) -> np.ndarray:
-        residuals = centred(data.rows, data.labels)
-        scale = residuals.std(axis=0)
-        scale[scale == 0] = 1
-        residuals /= scale * np.sqrt(len(residuals))
-        gap = data.class_gap(data.rows) / scale
-        wide = len(residuals) < len(gap)
-        variances, axes = eigh(residuals @ residuals.T if wide else residuals.T @ residuals, driver="evd")
-        variances, axes = variances[variances > SMALLEST_VARIANCE], axes[:, variances > SMALLEST_VARIANCE]
-        if wide:
-            return axes @ (residuals @ gap @ axes / variances**2) @ residuals / scale
-        return axes @ (gap @ axes / variances) / scale
+        return discriminant(data, SMALLEST_VARIANCE)
 
     def _offset(self, scores: np.ndarray, data: TrainingSet) -> float:
         return super()._offset(scores, data) + np.log(data.labels.sum() / (~data.labels).sum())
@@ -69,14 +60,8 @@ class LR(Probe):
         self.C = C
 
     def _direction(self, data: TrainingSet) -> np.ndarray:
-        rows = data.space.coordinates
-        if self.grouped and data.groups is not None:
-            rows = centred(rows, data.groups)
-        model = LogisticRegression(C=self.C, solver="newton-cg", tol=1e-6, max_iter=200).fit(
-            rows, data.labels
-        )
-        self._bias = float(model.intercept_[0])
-        return data.space.expand(model.coef_[0])
+        direction, self._bias = data.once(regression_on, self.C, self.grouped).fit(data.labels)
+        return data.space.expand(direction)
 
     def _offset(self, scores: np.ndarray, data: TrainingSet) -> float:
         return self._bias

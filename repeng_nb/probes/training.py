@@ -1,8 +1,8 @@
 """Training rows, prepared once for all the algorithms."""
 
+from collections.abc import Callable, Hashable
 from copy import copy
-from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,8 @@ from scipy.linalg import lapack, solve_triangular
 from scipy.sparse import csr_array
 
 from repeng_nb.errors import UserError
+
+T = TypeVar("T")
 
 
 class RowSpace:
@@ -20,9 +22,15 @@ class RowSpace:
 
     def __init__(self, rows: np.ndarray) -> None:
         self.rows = rows
+        self._known: tuple[np.ndarray, np.ndarray | None] | None = None
 
-    @cached_property
+    @property
     def _factors(self) -> tuple[np.ndarray, np.ndarray | None]:
+        # Not a `cached_property`, which in Python 3.11 makes all threads wait on one lock.
+        self._known = self._known or self._factorise()
+        return self._known
+
+    def _factorise(self) -> tuple[np.ndarray, np.ndarray | None]:
         if len(self.rows) >= self.rows.shape[1]:
             return self.rows, None
         factor, pivots, rank, _ = lapack.dpstrf(self.rows @ self.rows.T, lower=True)
@@ -48,10 +56,12 @@ class TrainingSet:
     """Centred rows with their labels. `groups` and `answer_types` are integer codes; `groups` is None if unpaired."""
 
     def __init__(self, X: Any, y: Any, groups: Any = None, answer_types: Any = None) -> None:
-        X = np.asarray(X, dtype=float)
+        self.rows = np.array(X, dtype=float)
         self.labels = _labels(y, len(X))
-        self.mean = X.mean(axis=0)
-        self.rows = X - self.mean
+        self.mean = self.rows.mean(axis=0)
+        self.rows -= self.mean
+        self.varies = bool(self.rows.any())
+        self._shared: dict[Hashable, Any] = {}
         self.space = RowSpace(self.rows)
         self.groups = None
         if groups is not None and not pd.isna(np.asarray(groups, dtype=object)).all():
@@ -64,6 +74,12 @@ class TrainingSet:
         self.n_mixed_types = _n_mixed(self.answer_types, self.labels)
         self.n_mixed_groups = 0 if self.groups is None else _n_mixed(self.groups, self.labels)
 
+    def once(self, compute: Callable[..., T], *arguments: Hashable) -> T:
+        """`compute(self, *arguments)`, kept for every algorithm and shuffled copy. So it must not use the labels."""
+        if (key := (compute, *arguments)) not in self._shared:
+            self._shared[key] = compute(self, *arguments)
+        return self._shared[key]
+
     def shuffled(self, rng: np.random.Generator) -> Self:
         """The same rows with their labels permuted, within questions if there are any."""
         other = copy(self)
@@ -75,13 +91,23 @@ class TrainingSet:
         return np.where(self.labels, 1 / self.labels.sum(), -1 / (~self.labels).sum()) @ values
 
 
+def scatter(data: TrainingSet) -> np.ndarray:
+    return data.space.coordinates.T @ data.space.coordinates
+
+
+def cholesky(symmetric: np.ndarray) -> np.ndarray:
+    """The lower factor. NumPy's lets other threads run, as SciPy's does not, and is faster in column order."""
+    return np.linalg.cholesky(symmetric.T)
+
+
 def centred(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """`values` less the mean of the rows that share each one's code."""
     codes = codes.astype(int)
     if values.ndim == 1:
         return values - np.bincount(codes, values)[codes] / np.bincount(codes)[codes]
     averaging = csr_array((1 / np.bincount(codes)[codes], (codes, np.arange(len(codes)))))
-    return values - (averaging @ values)[codes]
+    means = (averaging @ values)[codes]
+    return np.subtract(values, means, out=means)
 
 
 def contrast_pairs(data: TrainingSet, rng: np.random.Generator) -> np.ndarray:

@@ -3,11 +3,13 @@
 import warnings
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 
 from repeng_nb.probes.base import Probe
+from repeng_nb.probes.logistic import Logistic, regression_on
 from repeng_nb.probes.needs import POLARITY
 from repeng_nb.probes.training import TrainingSet
+
+C = 1.0  # the usual penalty, as there is no finite fit without one where the classes can be separated
 
 
 class TTPD(Probe):
@@ -30,18 +32,13 @@ class TTPD(Probe):
         terms = [truth] if first_type.all() else [truth, truth * polarity]
         axes = [np.linalg.lstsq(np.column_stack(terms), rows)[0][0]]
         if not first_type.all():
-            axes.append(_logistic(rows, first_type).coef_[0])
+            axes.append(data.once(regression_on, C, False).fit(first_type)[0])
         plane = np.column_stack(axes)
         spread = (rows @ plane).std(axis=0)
         plane /= np.where(spread > 0, spread, 1)
-        model = _logistic(rows @ plane, data.labels)
-        self._bias = float(model.intercept_[0])
-        return data.space.expand(plane @ model.coef_[0])
+        flat = rows @ plane
+        weights, self._bias = Logistic(flat, flat.T @ flat, C).fit(data.labels)
+        return data.space.expand(plane @ weights)
 
     def _offset(self, scores: np.ndarray, data: TrainingSet) -> float:
         return self._bias
-
-
-def _logistic(rows: np.ndarray, labels: np.ndarray) -> LogisticRegression:
-    """With the usual penalty, as there is no finite fit without one where the classes can be separated."""
-    return LogisticRegression(solver="newton-cg", tol=1e-6, max_iter=200).fit(rows, labels)

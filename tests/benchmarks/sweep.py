@@ -67,11 +67,13 @@ def against_a_plain_loop(folder):
 
 
 def at_ten_times_the_rows(folder):
+    times = []
     for factor in (1, 10):
         sizes = tuple(factor * size for size in CPU_SIZES)
         plant(folder / str(factor), 2048, sizes, [2])
-        seconds = timed_sweep(folder / str(factor), nulls=True)[1]
-        print(f"One layer with its nulls, 2,048 dimensions, {sizes} questions: {seconds:.1f} s.\n")
+        times.append(timed_sweep(folder / str(factor), nulls=True)[1])
+        print(f"One layer with its nulls, 2,048 dimensions, {sizes} questions: {times[-1]:.1f} s.\n")
+    print(f"Ten times the rows takes {times[1] / times[0]:.1f} times as long.\n")
 
 
 def at_the_posts_size(folder):
