@@ -87,8 +87,7 @@ class SweepResults(StudyView):
         DataFrame
             Each one's `algorithm`, `train_dataset` and `layer`.
         """
-        everything = self._probes_and_twins()
-        return everything.loc[everything.source == source, PROBE].reset_index(drop=True)
+        return self._probes(source).copy()
 
     def rows(self, dataset: str, split: str) -> pd.DataFrame:
         """Select some of `Study.rows`.
@@ -206,6 +205,11 @@ class SweepResults(StudyView):
         return pd.concat([file.probes for file in self.files.values()], ignore_index=True)
 
     @_kept_with_the_sweep
+    def _probes(self, source: str) -> pd.DataFrame:
+        everything = self._probes_and_twins()
+        return everything.loc[everything.source == source, PROBE].reset_index(drop=True)
+
+    @_kept_with_the_sweep
     def _accuracy(self, source: str, dataset: str, split: str, sign: str, cutoff: str) -> np.ndarray:
         ties = np.concatenate([file.ties(dataset, split, sign, cutoff) for file in self.files.values()])
         wanted = (self._probes_and_twins().source == source).to_numpy()
@@ -248,8 +252,12 @@ class SweepResults(StudyView):
         return np.concatenate([file.read(name) for file in self.files.values()])
 
     def _resampled(self, values: np.ndarray, dataset: str, split: str) -> np.ndarray:
+        return resampled(values, self._weights(dataset, split)).T.astype(np.float32)
+
+    @_kept_with_the_sweep
+    def _weights(self, dataset: str, split: str) -> np.ndarray:
         units = self.rows(dataset, split)[["question", "unit"]].drop_duplicates("question").unit.to_numpy()
-        return resampled(values, weights(units, self.n_resamples, self.study.seed)).T.astype(np.float32)
+        return weights(units, self.n_resamples, self.study.seed)
 
 
 @lru_cache(maxsize=1)
