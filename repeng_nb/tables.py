@@ -37,8 +37,15 @@ def write_csv(table: pd.DataFrame, file: TextIO) -> None:
 
     To get the texts back, remove one leading `'`. Open a file for it with `newline=""`.
     """
+    table = table.apply(_as_texts) if len(table) else table
     # With both characters in the line's end, a text that holds either one is quoted.
-    table.map(_as_text).rename(columns=_as_text).to_csv(file, index=False, lineterminator="\r\n")
+    table.rename(columns=_as_text).to_csv(file, index=False, lineterminator="\r\n")
+
+
+def _as_texts(column: pd.Series) -> pd.Series:
+    if column.dtype == "str":  # each distinct text once
+        return column.astype("category").map(_as_text, na_action="ignore")
+    return column if pd.api.types.is_numeric_dtype(column) else column.map(_as_text)
 
 
 def _as_text(cell: Any) -> Any:

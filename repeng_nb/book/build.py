@@ -1,9 +1,11 @@
 """Builds a study's executed chapters and the book's prose into HTML."""
 
 import shutil
-import subprocess
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from subprocess import DEVNULL, PIPE, Popen
 
 import nbformat
 from nbformat.v4 import new_markdown_cell, new_notebook
@@ -15,6 +17,15 @@ from repeng_nb.storage import writing
 from repeng_nb.study import Study
 from repeng_nb.study.freshness import what_changed
 
+# It imports what it and the reference need while the pages are staged, and then waits for a line.
+_BUILDER = """
+import gc; gc.set_threshold(200_000)
+from jupyter_book.cli.main import main
+import jupyter_book.sphinx, myst_nb.sphinx_ext, repeng_nb.pages
+input()
+main()
+"""
+
 
 def build_book(study: Study, root: Path) -> Path:
     """Writes `STUDY/html` and returns its front page."""
@@ -24,7 +35,7 @@ def build_book(study: Study, root: Path) -> Path:
             f"No chapter has been run in {study.path}. Start with `repeng-nb run --study {study.path}`."
         )
     stage, html = study.path / ".stage", study.path / "html"
-    with study.lock("run"), writing(stage):
+    with study.lock("run"), writing(stage), _jupyter_book(stage) as build:
         pages = {chapter: _page(study, chapter) for chapter in chapters}
         shutil.rmtree(stage, ignore_errors=True)
         shutil.copytree(root / "book", stage / "book")
@@ -35,7 +46,7 @@ def build_book(study: Study, root: Path) -> Path:
             path = stage / chapter.path.relative_to(root)
             path.parent.mkdir(parents=True, exist_ok=True)
             nbformat.write(page, path)
-        _jupyter_book(stage)
+        build()
         shutil.rmtree(html, ignore_errors=True)
         (stage / "_build" / "html").rename(html)
         shutil.rmtree(stage)
@@ -84,10 +95,18 @@ def _tidy_outputs(cell: nbformat.NotebookNode) -> None:
             cell.metadata.setdefault("mystnb", {})["image"] = {"alt": alt}
 
 
-def _jupyter_book(stage: Path) -> None:
-    command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build", str(stage)]
-    result = subprocess.run([*command, "-W", "--keep-going", "-q"], capture_output=True, text=True)
-    if result.returncode:
-        raise UserError(
-            f"Jupyter Book could not build the pages:\n{result.stderr.split('Traceback')[0].strip()}"
-        )
+@contextmanager
+def _jupyter_book(stage: Path) -> Iterator[Callable[[], None]]:
+    def build() -> None:
+        errors = process.communicate("\n")[1]
+        if process.returncode:
+            raise UserError(
+                f"Jupyter Book could not build the pages:\n{errors.split('Traceback')[0].strip()}"
+            )
+
+    command = [sys.executable, "-c", _BUILDER, "build", str(stage), "-W", "--keep-going", "-q"]
+    with Popen(command, stdin=PIPE, stdout=DEVNULL, stderr=PIPE, text=True) as process:
+        try:
+            yield build
+        finally:
+            process.kill()

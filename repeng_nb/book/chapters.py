@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +26,7 @@ _MEASUREMENT = re.compile(
 _REQUIREMENT = re.compile(
     r"""\b(?:introduce\(\s*study|study\.require\(|study\.table\()((?:[\s,]*["']\w+["'])*)"""
 )
+_MODEL_WORK = re.compile(r"\b(?:open_model|open_study_model|extract_activations|extracted|prompt_scores)\(")
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,16 @@ class Chapter:
             r"\w+", " ".join(_REQUIREMENT.findall(code))
         )
         return [name for name in dict.fromkeys(names) if name not in self.tables]
+
+    @cached_property
+    def may_load_a_model(self) -> bool:
+        return any(_MODEL_WORK.search(source) for source, _ in self._cells)
+
+    @property
+    def is_as_shipped(self) -> bool:
+        """Only then is it certain that its code shows all that it needs and loads."""
+        shipped = chapters_of(SHIPPED_BOOK).get(self.name)
+        return shipped is not None and shipped._cells == self._cells
 
     @cached_property
     def definitions(self) -> set[str]:
@@ -117,6 +129,20 @@ def in_order(chapters: Iterable[Chapter]) -> list[Chapter]:
         ordered.append(next(ready, waiting[0]))
         waiting.remove(ordered[-1])
     return ordered
+
+
+def in_stages(chapters: list[Chapter]) -> list[list[Chapter]]:
+    """Chapters in their order, of which those that load no model and do not need each other share a stage."""
+    waiting, stages = list(chapters), []
+    while waiting:
+        ready = [
+            chapter
+            for chapter in takewhile(lambda chapter: chapter.is_as_shipped, waiting)
+            if not (chapter.may_load_a_model or any(_maker(need, waiting) for need in chapter.needs))
+        ]
+        stages.append(ready if waiting[0] in ready else waiting[:1])
+        waiting = [chapter for chapter in waiting if chapter not in stages[-1]]
+    return stages
 
 
 def copy_book(folder: Path) -> None:

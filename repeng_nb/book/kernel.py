@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import os
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -15,17 +14,20 @@ from jupyter_core.utils import run_sync
 from nbclient.exceptions import DeadKernelError
 
 from repeng_nb.book.chapters import Chapter
+from repeng_nb.book.launching import Launcher
 from repeng_nb.errors import UserError
 from repeng_nb.storage import write_atomically
 
 _SECONDS_TO_SAVE = 30
 
 
-def execute(chapter: Chapter, parameters: dict[str, Any], unfinished: Path) -> nbformat.NotebookNode:
+def execute(
+    chapter: Chapter, parameters: dict[str, Any], unfinished: Path, kernel: AsyncKernelManager | None = None
+) -> nbformat.NotebookNode:
     """The executed chapter. One that fails is written to `unfinished`, as far as it got."""
     started: list[nbformat.NotebookNode] = []
     try:
-        return _papermill(chapter, parameters, started)
+        return _papermill(chapter, parameters, started, kernel or Launcher().manager())
     except papermill.PapermillExecutionError as error:
         cause = error.evalue if error.ename == "UserError" else f"{error.ename}: {error.evalue}"
         place = f"in cell [{error.exec_count}]"
@@ -35,7 +37,7 @@ def execute(chapter: Chapter, parameters: dict[str, Any], unfinished: Path) -> n
     try:
         write_notebook(unfinished, started[0])
         record = f"see {unfinished}"
-    except UserError:  # the first cause is the one to report
+    except (UserError, IndexError):  # the first cause is the one to report
         record = "its notebook could not be saved."
     raise UserError(f"{cause}\nThe `{chapter.name}` chapter stopped {place}: {record}")
 
@@ -45,13 +47,13 @@ def write_notebook(path: Path, notebook: nbformat.NotebookNode) -> None:
 
 
 def _papermill(
-    chapter: Chapter, parameters: dict[str, Any], started: list[nbformat.NotebookNode]
+    chapter: Chapter,
+    parameters: dict[str, Any],
+    started: list[nbformat.NotebookNode],
+    kernel: AsyncKernelManager,
 ) -> nbformat.NotebookNode:
     """Adds to `started` the notebook that is being filled, once its kernel answers."""
-    os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"  # this environment's kernel, not the user's default one
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
-    # Other users of the machine can reach a kernel's ports, so its traffic is encrypted.
-    kernel = AsyncKernelManager(kernel_name="python3", transport_encryption="auto")
     try:
         return papermill.execute_notebook(
             str(chapter.path).replace("{", "{{").replace("}", "}}"),  # papermill formats the path

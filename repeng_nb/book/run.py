@@ -1,16 +1,23 @@
 """Runs chapters on a study, after checking all that can be checked beforehand."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
+from threading import Event
 from typing import Any
 
 import yaml
 from filelock import Timeout
+from joblib import cpu_count
+from jupyter_client import AsyncKernelManager
 
-from repeng_nb.book.chapters import Chapter, chapter_making, in_order
+from repeng_nb.book.chapters import Chapter, chapter_making, in_order, in_stages
 from repeng_nb.book.kernel import execute, write_notebook
+from repeng_nb.book.launching import Launcher
 from repeng_nb.errors import UserError, unknown
 from repeng_nb.parameters import checked, has_check, load_preset
 from repeng_nb.study import Study
+
+_MOST_AT_ONCE = 4  # each holds a sweep's scores in memory
 
 
 def select(book: dict[str, Chapter], names: list[str]) -> list[Chapter]:
@@ -61,12 +68,14 @@ def check_order(study: Study, chapters: list[Chapter], parameters: dict[str, dic
 def run_chapters(study: Study, chapters: list[Chapter], parameters: dict[str, dict[str, Any]]) -> None:
     check_order(study, chapters, parameters)
     try:
-        with study.lock("run").acquire(blocking=False):
-            for chapter in chapters:
-                print(f"{chapter.name}: running", flush=True)
-                start = time.perf_counter()
-                _execute(study, chapter, parameters[chapter.name])
-                print(f"{chapter.name}: done in {time.perf_counter() - start:.0f} s", flush=True)
+        with study.lock("run").acquire(blocking=False), Launcher(len(chapters)) as launcher:
+            # On a published study nothing is measured, so no chapter needs another or a model.
+            for stage in [chapters] if study.published else in_stages(chapters):
+                if (at_once := min(len(stage), cpu_count(), _MOST_AT_ONCE)) > 1:
+                    _side_by_side(study, stage, parameters, launcher, at_once)
+                else:
+                    for chapter in stage:
+                        _execute(study, chapter, parameters[chapter.name], launcher.manager())
     except Timeout as error:
         raise UserError(
             f"Another run is using {study.path}. Wait for it, or choose another --study."
@@ -78,13 +87,47 @@ def inputs_of(study: Study, chapter: Chapter) -> dict[str, str | None]:
     return {table: study.key(table) for table in chapter.needs + chapter.tables}
 
 
-def _execute(study: Study, chapter: Chapter, parameters: dict[str, Any]) -> None:
+def _side_by_side(
+    study: Study,
+    stage: list[Chapter],
+    parameters: dict[str, dict[str, Any]],
+    launcher: Launcher,
+    at_once: int,
+) -> None:
+    """After a failure no chapter is begun, and those that are running finish."""
+    has_failed = Event()
+
+    def run(chapter: Chapter) -> None:
+        try:
+            if not has_failed.is_set():
+                _execute(study, chapter, parameters[chapter.name], launcher.manager(cpu_count() // at_once))
+        except BaseException:
+            has_failed.set()
+            raise
+
+    with ThreadPoolExecutor(at_once) as pool:
+        longest_first = sorted(stage, key=lambda chapter: -len(chapter.tables))
+        runs = {chapter: pool.submit(run, chapter) for chapter in longest_first}
+        try:
+            wait(runs.values())
+        except KeyboardInterrupt:  # none of them holds activations that are yet to be saved
+            has_failed.set()
+            while wait(runs.values(), timeout=0.1).not_done:
+                launcher.kill_all()
+            raise
+    for chapter in stage:
+        runs[chapter].result()
+
+
+def _execute(study: Study, chapter: Chapter, parameters: dict[str, Any], kernel: AsyncKernelManager) -> None:
     """Only a chapter that reaches its end replaces the earlier one in `notebooks/`."""
-    unfinished = study.path / "unfinished" / chapter.path.name
-    notebook = execute(chapter, parameters | {"study": str(study.path)}, unfinished)
+    print(f"{chapter.name}: running\n", end="", flush=True)  # one write, as others run beside it
+    start, unfinished = time.perf_counter(), study.path / "unfinished" / chapter.path.name
+    notebook = execute(chapter, parameters | {"study": str(study.path)}, unfinished, kernel)
     notebook.metadata.setdefault("repeng_nb", {})["inputs"] = inputs_of(study, chapter)
     write_notebook(study.path / "notebooks" / chapter.path.name, notebook)
     unfinished.unlink(missing_ok=True)
+    print(f"{chapter.name}: done in {time.perf_counter() - start:.0f} s\n", end="", flush=True)
 
 
 def _read(name: str, text: str, default: Any) -> Any:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import lru_cache
 
 from repeng_nb.thinking import after_thinking, has_tag
 
@@ -23,7 +24,12 @@ def canonical(answer: object) -> str:
     """One spelling for each answer: 57, "57.0" and "57." are the same, and so are True and "true"."""
     if isinstance(answer, float):
         answer = f"{Decimal(str(answer)):f}"  # not 1e-05
-    text = " ".join(str(answer).split()).casefold()
+    return _spelling(str(answer))
+
+
+@lru_cache(maxsize=2**14)
+def _spelling(answer: str) -> str:
+    text = " ".join(answer.split()).casefold()
     text = text.removesuffix(".") or text
     if not is_number(text):
         return text

@@ -63,7 +63,7 @@ class Condition(Settings):
     @field_validator("template_options", mode="before")
     @classmethod
     def _read_as_a_studys(cls, options: Any) -> dict[str, Any]:
-        return checked("template_options", options)
+        return checked("template_options", options) if options else {}
 
     @field_validator("wrapper")
     @classmethod

@@ -70,9 +70,9 @@ class Registration:
 
 def register(task: Task, plan: Plan) -> Registration:
     """Nothing here looks at the test of success."""
-    rows = list(task.queries)
+    rows, tested = list(task.queries), plan.tested
     random.Random(plan.seed).shuffle(rows)
-    shots = max(condition.shots for condition in plan.tested)
+    shots = max(condition.shots for condition in tested)
     if len(rows) - shots < 2:
         raise UserError(
             f"The task has {len(rows)} distinct queries, and needs 2 beyond its {shots} worked examples."
@@ -90,14 +90,14 @@ def register(task: Task, plan: Plan) -> Registration:
     in_turn = [
         (row, side) for pair in zip_longest(*halves) for side, row in enumerate(pair) if row is not None
     ]
-    trials: dict[str, list[list[Input]]] = {condition.name: [] for condition in plan.tested}
+    trials: dict[str, list[list[Input]]] = {condition.name: [] for condition in tested}
     for row, side in in_turn[: plan.n_queries]:
         rng = random.Random(digest(plan.seed, task.question(task.queries[row])))
         if task.relevant:
             changed = _perturbed(task, row, plan.n_relevant or len(task.relevant), listed, rng)
         else:
             changed = _other_rows(task, row, plan.n_relevant or 2, [halves[side], halves[1 - side]], rng)
-        for condition in plan.tested:
+        for condition in tested:
             trials[condition.name].append(
                 [
                     Input(

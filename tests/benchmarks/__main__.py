@@ -13,8 +13,12 @@ from tests.support import MIRROR
 
 SECTIONS = {
     "extraction": extraction.against_peers,
+    "conversations": lambda data_dir: extraction.with_a_system_prompt(),
     "limit": extraction.against_the_limit,
     "scaling": lambda data_dir: extraction.at_ten_times_the_rows(),
+    "likelihoods": lambda data_dir: import_module("tests.benchmarks.likelihoods").main(data_dir),
+    "generation": lambda data_dir: import_module("tests.benchmarks.generation").main(),
+    "reading": lambda data_dir: import_module("tests.benchmarks.reading").main(),
     "sweep": lambda data_dir: import_module("tests.benchmarks.sweep").main(),
     "watching": lambda data_dir: import_module("tests.benchmarks.watching").main(),
 }

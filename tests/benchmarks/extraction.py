@@ -57,6 +57,29 @@ def against_peers(data_dir):
     print_table(["texts", "rows", "tokens, flat / tree", *ways, "speed-up"], table)
 
 
+def with_a_system_prompt():
+    model = open_model(SMALL_MODEL, device="cpu")
+    chats, transcripts = texts.conversations(model, 24, 500)
+    (tree,) = time_trials("prefix_tree", model, [(chats, [None, None])])
+    (peer,) = time_trials("nnterp", model, [(transcripts, [2, 8])])
+    if not (worst := disagreement(tree.result, peer.result)) <= TOLERANCES[model.dtype]:
+        sys.exit(f"Activations differ by {worst:.2g} of the largest value, so their timings mean nothing.")
+    sequences = model.encode(transcripts, control_tokens=True)
+    print(f"{model.name}, {model.dtype}. They agree within {worst:.2g} of the largest value.\n")
+    print_table(
+        ["conversations", "tokens, flat / tree", "prefix tree", "nnterp (size)", "speed-up"],
+        [
+            [
+                str(len(chats)),
+                f"{sum(map(len, sequences)):,} / {total_work(sequences):,}",
+                f"{tree.seconds:.2f} s",
+                f"{peer.seconds:.2f} s ({peer.batch_size})",
+                f"{peer.seconds / tree.seconds:.1f}×",
+            ]
+        ],
+    )
+
+
 def against_the_limit(data_dir):
     model = open_model(LARGE_MODEL, device="cpu")
     rows = texts.mix(model, data_dir, 2)

@@ -4,10 +4,12 @@ import json
 import os
 import subprocess
 import sys
+import time
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -54,6 +56,18 @@ def time_trials(way, model, trials):
             Timing(seconds, batch_size, np.load(folder / f"{index}.npy"), report["peak_bytes"])
             for index, (seconds, batch_size) in enumerate(report["best"])
         ]
+
+
+def in_turns(ways, rounds):
+    """Each way's best time and its result, with an empty cache each time."""
+    seconds, results = dict.fromkeys(ways, np.inf), {}
+    for _ in range(rounds):
+        for name, way in ways.items():
+            with TemporaryDirectory() as cache, patch.dict(os.environ, REPENG_NB_CACHE=cache):
+                start = time.perf_counter()
+                results[name] = way()
+                seconds[name] = min(seconds[name], time.perf_counter() - start)
+    return seconds, results
 
 
 def nnterp_python():
