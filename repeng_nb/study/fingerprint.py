@@ -160,7 +160,7 @@ def _portable(value: Any) -> Any:
     if isinstance(value, Study | StudyView | ModuleType | type) or inspect.isroutine(value):
         return None
     if isinstance(value, pd.DataFrame | pd.Series):
-        return digest(value.to_csv())
+        return digest(value.to_csv(lineterminator="\n"))
     if isinstance(value, BaseModel):
         return _portable(value.model_dump(exclude_defaults=True))
     if dataclasses.is_dataclass(value):

@@ -235,9 +235,10 @@ def _manifest(plan: Plan) -> dict[str, Any]:
     for name in datasets.expand(parameters["datasets"]):
         info = asdict(roles.describe(name, parameters))
         rows = plan.rows[plan.rows.dataset == info["name"]]
-        described[info.pop("name")] = info | {
-            "hash": digest(rows.drop(columns=["row", "messages"], errors="ignore").to_csv(index=False))
-        }
+        text = rows.drop(columns=["row", "messages"], errors="ignore").to_csv(
+            index=False, lineterminator="\n"
+        )
+        described[info.pop("name")] = info | {"hash": digest(text)}
     return {
         "format": FORMAT,
         "key": digest(asdict(model.identity), plan.layers, parameters["seed"], list(described.items())),
