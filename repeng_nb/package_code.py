@@ -8,7 +8,7 @@ from pathlib import Path
 
 from repeng_nb.errors import UserError
 from repeng_nb.paths import DATA, PACKAGE
-from repeng_nb.storage import digest, file_digest
+from repeng_nb.storage import digest, fingerprint, with_unix_newlines
 
 _DATA = {"datasets": ["builtin/*", "templates.yaml"], "cama": ["cama/*"]}
 _LIBRARIES = ["numpy", "scipy", "pandas", "xarray", "scikit-learn"]
@@ -52,7 +52,7 @@ def _files(part: str) -> list[Path]:
 
 
 def _digests(part: str) -> list[str]:
-    return [file_digest(path) for path in _files(part)]
+    return [fingerprint(with_unix_newlines(path.read_bytes())) for path in _files(part)]
 
 
 @cache

@@ -28,9 +28,19 @@ def write_atomically(path: Path, content: bytes) -> None:
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
-            partial.replace(path)
+            _replace(partial, path)
         finally:
             partial.unlink(missing_ok=True)
+
+
+def _replace(partial: Path, path: Path) -> None:
+    """Windows refuses while another process reads either file, which is seldom for long."""
+    for seconds in (0.01, 0.1, 1):
+        with suppress(PermissionError):
+            partial.replace(path)
+            return
+        time.sleep(seconds)
+    partial.replace(path)
 
 
 @contextmanager
@@ -55,6 +65,11 @@ def digest(*values: Any) -> str:
 
 def fingerprint(text: str | bytes) -> str:
     return hashlib.sha256(text.encode() if isinstance(text, str) else text).hexdigest()[:16]
+
+
+def with_unix_newlines(text: bytes) -> bytes:
+    """For hashing a text file, whose line endings depend on the system that checked it out."""
+    return text.replace(b"\r\n", b"\n")
 
 
 def file_digest(path: Path) -> str:
