@@ -71,8 +71,12 @@ def _places(root: Path) -> Iterator[tuple[Path, str, str, str]]:
     yield root / "digests", r"[0-9a-f]{16}", "digests", "of local models' files"
     downloads = root / "datasets-v1"
     for place in sorted({f"{d.repository}/{d.config}" for d in [*HUB_DATASETS.values(), TRUTHFUL_QA]}):
-        yield downloads / place, r"(train|validation|test)\.parquet", DOWNLOADS, "of datasets"
-    yield downloads / GOT_FOLDER, rf"({'|'.join(GOT_SHA256)})\.csv", DOWNLOADS, "of datasets"
+        yield downloads / place, _or_its_lock(r"(train|validation|test)\.parquet"), DOWNLOADS, "of datasets"
+    yield downloads / GOT_FOLDER, _or_its_lock(rf"({'|'.join(GOT_SHA256)})\.csv"), DOWNLOADS, "of datasets"
+
+
+def _or_its_lock(name: str) -> str:
+    return rf"{name}|\.{name}\.lock"
 
 
 def _folders(parent: Path, pattern: str) -> list[Path]:

@@ -2,9 +2,10 @@
 
 import hashlib
 import io
+import math
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -12,14 +13,18 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+from filelock import FileLock
+from tenacity import retry, retry_if_exception, stop_after_attempt, wait_exponential
 
 from repeng_nb import observing
 from repeng_nb.errors import UserError
 from repeng_nb.paths import cache_root
-from repeng_nb.storage import write_atomically
+from repeng_nb.storage import with_unix_newlines, write_atomically, writing
 
 MAX_UPSTREAM_ROWS = 100_000
+MAX_WHOLE_BYTES = 200_000_000  # of a larger split, only some row groups are fetched
 PATIENCE_SECONDS = 8.0
+TRANSIENT = (408, 429, *range(500, 600))
 GOT_FOLDER = "saprmarks/geometry-of-truth"
 GOT_URL = f"https://raw.githubusercontent.com/{GOT_FOLDER}/5d1c630c44f7e50bda7ad86d601ccadf9abc5ddb/datasets"
 GOT_SHA256 = {
@@ -56,42 +61,84 @@ def _locate(relative: str, data_dir: Path | None, download: Callable[[], bytes])
     if not path.is_file():
         if data_dir:
             raise UserError(f"--data-dir {data_dir} has no file {relative}.")
-        write_atomically(path, download())
+        with writing(path), FileLock(path.with_name(f".{path.name}.lock")):
+            if not path.is_file():  # another process may have fetched it while this one waited
+                write_atomically(path, download())
     observing.note_file(path)
     return path
 
 
 def _sample(paths: list[Path]) -> pa.Table:
     """All the rows, or of a huge split a fixed random sample, which is never in memory whole."""
-    files = [pq.ParquetFile(path) for path in paths]
-    total = sum(file.metadata.num_rows for file in files)
-    kept = np.random.RandomState(0).permutation(total) < MAX_UPSTREAM_ROWS
-    batches, start = [], 0
-    for file in files:
-        with file:
+    with ExitStack() as stack:
+        files = [pq.ParquetFile(stack.enter_context(pa.OSFile(str(path)))) for path in paths]
+        total = sum(file.metadata.num_rows for file in files)
+        kept, batches, start = _kept(total), [], 0
+        for file in files:
             for batch in file.iter_batches():
                 batches.append(batch.filter(kept[start : start + len(batch)]))
                 start += len(batch)
-    return pa.Table.from_batches(batches, files[0].schema_arrow)
+        return pa.Table.from_batches(batches, files[0].schema_arrow)
+
+
+def _kept(n_rows: int) -> np.ndarray:
+    return np.random.RandomState(0).permutation(n_rows) < MAX_UPSTREAM_ROWS
 
 
 def _from_hub(repository: str, config: str, split: str) -> bytes:
-    from huggingface_hub import HfApi
+    from huggingface_hub import constants
+    from huggingface_hub.utils import build_hf_headers
 
     with _downloading(f"{repository} from the Hugging Face Hub"):
-        hub = HfApi()
-        info = hub.dataset_info(repository, timeout=PATIENCE_SECONDS)
-        names = sorted(
-            file.rfilename for file in info.siblings or [] if _holds(file.rfilename, config, split)
-        )
-        if not names:
+        # Not HfApi.dataset_info, which gives up at the first 429.
+        info = _get(f"{constants.ENDPOINT}/api/datasets/{repository}?blobs=true", build_hf_headers()).json()
+        listed = {file["rfilename"]: file.get("size") for file in info.get("siblings", [])}
+        sizes = {name: listed[name] for name in sorted(listed) if _holds(name, config, split)}
+        if not sizes:
             raise LookupError(f"it has no parquet file for {config}/{split}")
-        paths = [
-            hub.hf_hub_download(repository, name, repo_type="dataset", revision=info.sha) for name in names
-        ]
+        read = _read_in_part if sum(filter(None, sizes.values())) > MAX_WHOLE_BYTES else _read_whole
         content = io.BytesIO()
-        pq.write_table(_sample([Path(str(path)) for path in paths]), content, compression="zstd")
+        pq.write_table(read(repository, info["sha"], sizes), content, compression="zstd")
         return content.getvalue()
+
+
+def _is_transient(error: BaseException) -> bool:
+    return getattr(getattr(error, "response", None), "status_code", None) in TRANSIENT
+
+
+# The client retries most of its requests, but not a 5xx on a file's content, nor its check of a revision.
+_retried = retry(
+    retry=retry_if_exception(_is_transient), stop=stop_after_attempt(6), wait=wait_exponential(), reraise=True
+)
+
+
+@_retried
+def _read_whole(repository: str, commit: str, sizes: dict[str, int]) -> pa.Table:
+    from huggingface_hub import hf_hub_download
+
+    paths = [hf_hub_download(repository, name, repo_type="dataset", revision=commit) for name in sizes]
+    return _sample([Path(path) for path in paths])
+
+
+@_retried
+def _read_in_part(repository: str, commit: str, sizes: dict[str, int]) -> pa.Table:
+    """Just enough row groups, by range requests. They are evenly spaced, as a split may be sorted by label."""
+    from huggingface_hub import HfFileSystem
+
+    hub = HfFileSystem(skip_instance_cache=True)
+    files = [
+        pq.ParquetFile(
+            hub.open(f"datasets/{repository}@{commit}/{name}", size=size, cache_type="none"),  # no read-ahead
+            pre_buffer=True,  # one request for all the columns of a group
+        )
+        for name, size in sizes.items()
+    ]
+    groups = [(file, group) for file in files for group in range(file.num_row_groups)]
+    share = min(1, MAX_UPSTREAM_ROWS / sum(file.metadata.num_rows for file in files))
+    stretches = np.array_split(np.arange(len(groups)), math.ceil(share * len(groups)))
+    chosen = [groups[stretch[len(stretch) // 2]] for stretch in stretches]
+    table = pa.concat_tables(file.read_row_groups([group]) for file, group in chosen)
+    return table.filter(_kept(len(table)))
 
 
 def _holds(name: str, config: str, split: str) -> bool:
@@ -102,16 +149,24 @@ def _holds(name: str, config: str, split: str) -> bool:
 
 
 def _from_github(name: str) -> bytes:
-    from huggingface_hub import get_session
-
     url = f"{GOT_URL}/{name}.csv"
     with _downloading(url):
-        return _checked(
-            name, get_session().get(url, timeout=PATIENCE_SECONDS).raise_for_status().content, url
-        )
+        return _checked(name, _get(url, headers={}).content, url)  # the Hub's token is not for GitHub
+
+
+def _get(url: str, headers: dict[str, str]) -> Any:
+    """Tries again after a fault, waiting as long as the server asks."""
+    from huggingface_hub.utils import http_backoff
+
+    response = http_backoff(
+        "GET", url, headers=headers, timeout=PATIENCE_SECONDS, retry_on_status_codes=TRANSIENT
+    )
+    return response.raise_for_status()
 
 
 def _checked(name: str, content: bytes, origin: str) -> bytes:
+    """The file as it was published, even from a clone in which Git changed its line endings."""
+    content = with_unix_newlines(content)
     if hashlib.sha256(content).hexdigest() != GOT_SHA256[name]:
         raise UserError(
             f"{origin} is not the file that its authors published: its SHA-256 differs. "
