@@ -12,8 +12,10 @@ book: $(READY)
 read: $(READY)
 	$(BIN)/repeng-nb read $(STUDY)
 
+# The shell is named because JupyterLab may otherwise start a login shell, which resets PATH.
 lab: $(READY)
-	JUPYTER_PREFER_ENV_PATH=1 $(BIN)/jupyter lab --MappingKernelManager.transport_encryption=auto
+	PATH="$(CURDIR)/$(BIN):$$PATH" JUPYTER_PREFER_ENV_PATH=1 $(BIN)/jupyter lab \
+		--MappingKernelManager.transport_encryption=auto --ServerApp.terminado_settings "shell_command=$${SHELL:-sh}"
 
 # Two processes of one thread each get more done than one of two.
 test: $(READY)
