@@ -98,7 +98,7 @@ def _in_batches(
         while waiting:
             widths = np.maximum.accumulate([len(sequences[row]) + room for row in waiting[:_ROWS_A_BATCH]])
             sizes = widths * np.arange(1, len(widths) + 1)
-            rows = waiting[: max(np.searchsorted(sizes, budget, "right"), 1)]
+            rows = waiting[: max(int(np.searchsorted(sizes, budget, "right")), 1)]
             prompts = [sequences[row] for row in rows]
             start = Batch if length else partial(TreeBatch, room=room)
             try:

@@ -110,6 +110,7 @@ class Fingerprint(NumpyHasher):
             for name, member in vars(kind).items()
             if isinstance(member, FunctionType) or not name.startswith(("__", "_abc_"))
         }
+        members.pop("__annotate_func__", None)  # Python 3.14's, whose closure cannot be hashed
         return [kind.__name__, kind.__bases__, members]
 
     def _function(self, function: FunctionType) -> list[Any]:

@@ -73,6 +73,14 @@ def test_plain_papermill_evaluates_with_no_model_and_no_activations(smoke, tmp_p
     assert "has changed since the `evaluate` chapter ran" in repeng("build", "--study", copy, succeeds=False)
 
 
+def test_offline_a_finished_study_asks_for_no_model_and_no_dataset(smoke, tmp_path, monkeypatch):
+    copy = shutil.copytree(smoke, tmp_path / "copy", ignore=shutil.ignore_patterns("html"))
+    for name, value in {"HF_HOME": tmp_path, "HF_HUB_OFFLINE": 1, "REPENG_NB_CACHE": tmp_path}.items():
+        monkeypatch.setenv(name, str(value))
+    repeng("run", "truthfulqa", "cama", "--study", copy, "--preset", "smoke")
+    assert all(said(copy, chapter) == said(smoke, chapter) for chapter in ["truthfulqa", "cama"])
+
+
 def test_a_chapter_edited_after_it_ran_is_refused(smoke, own_book):
     chapter = own_book / "notebooks" / "lda.ipynb"
     chapter.write_text(chapter.read_text().replace("0.525", "0.6"))
