@@ -2,10 +2,12 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from huggingface_hub import errors, snapshot_download, try_to_load_from_cache
+from huggingface_hub import errors, hf_hub_download, snapshot_download, try_to_load_from_cache
 
 from repeng_nb.errors import UserError
 from repeng_nb.storage import digest, file_digest
@@ -167,15 +169,23 @@ def _downloaded(name: str, revision: str | None) -> Path | None:
 
 
 def _download_small_files(name: str, revision: str | None) -> Path:
-    snapshot = _download(name, revision, _SMALL_FILES)
-    if not any((snapshot / file).is_file() for file in ("config.json", _ADAPTER)):
-        raise UserError(f"{name} is not a transformers model: it has no config.json.")
-    return snapshot
+    """At the commit that the configuration comes from, as in transformers: a mirror's index can name another."""
+    for file in ("config.json", _ADAPTER):
+        with _explained(name, revision), suppress(errors.RemoteEntryNotFoundError):
+            commit = Path(hf_hub_download(name, file, revision=revision)).parent.name
+            return _download(name, commit, _SMALL_FILES)
+    raise UserError(f"{name} is not a transformers model: it has no config.json.")
 
 
-def _download(name: str, revision: str | None, files: list[str]) -> Path:
+def _download(name: str, commit: str, files: list[str]) -> Path:
+    with _explained(name, commit):
+        return Path(snapshot_download(name, revision=commit, allow_patterns=files, ignore_patterns=["*/*"]))
+
+
+@contextmanager
+def _explained(name: str, revision: str | None) -> Iterator[None]:
     try:
-        return Path(snapshot_download(name, revision=revision, allow_patterns=files, ignore_patterns=["*/*"]))
+        yield
     except errors.HFValidationError as error:
         raise UserError(_unknown(name)) from error
     except (errors.LocalEntryNotFoundError, errors.HfHubHTTPError) as error:

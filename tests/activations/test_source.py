@@ -51,7 +51,8 @@ def stand_in(files, requests):
                 ]
                 return 200, {}, json.dumps(tree if name == COMMIT else []).encode()
             if path.startswith("/api/"):
-                info = {"id": "a/tiny", "sha": COMMIT, "siblings": [{"rfilename": file} for file in files]}
+                # A mirror's index of a branch may name a commit that it does not hold.
+                info = {"id": "a/tiny", "sha": "f" * 40, "siblings": [{"rfilename": file} for file in files]}
                 return 200, {}, json.dumps(info).encode()
             if "a/gated" in path:
                 return 401, {"X-Error-Code": "GatedRepo"}, b""
