@@ -1,6 +1,7 @@
 """Each open question's chapter, on studies where the answer was planted."""
 
 import re
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from repeng_nb.pages import one, pick
 from repeng_nb.study.plan import record_parameters
 from tests.chapters.support import run_here
 from tests.planted import axis, plant_study, swept
+from tests.support import ROOT
 from tests.tiny_models import save_tiny_model
 
 FEW = {"n_resamples": 60}
@@ -87,7 +89,7 @@ def test_the_span_is_the_planted_one_however_noisy(tmp_path, shared, private, di
     span = study.table("span")
     assert one(span, statistic="dimensions").estimate == pytest.approx(dimensions, rel=0.15)
     assert one(span, statistic="dimensions", source="one direction").estimate == pytest.approx(1, abs=0.15)
-    assert ("of its own?** Yes." in said) == bool(private)
+    assert f"more than one direction?** {'Yes' if private else 'Not shown'}." in said
 
 
 @pytest.mark.parametrize("loud", [1, 12])
@@ -96,7 +98,7 @@ def test_interference_is_found_where_only_the_noise_differs(tmp_path, loud):
     directions = shared_and_private(1, 1, 8)
     noise = {name: np.r_[1, np.where((np.arange(31) + i) % 2, loud, 1)] for i, name in enumerate(directions)}
     study = planted(tmp_path, directions, sizes=(200, 100, 200), noise=noise)
-    assert ("interference?** It fits." in run_here("geometry", study, **FEW)) == (loud > 1)
+    assert f"interference?** {'It fits' if loud > 1 else 'Not shown'}." in run_here("geometry", study, **FEW)
 
 
 def test_a_surface_feature_and_a_grid_with_planted_answers(tmp_path, model, monkeypatch):
@@ -127,7 +129,9 @@ def test_a_surface_feature_and_a_grid_with_planted_answers(tmp_path, model, monk
     grid = pick(study.table("grid"), protocol="strict")
     found = [one(grid, changed=f"cost of new {name}").estimate for name in ["format", "content", "token"]]
     assert found == pytest.approx([0.5, 0, 0], abs=0.06)
-    assert "fail across?** Wording." in said
+    assert "fail across?** Wording costs more." in said and "The post's guess is not shown there." in said
+    # Length is the loudest direction, so a random one with the rows' covariance may gain as much.
+    assert "surface?** Not shown." in said
 
 
 def test_variance_goes_to_the_planted_interaction_or_else_to_resampling(tmp_path):
@@ -175,8 +179,9 @@ def test_conjunctions_that_owe_their_lead_to_wording(tmp_path, model, monkeypatc
     swept(study, {name: make_probe(name) for name in ["dim", "lr"]})
     said = run_here("conjunctions", study, **FEW)
     # The planted direction is also the loudest, so a random one with the rows' covariance shares the lead.
-    assert "They lead here too, but not beyond every null." in said
-    assert "not clearly above `random-covariance`" in said and "*other wording*" in said
+    assert "They lead here too, but are not shown to beat every null." in said
+    assert "not clearly above `random-covariance`" in said and "*Other wording* hurts" in said
+    assert "The single statements move to match." in said
     changes = pick(
         study.table("conjunction_versions"), protocol="strict", statistic="change", source="probes"
     )
@@ -259,4 +264,32 @@ def test_a_model_at_chance_gets_no_answer_that_it_has_not_earned(tmp_path, model
     for chapter, sentence in expected.items():
         said = run_here(chapter, study, studies=str(study.path), n_grid_questions=4, **FEW)
         assert sentence in said
-        assert not re.search(r"\?\*\* (Yes|In part|It fits|Less so|More so|Wording|Content)\.", said)
+        assert not re.search(
+            r"\?\*\* (Yes|In part|It fits|Less so|More so|Both|(Wording|Content) costs more)\.", said
+        )
+
+
+@pytest.mark.parametrize(
+    ("name", "chapter", "sentences"),
+    [
+        # Two of 20 intervals miss 0, no gain beats every null, and a new subject has a cost too.
+        (
+            "135m",
+            "biases",
+            ["a bias is **not shown**", "surface?** Not shown.", "across?** Both. Wording costs more."],
+        ),
+        # Length beats `random-covariance` only before its interval is widened.
+        ("360m", "biases", ["surface?** In part.", "each null: `answer word` and `negation`."]),
+        ("135m", "conjunctions", ["Here they trail", "No rewriting is shown to hurt"]),
+        # All three rewritings hurt, but none both beats the nulls and moves the single statements.
+        (
+            "1.7b",
+            "conjunctions",
+            ["*Paired* hurts", "A cause in their wording, pairs or negations is not shown."],
+        ),
+    ],
+)
+def test_a_published_study_gets_no_more_than_its_intervals_allow(tmp_path, name, chapter, sentences):
+    study = Study(shutil.copytree(ROOT / "data" / "studies" / f"smollm2-{name}", tmp_path / "study"))
+    said = run_here(chapter, study, **study.manifest["published"]["chapters"].get(chapter, {}))
+    assert [sentence for sentence in sentences if sentence not in said] == []
