@@ -10,6 +10,7 @@ parts:
       - file: notebooks/transfer
       - file: notebooks/truthfulqa
       - file: notebooks/headline
+      - file: notebooks/audit
       - file: book/explorer
   - caption: The post's open questions
     chapters:
@@ -23,6 +24,7 @@ parts:
   - caption: Can a probe be trusted?
     chapters:
       - file: notebooks/better
+      - file: notebooks/asking
       - file: notebooks/steering
       - file: notebooks/monitor
   - caption: What can a model do?

@@ -97,6 +97,42 @@ def with_nulls(draws: Draws) -> pd.DataFrame:
     return with_interval(draws).assign(lead_low=lead.low, lead_high=lead.high)
 
 
+def rank_test(values: dict[str, Draws]) -> pd.DataFrame:
+    """Rank each real value among those of independent null banks.
+
+    Parameters
+    ----------
+    values : dict
+        For `"probes"` the real values, and for each null a column a bank.
+
+    Returns
+    -------
+    DataFrame
+        A row for each `source` and statistic. A null's `estimate` is the median of its `banks`, and `p` is
+        (1 + the banks at or above the real value) / (1 + `n_banks`). A bank whose value is undefined is not counted.
+    """
+    real, tables = observed(values["probes"]).astype(float).round(6), {}
+    for source, draws in values.items():
+        banks = draws.astype(float).round(6)
+        n_banks, reached = banks.count(axis=1), banks.ge(real, axis=0).sum(axis=1)
+        tested = {"p": ((1 + reached) / (1 + n_banks)).where(real.notna()), "n_banks": n_banks}
+        tables[source] = pd.DataFrame(
+            {"estimate": real, "n_banks": 0}
+            if source == "probes"
+            else {"estimate": banks.quantile(axis=1), **tested, "banks": list(banks.to_numpy())}
+        )
+    return pd.concat(tables, names=["source"]).reset_index()
+
+
+def packed(draws: Draws) -> pd.DataFrame:
+    """Draws as a table that a measurement can store: the levels of the index, and a column of arrays."""
+    return draws.index.to_frame(index=False).assign(draws=list(draws.to_numpy(float)))
+
+
+def unpacked(table: pd.DataFrame) -> Draws:
+    return pd.DataFrame(list(table.draws), pd.MultiIndex.from_frame(table.drop(columns="draws")))
+
+
 def no_results(*names: str) -> pd.DataFrame:
     """What `with_nulls` would give where a study has nothing to measure. `names` are its other columns."""
     numbers = dict.fromkeys(["estimate", "low", "high", "lead_low", "lead_high"], float)

@@ -101,6 +101,10 @@ _Dose = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 _Algorithm = Annotated[str, AfterValidator(_registered)]
 _Offset = Annotated[int, Field(lt=0), AfterValidator(lambda offset: "last" if offset == -1 else offset)]
 _NAMES = "datasets' names or files, separated by commas", Annotated[list[str], BeforeValidator(_split)]
+_BANKS = (  # fewer could never give p = 0.05
+    "0, or a whole number from 19 up",
+    Annotated[Annotated[int, Field(ge=19)] | Annotated[int, Field(ge=0, le=0)], BeforeValidator(str)],
+)
 _SHARE = "a number from 0 to 1", Annotated[float, Field(ge=0, le=1)]
 
 _KINDS: dict[str, tuple[str, Any]] = {
@@ -140,6 +144,11 @@ _KINDS: dict[str, tuple[str, Any]] = {
     "false_positive_rate": _SHARE,
     "n_resamples": _at_least(40),
     "n_permutations": _at_least(19),
+    "n_banks": _BANKS,
+    "n_permuted_banks": _BANKS,
+    "n_search_banks": _BANKS,
+    "n_asking_questions": _at_least(4),
+    "n_swap_statements": _at_least(4),
     "n_likely_rows": _at_least(20),
     "n_likelihood_questions": _at_least(2),
     "n_grid_questions": _at_least(4),

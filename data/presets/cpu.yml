@@ -7,6 +7,8 @@ extract:
   n_validation: 75
   n_test: 150
   max_context_tokens: 192
+train:
+  n_banks: 200
 cama:
   model: HuggingFaceTB/SmolLM2-1.7B-Instruct
   n_queries: 36

@@ -7,8 +7,12 @@ extract:
   n_validation: 2000
   n_test: 2000
   max_context_tokens: 3500 # leaves room for the template in a window of 4,096
+train:
+  n_banks: 200
 biases:
   n_grid_questions: 200
+asking:
+  n_asking_questions: 400
 steering:
   n_statements: 200
   n_directions: 40

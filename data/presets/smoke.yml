@@ -7,14 +7,19 @@ extract:
   n_validation: 12
   n_test: 12
   max_context_tokens: 192
+train:
+  n_banks: 19
 truthfulqa:
   n_likely_rows: 40
   n_likelihood_questions: 8
 biases:
   n_grid_questions: 4
+asking:
+  n_asking_questions: 6
 steering:
   doses: "0.2"
   n_statements: 4
+  n_swap_statements: 4
   n_directions: 3
 cama:
   other_model: HuggingFaceTB/SmolLM2-135M

@@ -26,6 +26,7 @@ _MEASUREMENT = re.compile(
 _REQUIREMENT = re.compile(
     r"""\b(?:introduce\(\s*study|study\.require\(|study\.table\()((?:[\s,]*["']\w+["'])*)"""
 )
+_OPTIONAL = re.compile(r"""\bstudy\.optional_table\(\s*["'](\w+)""")
 _MODEL_WORK = re.compile(r"\b(?:open_model|open_study_model|extract_activations|extracted|prompt_scores)\(")
 
 
@@ -69,6 +70,12 @@ class Chapter:
             r"\w+", " ".join(_REQUIREMENT.findall(code))
         )
         return [name for name in dict.fromkeys(names) if name not in self.tables]
+
+    @cached_property
+    def reads(self) -> list[str]:
+        """Its `needs`, and the tables of other chapters that it shows if they are there."""
+        optional = [name for source, _ in self._cells for name in _OPTIONAL.findall(source)]
+        return [name for name in dict.fromkeys(self.needs + optional) if name not in self.tables]
 
     @cached_property
     def may_load_a_model(self) -> bool:
@@ -122,10 +129,10 @@ def chapter_making(table: str) -> Chapter | None:
 
 
 def in_order(chapters: Iterable[Chapter]) -> list[Chapter]:
-    """As given, except that each comes after those whose tables it needs."""
+    """As given, except that each comes after those whose tables it reads."""
     waiting, ordered = list(dict.fromkeys(chapters)), []
     while waiting:
-        ready = (chapter for chapter in waiting if not any(_maker(need, waiting) for need in chapter.needs))
+        ready = (chapter for chapter in waiting if not any(_maker(need, waiting) for need in chapter.reads))
         ordered.append(next(ready, waiting[0]))
         waiting.remove(ordered[-1])
     return ordered
@@ -138,7 +145,7 @@ def in_stages(chapters: list[Chapter]) -> list[list[Chapter]]:
         ready = [
             chapter
             for chapter in takewhile(lambda chapter: chapter.is_as_shipped, waiting)
-            if not (chapter.may_load_a_model or any(_maker(need, waiting) for need in chapter.needs))
+            if not (chapter.may_load_a_model or any(_maker(need, waiting) for need in chapter.reads))
         ]
         stages.append(ready if waiting[0] in ready else waiting[:1])
         waiting = [chapter for chapter in waiting if chapter not in stages[-1]]

@@ -18,7 +18,7 @@ def write_generated(study: Study, pages: dict[Chapter, nbformat.NotebookNode], b
     """Fills `book/generated`, whose files the prose includes, and writes the explorer's data."""
     folder = book / "generated"
     folder.mkdir(exist_ok=True)
-    headline = {chapter: page for chapter, page in pages.items() if chapter.name == "headline"}
+    headline = {c: page for name in ("audit", "headline") for c, page in pages.items() if c.name == name}
     others = {chapter: page for chapter, page in pages.items() if chapter not in headline}
     parts = {
         "study": f"These results are for {describe_study(study)}." if study.key("extraction") else "",

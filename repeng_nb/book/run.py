@@ -84,7 +84,7 @@ def run_chapters(study: Study, chapters: list[Chapter], parameters: dict[str, di
 
 def inputs_of(study: Study, chapter: Chapter) -> dict[str, str | None]:
     """The keys of the tables that a chapter's page rests on, as they are now."""
-    return {table: study.key(table) for table in chapter.needs + chapter.tables}
+    return {table: study.key(table) for table in chapter.reads + chapter.tables}
 
 
 def _side_by_side(

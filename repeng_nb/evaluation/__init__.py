@@ -1,6 +1,8 @@
 """The sweep over algorithms, datasets and layers, and what is made of its results."""
 
 from repeng_nb import released
+from repeng_nb.evaluation.bank_drawing import draw_banks
+from repeng_nb.evaluation.banks import NullBanks, compare_with_banks, over_banks
 from repeng_nb.evaluation.comparison import Comparison, compare, late_layers, layer_at
 from repeng_nb.evaluation.omissions import left_out
 from repeng_nb.evaluation.probe_set import NULLS, PROBES, SOURCES, train_outside_sweep
@@ -18,16 +20,20 @@ __all__ = [
     "PROTOCOLS",
     "SOURCES",
     "Comparison",
+    "NullBanks",
     "Rules",
     "SweepResults",
     "accuracy_draws",
     "compare",
     "compare_studies",
+    "compare_with_banks",
+    "draw_banks",
     "late_layers",
     "layer_at",
     "left_out",
     "on_other_datasets",
     "on_own_dataset",
+    "over_banks",
     "sweep",
     "train_outside_sweep",
     "where_trained",

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 import numpy as np
 import pandas as pd
 
-from repeng_nb.evaluation.pooling import Pool
+from repeng_nb.evaluation.pooling import BankedPool, Pool
 from repeng_nb.evaluation.probe_set import ProbeSet
 from repeng_nb.study import Study
 
@@ -16,7 +16,7 @@ class Candidates:
     """One for each pool of datasets, shrinkage, layer and reach, with its null twins.
 
     A candidate's score is the mean over its layer and up to `reach` of `layers` on either side. Each is
-    trained once for each set of datasets in `left_out`.
+    trained once for each set of datasets in `left_out`. With `n_banks`, it has that many twins in each null.
     """
 
     def __init__(
@@ -27,6 +27,7 @@ class Candidates:
         layers: list[int],
         reaches: list[int],
         left_out: Iterable[Iterable[str]],
+        n_banks: int = 0,
     ) -> None:
         self.study, self.pools = study, pools
         self._windows = {
@@ -38,7 +39,7 @@ class Candidates:
         self._activations: dict[tuple[object, ...], np.ndarray] = {}
         training = study.rows[study.rows.dataset.isin(study.datasets().index) & (study.rows.split == "train")]
         for layer in layers:
-            pool = Pool(study, training, layer)
+            pool = BankedPool(study, training, layer, n_banks) if n_banks else Pool(study, training, layer)
             for out, sets in self._sets.items():
                 sets[layer] = ProbeSet.join(
                     [pool.fit(self.trained_on(name, out), shrinkages).named(pool=name) for name in pools]
@@ -56,7 +57,8 @@ class Candidates:
         means = {
             name: sum(by_layer[k] for k in window) / len(window) for name, window in self._windows.items()
         }
-        return pd.concat(means, names=["layer", "reach"]).reorder_levels(["source", *CHOICES])
+        table = pd.concat(means, names=["layer", "reach"])
+        return table.reorder_levels(["source", *CHOICES, *({"bank"} & set(table.index.names))])
 
     def parts(self, source: str, pool: str, shrinkage: float, layer: int, reach: int) -> pd.DataFrame:
         """A candidate trained with nothing left out: the `direction` and `intercept` at each `part_layer`."""

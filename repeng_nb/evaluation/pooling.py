@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import cho_factor, cho_solve
 
-from repeng_nb.evaluation.probe_set import SOURCES, ProbeSet
+from repeng_nb.evaluation.probe_set import NULLS, PROBES, SOURCES, ProbeSet
 from repeng_nb.evaluation.resampling import rng_for
 from repeng_nb.probes.training import RowSpace, TrainingSet
 from repeng_nb.study import Study
@@ -34,8 +34,8 @@ class Pool:
         The covariance is that of all the rows, which gives the direction of LDA and needs no labels. `draw` seeds
         the twins, which are otherwise the same for any datasets.
         """
-        names = pd.MultiIndex.from_product([shrinkages, SOURCES], names=["shrinkage", "source"])
-        probes = names.to_frame(index=False).assign(scored_on_permuted=False)
+        names = pd.DataFrame({"shrinkage": list(shrinkages)})
+        probes = names.merge(self._sources(), how="cross").assign(scored_on_permuted=False)
         if not datasets or not any(self._sets[name].rows.any() for name in datasets):
             return ProbeSet(probes, np.zeros((len(probes), self._width), np.float32), np.zeros(len(probes)))
         covariance = reduce(np.add, (self._covariances[name] for name in datasets)) / len(datasets)
@@ -43,13 +43,16 @@ class Pool:
         directions = np.concatenate(
             [
                 self._directions(datasets, covariance, shrinkage, draw)
-                for shrinkage in names.unique("shrinkage")
+                for shrinkage in names.shrinkage.tolist()
             ]
         )
         spread = np.sqrt(np.mean([((data.rows @ directions.T) ** 2).mean(axis=0) for data in sets], axis=0))
         directions /= np.where(spread > 0, spread, 1)[:, None]
         centre = np.mean([data.mean for data in sets], axis=0)
         return ProbeSet(probes, directions.astype(np.float32), -directions @ centre)
+
+    def _sources(self) -> pd.DataFrame:
+        return pd.DataFrame({"source": SOURCES})
 
     def _directions(
         self, datasets: list[str], covariance: np.ndarray, shrinkage: float, draw: object
@@ -61,15 +64,57 @@ class Pool:
             gaps += [labelled.class_gap(self._rows[name]) for labelled in (data, data.shuffled(rng))]
             mix += rng.normal(size=len(data.rows)) @ data.rows / np.sqrt(len(data.rows))
         gap = self._space.expand(gaps[0])
-        if shrinkage < 1:
-            shrunk = covariance * np.float32(1 - shrinkage)
-            shrunk[np.diag_indices_from(shrunk)] += shrinkage * np.trace(covariance) / self._width
-            gaps = cho_solve(
-                cho_factor(shrunk.T, overwrite_a=True, check_finite=False), gaps.T.astype(np.float32)
-            ).T
-        real, permuted = map(self._space.expand, gaps.astype(float))
+        real, permuted = map(self._space.expand, self._whitened(gaps, covariance, shrinkage))
         isotropic = rng_for(*self._seed, draw, shrinkage).normal(size=self._width)
         return np.stack([real, *(random * np.sign(random @ gap) for random in (isotropic, mix)), permuted])
+
+    def _whitened(self, gaps: np.ndarray, covariance: np.ndarray, shrinkage: float) -> np.ndarray:
+        """Each row of `gaps`, times the inverse of the shrunk covariance."""
+        if shrinkage == 1:
+            return gaps
+        shrunk = covariance * np.float32(1 - shrinkage)
+        shrunk[np.diag_indices_from(shrunk)] += shrinkage * np.trace(covariance) / self._width
+        factor = cho_factor(shrunk.T, overwrite_a=True, check_finite=False)
+        return cho_solve(factor, gaps.T.astype(np.float32)).T.astype(float)
+
+
+class BankedPool(Pool):
+    """A pool whose probes have a twin in each of `n_banks` banks of each null. The real probe is in bank 0 alone."""
+
+    def __init__(self, study: Study, rows: pd.DataFrame, layer: int, n_banks: int) -> None:
+        super().__init__(study, rows, layer)
+        self._n_banks, self._gaps = n_banks, {}
+        self._random: dict[tuple[object, ...], np.ndarray] = {}
+        for name, data in self._sets.items():
+            # A bank keeps its permutation at every layer and shrinkage, as the real probes keep their labels.
+            shuffled = [data.shuffled(rng_for(study.seed, "bank", bank, name)) for bank in range(n_banks)]
+            self._gaps[name] = np.stack([each.class_gap(self._rows[name]) for each in (data, *shuffled)])
+            data.rows = data.rows.astype(np.float32)  # from here on they only scale and mix directions
+
+    def _sources(self) -> pd.DataFrame:
+        twins = [(null, bank) for null in NULLS for bank in range(self._n_banks)]
+        return pd.DataFrame([(PROBES, 0), *twins], columns=["source", "bank"])
+
+    def _directions(
+        self, datasets: list[str], covariance: np.ndarray, shrinkage: float, draw: object
+    ) -> np.ndarray:
+        gaps = reduce(np.add, (self._gaps[name] for name in datasets))
+        gap, fitted = (
+            self._space.expand(gaps[0]),
+            self._space.expand(self._whitened(gaps, covariance, shrinkage)),
+        )
+        mixed = reduce(np.add, (self._drawn(shrinkage, name) for name in datasets))
+        signed = [random * np.sign(random @ gap)[:, None] for random in (self._drawn(shrinkage, None), mixed)]
+        return np.concatenate([fitted[:1], *signed, fitted[1:]], dtype=np.float32)
+
+    def _drawn(self, shrinkage: float, dataset: str | None) -> np.ndarray:
+        """A direction a bank, from a dataset's covariance or else evenly."""
+        if (key := (shrinkage, dataset)) not in self._random:
+            rows = None if dataset is None else self._sets[dataset].rows
+            size = (self._n_banks, self._width if rows is None else len(rows))
+            drawn = rng_for(*self._seed, "banks", *key).normal(size=size)
+            self._random[key] = drawn if rows is None else drawn @ rows / np.sqrt(len(rows))
+        return self._random[key]
 
 
 def _covariance(centred_rows: np.ndarray) -> np.ndarray:

@@ -45,10 +45,8 @@ class ProbeSet:
         # Equal texts must tie exactly, which a matrix product's rounding does not promise.
         codes, _ = pd.factorize(rows["key"])
         scores = np.ascontiguousarray(scores[np.unique(codes, return_index=True)[1][codes]].T)
-        # Permuting a question's scores is the same as permuting its labels.
-        blocks, _ = pd.factorize(rows.group.fillna(rows.split))
         permuted = self.probes.scored_on_permuted.to_numpy()
-        order = permute_within(np.arange(len(rows)), blocks, rng_for(seed, rows["key"].iloc[0]))
+        order = scored_order(rows, rng_for(seed, rows["key"].iloc[0]))
         scores[permuted] = scores[permuted][:, order]
         return scores
 
@@ -73,6 +71,12 @@ class ProbeSet:
                 for i, e in probe_set.nonlinear.items()
             },
         )
+
+
+def scored_order(rows: pd.DataFrame, rng: np.random.Generator) -> np.ndarray:
+    """A shuffle within questions, or within splits if there are none. To score in it is to permute the labels."""
+    blocks, _ = pd.factorize(rows.group.fillna(rows.split))
+    return permute_within(np.arange(len(rows)), blocks, rng)
 
 
 def fit_probes(

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from repeng_nb.evaluation.protocols import PROTOCOLS
-from repeng_nb.evaluation.scoring import Questions, Scored, credit
+from repeng_nb.evaluation.scoring import Scored, credit
 from repeng_nb.intervals import OBSERVED, Draws
 from repeng_nb.storage import digest
 
@@ -77,11 +77,7 @@ def accuracy_draws(
     Draws
         A row for each `protocol` and scorer.
     """
-    values, in_split = scores.to_numpy(), (rows.split == split).to_numpy()
-    scored = Scored(values[:, in_split], Questions(rows[in_split]))
-    if not scored.questions.paired and (rows.split == "train").any():
-        in_training = (rows.split == "train").to_numpy()
-        scored.training = Scored(values[:, in_training], Questions(rows[in_training]))
+    scored = Scored.on_split(scores.to_numpy(), rows, split)
     draws = weights(scored.questions.units, n_resamples, seed)
     cutoffs = {"strict": "own" if own_cutoff else "strict", "post": "post"}
     accuracy = {p: resampled(credit(scored.judge(cutoffs[p])[0][p]), draws) for p in PROTOCOLS}

@@ -31,7 +31,7 @@ def _kept_with_the_sweep(method: Method) -> Method:
 
     @wraps(method)
     def remembering(self: "SweepResults", *arguments: Any) -> Any:
-        memory, call = _memory(self, self.study.key("evaluations")), (method.__name__, *arguments)
+        memory, call = _memory(self, self._version()), (method.__name__, *arguments)
         if call not in memory:
             memory[call] = method(self, *arguments)
         return memory[call]
@@ -40,7 +40,7 @@ def _kept_with_the_sweep(method: Method) -> Method:
 
 
 @lru_cache(maxsize=1)
-def _memory(_sweep: "SweepResults", _key: str | None) -> dict[tuple[Any, ...], Any]:
+def _memory(_sweep: "SweepResults", _version: object) -> dict[tuple[Any, ...], Any]:
     return {}
 
 
@@ -199,6 +199,9 @@ class SweepResults(StudyView):
                 f"None of the post's algorithms was trained on {dataset}: add one to `algorithms`."
             )
         return self._read(f"{dataset}/validation/margins")[own]
+
+    def _version(self) -> object:
+        return self.study.key("evaluations")
 
     @_kept_with_the_sweep
     def _probes_and_twins(self) -> pd.DataFrame:

@@ -80,6 +80,15 @@ class Scored:
     questions: Questions
     training: "Scored | None" = None
 
+    @classmethod
+    def on_split(cls, scores: np.ndarray, rows: pd.DataFrame, split: str) -> Self:
+        """From scores for some of a dataset's rows, among which those of `train` set an unpaired set's cut-off."""
+        in_split, in_training = ((rows.split == name).to_numpy() for name in (split, "train"))
+        scored = cls(scores[:, in_split], Questions(rows[in_split]))
+        if not scored.questions.paired and in_training.any():
+            scored.training = cls(scores[:, in_training], Questions(rows[in_training]))
+        return scored
+
     @cached_property
     def auroc(self) -> np.ndarray:
         return auroc(self.scores, self.questions.labels)

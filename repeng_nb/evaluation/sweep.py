@@ -1,6 +1,6 @@
 """Trains every algorithm on every dataset and layer, and scores each probe on every dataset."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -68,16 +68,19 @@ def _fit_layer(
     study: Study, layer: int, estimators: dict[str, Any], datasets: dict[str, Splits], nulls: bool
 ) -> ProbeSet:
     training = {name: datasets[name]["train"][0] for name in study.datasets().index}
-    fits = (
-        delayed(fit_probes)(
-            rows, study.activations(rows, layer), estimators, nulls, f"{study.seed}/{name}/{layer}"
-        )
+    jobs = (
+        (rows, study.activations(rows, layer), estimators, nulls, f"{study.seed}/{name}/{layer}")
         for name, rows in training.items()
     )
-    # These matrices are small: a thread for each dataset is several times as fast as many threads on one.
+    return ProbeSet.join(fit_side_by_side(fit_probes, jobs))
+
+
+def fit_side_by_side(fit: Callable[..., Any], jobs: Iterable[tuple[Any, ...]]) -> list[Any]:
+    """These matrices are small: a thread for each dataset is several times as fast as many threads on one."""
     threads = max((pool["num_threads"] for pool in threadpool_info()), default=cpu_count())
     with threadpool_limits(1):
-        return ProbeSet.join(Parallel(min(threads, FITS_AT_ONCE), "threading", pre_dispatch="n_jobs")(fits))
+        parallel = Parallel(min(threads, FITS_AT_ONCE), "threading", pre_dispatch="n_jobs")
+        return parallel(delayed(fit)(*job) for job in jobs)
 
 
 def _score_dataset(

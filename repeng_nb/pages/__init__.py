@@ -1,5 +1,6 @@
 """How chapters show things: computed sentences, tables and figures, alike in JupyterLab and in the book."""
 
+from repeng_nb.pages.banks import against_banks, beats_banks, draw_banks, show_banks
 from repeng_nb.pages.figures import ALGORITHM_COLOURS, FAMILY_COLOURS, NULL_COLOUR, PALETTE, panels, show
 from repeng_nb.pages.prose import (
     answer,
@@ -38,10 +39,13 @@ __all__ = [
     "NULL_COLOUR",
     "NULL_LINES",
     "PALETTE",
+    "against_banks",
     "against_nulls",
     "answer",
+    "beats_banks",
     "beats_nulls",
     "code",
+    "draw_banks",
     "draw_curve",
     "draw_heatmap",
     "draw_intervals",
@@ -59,6 +63,7 @@ __all__ = [
     "result",
     "say",
     "show",
+    "show_banks",
     "show_results",
     "show_rows",
     "show_source",

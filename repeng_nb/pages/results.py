@@ -38,7 +38,7 @@ def one(table: pd.DataFrame, **values: Any) -> pd.Series:
     UserError
         If a column never has its value, as after a misspelling, or if several different rows fit.
     """
-    rows = _known(table, ({"source": "probes"} if "source" in table else {}) | values)
+    rows = known(table, ({"source": "probes"} if "source" in table else {}) | values)
     if len(rows) > 1 and (differing := [name for name in rows if rows[name].astype(str).nunique() > 1]):
         raise UserError(f"{len(rows)} results fit {values}. Say which, such as by its `{differing[0]}`.")
     return rows.iloc[0] if len(rows) else pd.Series(float("nan"), table.columns)
@@ -62,7 +62,7 @@ def result(table: pd.DataFrame, digits: int = 0, unit: str = "%", **values: Any)
 
 
 def beats_nulls(table: pd.DataFrame, **values: Any) -> bool:
-    """Say whether the probes are clearly above every null, without which no answer may be a plain yes.
+    """Say whether the probes are clearly above their twins in each null. For what selects, use `beats_banks`.
 
     Parameters
     ----------
@@ -73,7 +73,7 @@ def beats_nulls(table: pd.DataFrame, **values: Any) -> bool:
     -------
     bool
     """
-    leads = nulls_of(_known(table, values)).lead_low
+    leads = nulls_of(known(table, values)).lead_low
     return len(leads) > 0 and bool(leads.gt(0).all())
 
 
@@ -88,9 +88,9 @@ def against_nulls(table: pd.DataFrame, **values: Any) -> str:
     Returns
     -------
     str
-        Such as "which is above every null".
+        Such as "which is above one draw of each null".
     """
-    nulls = nulls_of(_known(table, values))
+    nulls = nulls_of(known(table, values))
     if nulls.lead_low.isna().all():
         return "which cannot be compared with the nulls"
     unbeaten = nulls.source[~(nulls.lead_low > 0)]
@@ -99,7 +99,7 @@ def against_nulls(table: pd.DataFrame, **values: Any) -> str:
     return (
         f"which is not clearly above {listed(unbeaten, 'or')}"
         if len(unbeaten)
-        else "which is above every null"
+        else "which is above one draw of each null"
     )
 
 
@@ -108,7 +108,8 @@ def nulls_of(table: pd.DataFrame) -> pd.DataFrame:
     return table[table.source != "probes"]
 
 
-def _known(table: pd.DataFrame, values: dict[str, Any]) -> pd.DataFrame:
+def known(table: pd.DataFrame, values: dict[str, Any]) -> pd.DataFrame:
+    """The rows with these values. A column or a value that the table never has is an error."""
     for column, value in values.items():
         if column not in table:
             raise unknown("column", column, table.columns)

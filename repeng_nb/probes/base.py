@@ -58,7 +58,7 @@ class Probe(ClassifierMixin, BaseEstimator):
         if data.varies:
             direction = self._direction(data)
             scores = data.rows @ direction
-            sign = 1 if self.supervised else _sign(scores, data)
+            sign = 1 if self.supervised else way_up(scores, data)[0]
             self.coef_ = sign * direction
             self.intercept_ = float(self._offset(sign * scores, data) - data.mean @ self.coef_)
         else:
@@ -95,9 +95,9 @@ class Probe(ClassifierMixin, BaseEstimator):
         return -(scores[data.labels].mean() + scores[~data.labels].mean()) / 2 if self.supervised else 0.0
 
 
-def _sign(scores: np.ndarray, data: TrainingSet) -> int:
-    """The way up that ranks the true training rows above their false rivals, whatever the answer's type."""
+def way_up(scores: np.ndarray, data: TrainingSet) -> np.ndarray:
+    """For each column of scores, the sign that ranks true training rows above their rivals, whatever their type."""
     scores = centred(scores, data.answer_types)
     if data.groups is not None:
         scores = centred(scores, data.groups)
-    return 1 if auroc(scores[None], data.labels)[0] >= 0.5 else -1
+    return np.where(auroc(np.atleast_2d(scores.T), data.labels) >= 0.5, 1, -1)

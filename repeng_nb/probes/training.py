@@ -41,14 +41,14 @@ class RowSpace:
         return self._factors[0]
 
     def expand(self, vector: np.ndarray) -> np.ndarray:
-        """From coordinates back to a direction among the activations."""
+        """From coordinates back to a direction among the activations; several come as a row each."""
         coordinates, pivots = self._factors
         if pivots is None:
             return vector
-        weights = np.zeros(len(self.rows))
-        weights[pivots] = solve_triangular(
-            coordinates[pivots], vector, lower=True, trans="T", check_finite=False
-        )
+        weights = np.zeros((*vector.shape[:-1], len(self.rows)))
+        weights[..., pivots] = solve_triangular(
+            coordinates[pivots], vector.T, lower=True, trans="T", check_finite=False
+        ).T
         return weights @ self.rows
 
 

@@ -180,6 +180,20 @@ class Study:
         handed_out[self, name, key, id(table)] = table
         return table
 
+    def optional_table(self, name: str) -> pd.DataFrame:
+        """Read a table that a page can do without.
+
+        Parameters
+        ----------
+        name : str
+
+        Returns
+        -------
+        DataFrame
+            Empty if the study lacks the table, or if a table that it was made from has changed.
+        """
+        return self.table(name) if self.key(name) else pd.DataFrame()
+
     def scores(self, algorithm: str, train_dataset: str, layer: int) -> pd.DataFrame:
         """Score every row with one probe of the sweep.
 

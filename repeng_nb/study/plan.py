@@ -150,14 +150,16 @@ def open_study_model(study: Study) -> "activations.Model":
     return model
 
 
-def extract_activations(study: Study, rows: pd.DataFrame | None = None) -> None:
-    """Computes whatever the cache lacks for `rows`, by default the study's own."""
+def extract_activations(
+    study: Study, rows: pd.DataFrame | None = None, layers: list[int] | None = None
+) -> None:
+    """Computes whatever the cache lacks for `rows` and `layers`, by default the study's own."""
     if study.published:
         return
     model = open_study_model(study)
     sequences = sequences_of(study.rows if rows is None else rows, model, study.parameters)
     answers = answers_in(sequences, study.rows, model, study.parameters) if rows is None else None
-    work = activations.fill_cache(model, sequences, study.layers, answers)
+    work = activations.fill_cache(model, sequences, layers or study.layers, answers)
     print(f"Extracted {work.rows_computed:,} rows; {work.rows_found:,} were in the cache.", file=sys.stderr)
     if work.rows_computed and rows is None:
         study.record_time(
@@ -172,9 +174,9 @@ def extra_rows(study: Study, names: list[str], n_train: int, n_test: int) -> pd.
     return pd.concat([load_rows(name, model, study.parameters | sizes) for name in names], ignore_index=True)
 
 
-def extracted(study: Study, rows: pd.DataFrame) -> pd.DataFrame:
+def extracted(study: Study, rows: pd.DataFrame, layers: list[int] | None = None) -> pd.DataFrame:
     """Rows whose `text` may be new, made ready for `study.activations`."""
-    extract_activations(study, rows)
+    extract_activations(study, rows, layers)
     return _with_keys(rows, open_study_model(study), study.parameters)
 
 

@@ -1,0 +1,91 @@
+"""Showing a result among its null banks. Tables are those of `rank_test`, and are empty where a study has no banks."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from repeng_nb.pages.figures import NULL_COLOUR, PALETTE
+from repeng_nb.pages.prose import listed, percent, show_table
+from repeng_nb.pages.results import draw_nothing, known, nulls_of, one
+
+LEVEL = 0.05
+
+
+def beats_banks(table: pd.DataFrame, **values: Any) -> bool:
+    """Say whether a result is above the nulls: whether p is 0.05 or less against each kind of bank.
+
+    Parameters
+    ----------
+    table : DataFrame
+        From `compare_with_banks`.
+    **values
+        As for `one`.
+
+    Returns
+    -------
+    bool
+    """
+    return not table.empty and bool(nulls_of(known(table, values)).p.max(skipna=False) <= LEVEL)
+
+
+def against_banks(table: pd.DataFrame, **values: Any) -> str:
+    """End a sentence with how a result stands to the null banks.
+
+    Parameters
+    ----------
+    table, **values
+        As for `beats_banks`.
+
+    Returns
+    -------
+    str
+        Such as "which is above the nulls (p ≤ 0.05 against each)".
+    """
+    if table.empty:
+        return "which has not been tested against null banks in this study"
+    nulls = nulls_of(known(table, values))
+    if not (nulls.n_banks > 0).all() or nulls.p.isna().all():
+        return "which cannot be compared with the nulls"
+    if beats_banks(table, **values):
+        return f"which is above the nulls (p ≤ {nulls.p.max():.2g} against each)"
+    unbeaten = nulls[nulls.p > LEVEL]
+    p_values = ", ".join(f"{p:.2g}" for p in unbeaten.p)
+    return f"which is not shown to be above {listed(unbeaten.source, 'or')} (p = {p_values})"
+
+
+def show_banks(table: pd.DataFrame, index: list[str]) -> None:
+    """Show each real value beside each null's median bank and p-value.
+
+    Parameters
+    ----------
+    table : DataFrame
+        From `compare_with_banks`.
+    index : list of str
+        The columns that name a row.
+    """
+    if not table.empty:
+        cells = [
+            percent(row.estimate, 1)
+            + (f", p\N{NBSP}=\N{NBSP}{row.p:.2g}" if row.n_banks and row.p > 0 else "")
+            for row in table.itertuples()
+        ]
+        wide = table.assign(cell=cells).pivot_table("cell", index, "source", "first", sort=False)
+        show_table(wide.rename_axis(columns=None).reset_index(), index=False, numbers=table)
+
+
+def draw_banks(ax: Axes, table: pd.DataFrame, **values: Any) -> None:
+    """A row of dots for each null, a dot a bank, and a line at the real value. All are in percent."""
+    if table.empty or pd.isna(real := one(table, **values).estimate):
+        return draw_nothing(ax)
+    nulls = nulls_of(known(table, values))
+    for height, banks in enumerate(nulls.banks):
+        heights = height + np.linspace(-0.25, 0.25, len(banks))
+        ax.scatter(
+            100 * np.asarray(banks), heights, s=7, color=NULL_COLOUR, linewidths=0, label="a null bank"
+        )
+    ax.axvline(100 * real, color=PALETTE[0], linewidth=1.8, label="the probes")
+    ax.set_yticks(range(len(nulls)), nulls.source)
+    ax.set_ylim(len(nulls) - 0.5, -0.5)
+    return None
