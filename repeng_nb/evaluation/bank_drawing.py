@@ -52,7 +52,7 @@ def draw_banks(
     remaining = [layer for layer in study.layers if counts and not bank_path(folder, layer).exists()]
     for layer in tqdm(remaining, "Null banks", unit="layer", disable=not remaining):
         twins, is_supervised = _twins(sweep, sweep.files[layer], estimators, counts)
-        arrays = {}
+        arrays: dict[str, np.ndarray] = {}
         for dataset in [*sweep.datasets, *study.datasets("truthfulness").index]:
             arrays |= _accuracies(study, layer, dataset, twins, is_supervised)
         write_atomically(bank_path(folder, layer), save(arrays))
