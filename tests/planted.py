@@ -8,7 +8,7 @@ import pandas as pd
 
 from repeng_nb import Study, make_probe, measurement
 from repeng_nb.activations import ActivationCache, ModelIdentity
-from repeng_nb.evaluation import SweepResults, sweep
+from repeng_nb.evaluation import SweepResults, draw_banks, sweep
 from repeng_nb.evaluation.doable import permutation_test
 from repeng_nb.planted import planted_activations, planted_rows
 from repeng_nb.probes import POST_ALGORITHMS
@@ -29,6 +29,7 @@ def plant_study(
     noise=1.0,
     model=None,
     edit=None,
+    seed=0,
 ):
     """`directions` gives each dataset's truth direction; one called `misconceptions` is only tested on.
 
@@ -53,17 +54,17 @@ def plant_study(
             "origin": "builtin",
         }
         for part, (split, size) in list(enumerate(zip(SPLITS, sizes, strict=True)))[2 * held_out :]:
-            seed = 3 * number + part
-            rows = planted_rows(size, seed, split, (choices or {}).get(name, 2))
+            own = 100_000 * seed + 3 * number + part
+            rows = planted_rows(size, own, split, (choices or {}).get(name, 2))
             text = [
-                f"{seed} {question} {'abcde'[i % 5]}"
+                f"{own} {question} {'abcde'[i % 5]}"
                 for i, question in enumerate(pd.factorize(rows.question)[0])
             ]
             rows = rows.assign(dataset=name, text=text, claim=text, tokens=8, key=[uuid4().hex for _ in text])
             spread = noise[name] if isinstance(noise, dict) else noise
             for layer in layers:
                 cache.write(
-                    rows["key"], {layer: planted_activations(rows, direction, spread, 1000 * layer + seed)}
+                    rows["key"], {layer: planted_activations(rows, direction, spread, 1000 * layer + own)}
                 )
             parts.append(rows)
     rows = (edit or (lambda rows: rows))(pd.concat(parts, ignore_index=True))
@@ -72,7 +73,7 @@ def plant_study(
         "format": 1,
         "key": digest(uuid4().hex),
         "parameters": parameters
-        | {"model": str(model), "datasets": list(directions), "max_context_tokens": 0},
+        | {"model": str(model), "datasets": list(directions), "max_context_tokens": 0, "seed": seed},
         "model": asdict(identity) | {"n_layers": max(4, max(layers) + 1), "hidden_size": hidden},
         "layers": list(layers),
         "datasets": described,
@@ -104,3 +105,14 @@ def swept(study, estimators=None, n_resamples=60):
 
 def axis(number, hidden=24, length=2.0):
     return length * np.eye(hidden)[number]
+
+
+def with_banks(study, estimators, n_banks=19):
+    """Does what `swept` does, and draws the null banks."""
+    results = swept(study, estimators)
+
+    @measurement(study, estimators, n_banks)
+    def null_banks(study, estimators, n_banks, folder):
+        return draw_banks(study, estimators, folder, n_banks, n_banks)
+
+    return results

@@ -20,6 +20,7 @@ SECTIONS = {
     "generation": lambda data_dir: import_module("tests.benchmarks.generation").main(),
     "reading": lambda data_dir: import_module("tests.benchmarks.reading").main(),
     "sweep": lambda data_dir: import_module("tests.benchmarks.sweep").main(),
+    "error-rate": lambda data_dir: import_module("tests.benchmarks.error_rate").main(),
     "watching": lambda data_dir: import_module("tests.benchmarks.watching").main(),
 }
 

@@ -8,7 +8,7 @@ from repeng_nb.pages import against_nulls, beats_nulls, one, result
 @pytest.mark.parametrize(
     ("leads", "beaten", "words"),
     [
-        ([0.1, 0.2], True, "is above every null"),
+        ([0.1, 0.2], True, "is above one draw of each null"),
         ([0.1, -0.2], False, "not clearly above `permuted`"),
         ([0.0, -0.2], False, "not clearly above any null"),
         ([float("nan")] * 2, False, "cannot be compared"),

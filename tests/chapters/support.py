@@ -1,19 +1,20 @@
 """Running real chapters with papermill or in this process, and reading what they said."""
 
 import re
-import runpy
 import subprocess
 import sys
 import warnings
+from contextlib import suppress
 from unittest.mock import patch
 from uuid import uuid4
 
 import nbformat
 
 from repeng_nb.book.chapters import Chapter
+from repeng_nb.errors import NotPublished
 from tests.support import ROOT
 
-ON_THE_POST = ["train", "evaluate", "tournament", "transfer", "truthfulqa", "lda", "headline"]
+ON_THE_POST = ["train", "evaluate", "tournament", "transfer", "truthfulqa", "lda", "headline", "audit"]
 
 
 def repeng(*arguments, cwd=ROOT, succeeds=True, env=None):
@@ -39,15 +40,19 @@ def run_here(chapter, study, book=ROOT, **parameters):
     cells = Chapter(book / "notebooks" / f"{chapter}.ipynb").notebook.cells
     defaults, *others = [cell.source for cell in cells if cell.cell_type == "code"]
     given = f"globals().update({parameters | {'study': str(study.path)}!r})"
-    script = study.path.with_name(f"{study.path.name}-{chapter}-{uuid4().hex}.py")
-    script.write_text("\n\n".join([defaults, given, *others]))
+    variables = {"__name__": "chapter"}
+    passed_over = (NotPublished, NameError) if study.published else ()  # as a kernel does
     with (
         patch("repeng_nb.pages.prose.display") as display,
         patch("repeng_nb.pages.figures.display"),
         warnings.catch_warnings(action="error"),
     ):
         warnings.simplefilter("ignore", ResourceWarning)  # which a kernel does not show either
-        runpy.run_path(str(script))
+        for source in [defaults, given, *others]:
+            script = study.path.with_name(f"{study.path.name}-{chapter}-{uuid4().hex}.py")
+            script.write_text(source)  # a measurement reads its own source
+            with suppress(*passed_over):
+                exec(compile(source, script, "exec"), variables)
     return _checked(call.args[0].data for call in display.call_args_list)
 
 

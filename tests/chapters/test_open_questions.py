@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from repeng_nb import Study, load_model, make_probe, measurement
+from repeng_nb import Study, load_dataset, load_model, make_probe, measurement
+from repeng_nb.datasets.facts import DOMAINS
 from repeng_nb.evaluation.resampling import rng_for
 from repeng_nb.pages import one, pick
 from repeng_nb.study.plan import record_parameters
@@ -194,10 +195,17 @@ def test_conjunctions_that_owe_their_lead_to_wording(tmp_path, model, monkeypatc
 
 def test_the_search_beats_the_tournament_and_judges_lone_statements(partly_shared):
     said = run_here("better", partly_shared, **FEW)
-    assert "the post's kind?** Yes." in said and "ttpd − dim" in said
+    assert "the post's kind?** On a new dataset, yes." in said and "ttpd − dim" in said
     table = pick(partly_shared.table("better_scores"), left_out="dataset", probe="searched")
     assert 0.55 < one(table).estimate < 0.85 and pick(table, source="permuted").lead_low.item() > 0
     lone = pick(partly_shared.table("lone_statements"), source="probes")
+    assert "which is above the nulls (p ≤ 0.05 against each)" in said
+    context = (
+        pick(partly_shared.table("searched_in_context"), left_out="dataset").set_index("reading").estimate
+    )
+    assert context.tolist() == pytest.approx([one(table).estimate] * 3)  # no dataset here needs a cut-off
+    each = pick(partly_shared.table("searched_by_dataset"), left_out="dataset", source="probes").estimate
+    assert len(each) == 6 and each.mean() == pytest.approx(one(table).estimate, abs=0.01)
     assert set(lone.statements) == {"affirmed", "negated", "both"} and lone.low.min() > 0.6
 
 
@@ -205,7 +213,7 @@ def test_the_search_reads_no_test_label_and_nothing_of_what_is_left_out(tmp_path
     def searched(name, edit=None, last=1):
         directions = shared_and_private(1.5, 0, 4) | {"d": axis(0, 32, 1.5 * last)}
         study = planted(tmp_path / name, directions, edit=edit, families={"d": "GoT"})
-        run_here("better", study, **FEW)
+        run_here("better", study, n_search_banks=0, **FEW)
         return study
 
     clean = searched("clean")
@@ -242,9 +250,32 @@ def test_steering_tells_a_direction_that_the_model_reads_from_one_that_it_ignore
     study = planted(
         tmp_path, dict.fromkeys("ab", axis(0 if used else 1, 256, 4)), layers=(3,), model=folder, noise=0.05
     )
-    run_here("better", study, **FEW)
-    said = run_here("steering", study, n_statements=6, doses="0.05", **FEW)
-    assert ("A push moves its answers. " in said) == used and ("Not clearly." in said) != used
+    run_here("better", study, n_search_banks=0, **FEW)
+    said = run_here("steering", study, n_statements=6, n_swap_statements=4, doses="0.05", **FEW)
+    assert f"the model's answers?** {'Yes' if used else 'Not clearly'}." in said
+    assert "a belief, or a word?** Not shown." in said  # it reads no wording, and has no word but True
+
+
+@pytest.mark.parametrize("pushed", ["belief", "word"])
+def test_steering_tells_a_belief_from_a_word(tmp_path, model, monkeypatch, pushed):
+    facts = pd.concat([load_dataset(f"{domain}_got") for domain in DOMAINS])
+    truth = dict(zip(facts.text, facts.label, strict=True))
+
+    def log_odds(model, prompts, words, steering=None):
+        """Of a model that follows every wording. Its first axis is a belief, or a liking for Yes and for A."""
+        known = np.array(
+            [truth[re.split(r" (Is this|A true,|A false,)", p.split("\n")[2])[0]] for p in prompts]
+        )
+        way = 1 if pushed == "belief" or words[0] in ("Yes", "A") else -1
+        return known + (way * steering.vector[0] if steering else 0)
+
+    monkeypatch.setattr("repeng_nb.evaluation.asking.log_odds", log_odds)
+    noise = np.r_[0.1, np.full(31, 3.0)]  # so loud that the covariance null has little of the first axis
+    study = planted(tmp_path, dict.fromkeys("ab", axis(0, 32, 1)), model=model, noise=noise)
+    run_here("better", study, n_search_banks=0, shrinkages="0.01", **FEW)
+    said = run_here("steering", study, n_statements=4, doses="0.05", **FEW)
+    assert f"a belief, or a word?** A {pushed}." in said and "clearly follows 4 of them" in said
+    assert study.table("swapped").text.nunique() > 100
 
 
 @pytest.mark.parametrize("names", ["a", "abc"])
@@ -259,6 +290,7 @@ def test_a_model_at_chance_gets_no_answer_that_it_has_not_earned(tmp_path, model
         "variance": "Under this protocol there is no variance to explain.",
         "conjunctions": "There is nothing to test here",
         "better": "the probe is untested on new ones",
+        "asking": "none can be left out to compare on",
         "sizes": "No dataset can be done by all of them",
     }
     for chapter, sentence in expected.items():

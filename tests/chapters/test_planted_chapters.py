@@ -12,7 +12,8 @@ from tests.tiny_models import save_tiny_model
 def run(tmp_path, directions, **options):
     model = save_tiny_model(tmp_path / "tiny", n_layers=4, hidden_size=len(next(iter(directions.values()))))
     study = plant_study(tmp_path / "study", directions, model=model, **options)
-    repeng("run", *ON_THE_POST, "--study", study.path, "-p", "n_resamples", 40, "-p", "n_likely_rows", 40)
+    few = ["-p", "n_resamples", 40, "-p", "n_likely_rows", 40, "-p", "n_banks", 19]
+    repeng("run", *ON_THE_POST, "--study", study.path, *few)
     return study, {chapter: said(study.path, chapter) for chapter in ON_THE_POST}
 
 
@@ -57,6 +58,8 @@ def test_two_families_are_found(tmp_path):
     assert "The text alone is clearly above chance on `b`." in text["headline"]
     assert "No probe recovers more than 80%" in text["truthfulqa"]
     assert "This study has no `boolq`" in text["lda"]
+    takeaways = pick(study.table("takeaways"), protocol="strict", source="probes").set_index("claim").estimate
+    assert takeaways[["lr-g beats lr", "DLK beats GoT, to generalise from"]].abs().max() < 0.12
 
 
 def test_two_datasets_one_layer_and_no_truthfulqa_where_lda_leans_on_what_moves(tmp_path):
@@ -81,3 +84,5 @@ def test_a_model_at_chance_everywhere(tmp_path):
         ).estimate.item()
         > 0.8
     )
+    audit = pick(study.table("audit"), rules="post", figure="the best probe")
+    assert audit.estimate.min() > 0.85 and "is not shown to be above" in text["audit"]

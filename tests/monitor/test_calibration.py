@@ -57,7 +57,7 @@ def test_a_planted_direction_is_calibrated_and_has_the_recall_that_theory_gives(
     alarms = study.table("alarms").set_index(["rate", "source"]).estimate
     assert alarms["recall", "probes"] == pytest.approx(norm.cdf(3 - norm.ppf(0.99)), abs=0.07)
     assert alarms["false positives"].tolist() == pytest.approx([0.01] * 4, abs=0.008)
-    assert "which is above every null" in said and "no cut-off can aim lower" not in said
+    assert "which is above one draw of each null" in said and "no cut-off can aim lower" not in said
     bins = study.table("reliability")
     assert bins.true.tolist() == pytest.approx(bins.probability.tolist(), abs=0.06)
     assert bins.probability.min() < 0.01 and bins.probability.max() > 0.99
