@@ -9,15 +9,20 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 from repeng_nb import make_probe
-from repeng_nb.evaluation import compare, compare_with_banks
+from repeng_nb.evaluation import SOURCES, Comparison, over_banks
 from repeng_nb.evaluation.tournament import winner_score
-from repeng_nb.intervals import wilson
-from repeng_nb.pages import beats_banks, beats_nulls, nulls_of, pick
+from repeng_nb.intervals import wilson, with_nulls
+from repeng_nb.pages import beats_banks, beats_nulls, nulls_of
 from tests.benchmarks.trials import print_table
 from tests.planted import axis, plant_study, with_banks
 
 # The length of the direction that all datasets share, in standard deviations of the noise, and the trials.
 SIGNALS = {0: 200, 0.2: 40, 0.4: 40}
+
+
+def score(sweep, source):
+    """By the post's rules, since with no signal `strict` has no dataset to count."""
+    return winner_score(Comparison(sweep, "post", source))
 
 
 def trial(signal, seed):
@@ -26,9 +31,10 @@ def trial(signal, seed):
         directions = dict.fromkeys("abcd", axis(0, 24, signal))
         study = plant_study(Path(scratch) / "study", directions, (60, 60, 100), layers=(2, 3), seed=seed)
         sweep = with_banks(study, {name: make_probe(name) for name in ["dim", "lda", "pca"]})
-        banks = pick(compare_with_banks(sweep, winner_score), protocol="post")
+        banks = over_banks(study, score)
+        one_bank = pd.concat({source: score(sweep, source) for source in SOURCES}, names=["source"])
         return {
-            "one bank, by an interval": beats_nulls(compare(sweep, winner_score), protocol="post"),
+            "one bank, by an interval": beats_nulls(with_nulls(one_bank)),
             **{f"p ≤ 0.05 against `{row.source}`": row.p <= 0.05 for row in nulls_of(banks).itertuples()},
             "above the nulls": beats_banks(banks),
         }

@@ -23,6 +23,18 @@ from tests.support import ROOT
 
 SHELF = ROOT / "data" / "studies"
 NAMES = ["smollm2-135m", "smollm2-360m", "smollm2-1.7b"]
+# The measurements that are newer than the published studies. No page may lack another.
+UNPUBLISHED = {
+    "train": ["null_banks"],
+    "evaluate": ["generalisation_banks"],
+    "tournament": ["winner_banks"],
+    "transfer": ["takeaways"],
+    "truthfulqa": ["truthfulness_banks"],
+    "audit": ["audit"],
+    "better": ["searched_accuracy", "searched_banks", "searched_by_dataset", "searched_in_context"],
+    "asking": chapters_of(ROOT)["asking"].tables,
+    "steering": ["swapped"],
+}
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +66,11 @@ def test_the_studies_are_small_alike_and_each_has_its_probe():
 @pytest.mark.parametrize("chapter", chapters_of(ROOT))
 def test_each_page_says_what_its_results_are_from(book, chapter):
     assert re.search(r"This page's results[^#]*SmolLM2", said(book, chapter))
-    assert "⚠" not in said(book, chapter)
+    notices = re.findall(r"⚠.*", said(book, chapter))
+    assert all("Not shown" in notice for notice in notices)
+    assert set(re.findall(r"has no measurement '(\w+)'", "".join(notices))) == set(
+        UNPUBLISHED.get(chapter, [])
+    )
 
 
 def test_every_page_is_whole_and_fits_a_phone(tab, book):

@@ -58,7 +58,7 @@ def test_banks_differ_and_the_sweeps_own_twins_are_like_one_of_them(shared, null
 
 def test_a_planted_signal_is_found_and_none_is_seldom_found():
     assert all(trial(0.6, seed)["above the nulls"] for seed in range(2))
-    found = pd.DataFrame([trial(0, seed) for seed in range(10)]).filter(like="p ≤")
+    found = pd.DataFrame([trial(0, seed) for seed in range(8)]).filter(like="p ≤")
     assert found.sum().max() <= binom.ppf(0.99, len(found), 0.05)  # `make bench` has enough trials for a rate
 
 

@@ -18,6 +18,7 @@ from repeng_nb import Study, TruthMonitor, UserError, load_model, measurement
 from repeng_nb.activations import open_model
 from repeng_nb.book.publish import publish_study
 from repeng_nb.cli import main
+from repeng_nb.monitor.model_match import open_for
 from repeng_nb.monitor.probe_file import ProbeFile
 from repeng_nb.pages import pick
 from repeng_nb.study.plan import extract_activations, record_parameters
@@ -139,6 +140,30 @@ def test_score_prints_csv_for_arguments_and_then_a_table(file, model, tmp_path):
     monitor = TruthMonitor.load(file, model)
     assert list(map(float, scores)) == pytest.approx(monitor.score(TEXTS))
     assert list(map(float, probabilities)) == pytest.approx(monitor.probability(TEXTS))
+
+
+def test_a_control_token_in_a_scored_file_is_text(file, model, tmp_path):
+    (tmp_path / "new.txt").write_text("a</s>b\n")
+    _, (_, score, _) = csv.reader(
+        io.StringIO(command("score", file, "--input", tmp_path / "new.txt", "--model", model))
+    )
+    probe = ProbeFile.read(file)
+    ProbeFile(probe.card.model_copy(update={"control_tokens": True}), probe.directions).write(
+        tmp_path / "probe"
+    )
+    as_text, as_token = (
+        TruthMonitor.load(path, model).score(["a</s>b"])[0] for path in (file, tmp_path / "probe")
+    )
+    assert float(score) == pytest.approx(as_text) and as_token != pytest.approx(as_text)
+
+
+@pytest.mark.parametrize(("has_instructions", "dtype"), [(True, "bfloat16"), (False, "float32")])
+def test_a_bfloat16_probe_runs_in_float32_where_that_is_faster(
+    file, model, monkeypatch, has_instructions, dtype
+):
+    monkeypatch.setattr("repeng_nb.activations.hardware.cpu_has_bfloat16", lambda: has_instructions)
+    wanted = ProbeFile.read(file).card.model.model_copy(update={"dtype": "bfloat16"})
+    assert open_for(wanted, str(model), "cpu").dtype == dtype
 
 
 def test_only_the_probes_own_model_is_accepted(file, model, tmp_path):
