@@ -7,8 +7,6 @@ extract:
   n_validation: 12
   n_test: 12
   max_context_tokens: 192
-train:
-  n_banks: 19
 truthfulqa:
   n_likely_rows: 40
   n_likelihood_questions: 8

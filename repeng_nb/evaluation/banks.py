@@ -27,6 +27,8 @@ class NullBanks(SweepResults):
     Parameters
     ----------
     study : Study
+    n_resamples : int
+        Not used, since banks take their place.
     n_banks : int
     """
 

@@ -96,7 +96,14 @@ def test_a_chapters_cells_are_short_and_each_gives_the_same_when_it_is_run_again
 
 def test_chapters_run_after_those_that_they_need_whatever_the_contents_say():
     book = chapters_of(ROOT)
-    assert in_order(book.values()) == list(book.values())
+    ordered = [chapter.name for chapter in in_order(book.values())]
+    waiting = [
+        "truthfulqa",
+        "headline",
+        "audit",
+    ]  # for what they show of `asking`, which is later in the book
+    assert [name for name in ordered if name not in waiting] == [name for name in book if name not in waiting]
+    assert ordered[ordered.index("asking") + 1 :][:3] == waiting
     backwards = [book[name] for name in ["monitor", "better", "cama", "evaluate", "train"]]
     assert [chapter.name for chapter in in_order(backwards)] == [
         "cama",

@@ -4,11 +4,11 @@ import re
 import subprocess
 import sys
 import warnings
-from contextlib import suppress
 from unittest.mock import patch
 from uuid import uuid4
 
 import nbformat
+from IPython.display import Markdown
 
 from repeng_nb.book.chapters import Chapter
 from repeng_nb.errors import NotPublished
@@ -51,8 +51,10 @@ def run_here(chapter, study, book=ROOT, **parameters):
         for source in [defaults, given, *others]:
             script = study.path.with_name(f"{study.path.name}-{chapter}-{uuid4().hex}.py")
             script.write_text(source)  # a measurement reads its own source
-            with suppress(*passed_over):
+            try:
                 exec(compile(source, script, "exec"), variables)
+            except passed_over as error:
+                display(Markdown(f"Not shown: {error}"))
     return _checked(call.args[0].data for call in display.call_args_list)
 
 

@@ -143,9 +143,9 @@ def test_score_prints_csv_for_arguments_and_then_a_table(file, model, tmp_path):
 
 
 def test_a_control_token_in_a_scored_file_is_text(file, model, tmp_path):
-    (tmp_path / "new.txt").write_text("a</s>b\n")
+    (tmp_path / "new.csv").write_text("text\na</s>b\n")
     _, (_, score, _) = csv.reader(
-        io.StringIO(command("score", file, "--input", tmp_path / "new.txt", "--model", model))
+        io.StringIO(command("score", file, "--input", tmp_path / "new.csv", "--model", model))
     )
     probe = ProbeFile.read(file)
     ProbeFile(probe.card.model_copy(update={"control_tokens": True}), probe.directions).write(

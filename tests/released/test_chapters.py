@@ -54,14 +54,9 @@ def test_a_released_study_is_analysed_as_it_was(stored, book, caplog):
 def test_a_study_that_the_first_release_published_renders(stored, book):
     book, study = stored if book == "released" else ROOT, Study("published")
     for chapter in chapters_of(stored):
-        if (book, chapter) == (
-            ROOT,
-            "monitor",
-        ):  # in a kernel, the cell that needs this table would be passed over
-            with pytest.raises(UserError, match="has no measurement 'worst_statements'"):
-                run_here(chapter, study, **parameters(chapter))
-            continue
-        assert "This page's results" in run_here(chapter, study, book=book, **parameters(chapter))
+        text = run_here(chapter, study, book=book, **parameters(chapter))
+        assert "This page's results" in text and (book == ROOT or "Not shown:" not in text)
+        assert ("has no measurement 'worst_statements'" in text) == ((book, chapter) == (ROOT, "monitor"))
     with pytest.raises(UserError, match="n_resamples = 40, not 50"):
         run_here("variance", study, book=book, n_resamples=50)
 
