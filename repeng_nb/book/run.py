@@ -33,7 +33,10 @@ def assign(
 ) -> dict[str, dict[str, Any]]:
     """The parameters of each chapter: the preset's, then each given one wherever it is taken."""
     from_preset = load_preset(preset) if preset else {}
-    assigned = {chapter.name: dict(from_preset.get(chapter.name, {})) for chapter in chapters}
+    assigned = {  # a chapter that was copied from an earlier release lacks the newer parameters
+        chapter.name: {k: v for k, v in from_preset.get(chapter.name, {}).items() if k in chapter.defaults}
+        for chapter in chapters
+    }
     for name, text in given.items():
         takers = [chapter for chapter in chapters if name in chapter.defaults]
         if name == "study":

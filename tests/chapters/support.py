@@ -54,7 +54,7 @@ def run_here(chapter, study, book=ROOT, **parameters):
             try:
                 exec(compile(source, script, "exec"), variables)
             except passed_over as error:
-                display(Markdown(f"Not shown: {error}"))
+                display(Markdown(f"⚠ Not shown: {error}"))
     return _checked(call.args[0].data for call in display.call_args_list)
 
 

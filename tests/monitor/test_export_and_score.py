@@ -144,17 +144,17 @@ def test_score_prints_csv_for_arguments_and_then_a_table(file, model, tmp_path):
 
 def test_a_control_token_in_a_scored_file_is_text(file, model, tmp_path):
     (tmp_path / "new.csv").write_text("text\na</s>b\n")
-    _, (_, score, _) = csv.reader(
-        io.StringIO(command("score", file, "--input", tmp_path / "new.csv", "--model", model))
+    as_text, as_token = (
+        float(command("score", file, "--input", tmp_path / "new.csv", "--model", model, *flag).split(",")[-2])
+        for flag in ([], ["--control-tokens"])
     )
     probe = ProbeFile.read(file)
-    ProbeFile(probe.card.model_copy(update={"control_tokens": True}), probe.directions).write(
-        tmp_path / "probe"
+    plain = (
+        plain_activations(load_model(model, "float32"), "a</s>b", probe.card.layers) * probe.directions
+    ).sum()
+    assert (
+        as_token == pytest.approx(plain + probe.card.intercept, abs=1e-3) and abs(as_text - as_token) > 0.01
     )
-    as_text, as_token = (
-        TruthMonitor.load(path, model).score(["a</s>b"])[0] for path in (file, tmp_path / "probe")
-    )
-    assert float(score) == pytest.approx(as_text) and as_token != pytest.approx(as_text)
 
 
 @pytest.mark.parametrize(("has_instructions", "dtype"), [(True, "bfloat16"), (False, "float32")])

@@ -55,7 +55,7 @@ def test_a_study_that_the_first_release_published_renders(stored, book):
     book, study = stored if book == "released" else ROOT, Study("published")
     for chapter in chapters_of(stored):
         text = run_here(chapter, study, book=book, **parameters(chapter))
-        assert "This page's results" in text and (book == ROOT or "Not shown:" not in text)
+        assert "This page's results" in text and (book == ROOT or "⚠" not in text)
         assert ("has no measurement 'worst_statements'" in text) == ((book, chapter) == (ROOT, "monitor"))
     with pytest.raises(UserError, match="n_resamples = 40, not 50"):
         run_here("variance", study, book=book, n_resamples=50)
