@@ -86,6 +86,10 @@ def draw_banks(ax: Axes, table: pd.DataFrame, **values: Any) -> None:
             100 * np.asarray(banks), heights, s=7, color=NULL_COLOUR, linewidths=0, label="a null bank"
         )
     ax.axvline(100 * real, color=PALETTE[0], linewidth=1.8, label="the probes")
+    if (
+        np.nanmax(np.abs(np.concatenate([[real], *nulls.banks]) - real)) == 0
+    ):  # no spread to scale the axis by
+        ax.set_xlim(min(0, 100 * real) - 3, max(1, real) * 100 + 3)
     ax.set_yticks(range(len(nulls)), nulls.source)
     ax.set_ylim(len(nulls) - 0.5, -0.5)
     return None
