@@ -9,10 +9,10 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 from repeng_nb import make_probe
-from repeng_nb.evaluation import SOURCES, Comparison, over_banks
+from repeng_nb.evaluation import Comparison, over_banks
 from repeng_nb.evaluation.tournament import winner_score
-from repeng_nb.intervals import wilson, with_nulls
-from repeng_nb.pages import beats_banks, beats_nulls, nulls_of
+from repeng_nb.intervals import wilson
+from repeng_nb.pages import beats_banks, nulls_of
 from tests.benchmarks.trials import print_table
 from tests.planted import axis, plant_study, with_banks
 
@@ -30,11 +30,9 @@ def trial(signal, seed):
     with tempfile.TemporaryDirectory() as scratch, patch.dict(environ, REPENG_NB_CACHE=f"{scratch}/cache"):
         directions = dict.fromkeys("abcd", axis(0, 24, signal))
         study = plant_study(Path(scratch) / "study", directions, (60, 60, 100), layers=(2, 3), seed=seed)
-        sweep = with_banks(study, {name: make_probe(name) for name in ["dim", "lda", "pca"]})
+        with_banks(study, {name: make_probe(name) for name in ["dim", "lda", "pca"]})
         banks = over_banks(study, score)
-        one_bank = pd.concat({source: score(sweep, source) for source in SOURCES}, names=["source"])
         return {
-            "one bank, by an interval": beats_nulls(with_nulls(one_bank)),
             **{f"p ≤ 0.05 against `{row.source}`": row.p <= 0.05 for row in nulls_of(banks).itertuples()},
             "above the nulls": beats_banks(banks),
         }
