@@ -41,4 +41,5 @@ def corrected_recovered(
 
 def share_above(draws: Draws, bar: float | pd.Series) -> pd.Series:
     """In each draw, the share of the probes that are above the bar, among those whose value is defined."""
-    return (draws > bar).where(draws.notna()).astype(float).mean()
+    # A tie is not above, though one side may be in float32 or rounded to six places.
+    return (draws > bar + 1e-6).where(draws.notna()).astype(float).mean()

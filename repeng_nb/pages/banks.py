@@ -66,11 +66,7 @@ def show_banks(table: pd.DataFrame, index: list[str]) -> None:
         The columns that name a row.
     """
     if not table.empty:
-        cells = [
-            percent(row.estimate, 1)
-            + (f", p\N{NBSP}=\N{NBSP}{row.p:.2g}" if row.n_banks and row.p > 0 else "")
-            for row in table.itertuples()
-        ]
+        cells = [_cell(row) for row in table.itertuples()]
         wide = table.assign(cell=cells).pivot_table("cell", index, "source", "first", sort=False)
         show_table(wide.rename_axis(columns=None).reset_index(), index=False, numbers=table)
 
@@ -93,3 +89,10 @@ def draw_banks(ax: Axes, table: pd.DataFrame, **values: Any) -> None:
     ax.set_yticks(range(len(nulls)), nulls.source)
     ax.set_ylim(len(nulls) - 0.5, -0.5)
     return None
+
+
+def _cell(row: Any) -> str:
+    text = percent(row.estimate, 1)
+    if row.n_banks and row.n_banks < len(row.banks):
+        text += f" in {row.n_banks} of {len(row.banks)} banks"
+    return text + (f", p\N{NBSP}=\N{NBSP}{row.p:.2g}" if row.n_banks and row.p > 0 else "")

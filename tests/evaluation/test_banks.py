@@ -7,6 +7,7 @@ from scipy.stats import binom
 
 from repeng_nb import UserError, make_probe
 from repeng_nb.evaluation import Comparison, NullBanks, compare, compare_with_banks
+from repeng_nb.evaluation.metrics import share_above
 from repeng_nb.evaluation.tournament import winner_score
 from repeng_nb.intervals import rank_test
 from repeng_nb.pages import against_banks, beats_banks, nulls_of, pick
@@ -70,3 +71,9 @@ def test_a_study_without_banks_says_so_and_a_lost_file_is_named(tmp_path):
     next(study.files("null_banks").iterdir()).write_bytes(b"cut")
     with pytest.raises(UserError, match="missing or damaged.*`train`"):
         compare_with_banks(sweep, winner_score)
+
+
+@pytest.mark.parametrize("right", [22, 23, 24])
+def test_a_tie_with_the_bar_is_not_above_it_however_each_was_rounded(right):
+    accuracies = pd.DataFrame([right / 65, (right + 1) / 65], dtype="float32").astype(float)
+    assert [share_above(accuracies, bar).item() for bar in (right / 65, round(right / 65, 6))] == [0.5, 0.5]
