@@ -47,8 +47,8 @@ def test_a_released_study_is_analysed_as_it_was(stored, book, caplog):
         for name in tables:
             assert study.record(name).call
             expected = pd.read_parquet(stored / "published" / "tables" / f"{name}.parquet")
-            if (book, name) == ("today's", "truthfulness_summary"):
-                # The first release counted a twin that tied with the baseline in one resample as above it.
+            if (book, name) == ("today's", "generalisation"):
+                # The first release counted a twin that tied with the bar in a resample as above it.
                 expected.loc[15, "lead_high"] = 0.5
             pd.testing.assert_frame_equal(study.table(name), expected, atol=1e-5)
 
