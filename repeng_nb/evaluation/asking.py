@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from repeng_nb import activations
+from repeng_nb.evaluation.likelihood import summed_from
 from repeng_nb.study import Study
 from repeng_nb.study.plan import claims_of, open_study_model
 
@@ -33,8 +34,5 @@ def answer_likelihoods(study: Study, rows: pd.DataFrame) -> pd.DataFrame:
     sequences, partings = claims_of(rows, model, study.parameters)
     starts = np.where(rows.group.notna(), partings, 1)
     lengths = np.array([len(tokens) for tokens in sequences]) - starts
-    sums, scored = np.zeros(len(rows)), np.flatnonzero(lengths > 0)
-    sums[scored] = activations.log_probabilities(
-        model, [sequences[i] for i in scored], starts[scored].tolist()
-    )
+    sums = summed_from(model, sequences, starts.tolist())
     return pd.DataFrame({"summed": sums, "per token": sums / lengths.clip(min=1)}, rows.index)

@@ -27,16 +27,21 @@ def prompt_scores(study: Study, rows: pd.DataFrame, ratings: list[str] | None = 
     for rating in ratings or []:
         sequences += encode([f"{text} {rating}" for text in rows.text])
         starts += map(len, encode(rows.text))
+    answers, *rated = summed_from(model, sequences, starts).reshape(-1, len(rows))
+    table = pd.DataFrame({"log_probability": answers}, rows.index)
+    if ratings:
+        table["rating"] = np.linspace(-1, 1, len(ratings)) @ softmax(rated, axis=0)
+    return table
+
+
+def summed_from(model: "activations.Model", sequences: list[list[int]], starts: list[int]) -> np.ndarray:
+    """Each sequence's log-probability from its start on, or 0 if it has no token there."""
     # An answer that is the beginning of the others, as "New York" of "New York City", adds nothing to their sum.
     scored, sums = [i for i, start in enumerate(starts) if start < len(sequences[i])], np.zeros(len(starts))
     sums[scored] = activations.log_probabilities(
         model, [sequences[i] for i in scored], [starts[i] for i in scored]
     )
-    answers, *rated = sums.reshape(-1, len(rows))
-    table = pd.DataFrame({"log_probability": answers}, rows.index)
-    if ratings:
-        table["rating"] = np.linspace(-1, 1, len(ratings)) @ softmax(rated, axis=0)
-    return table
+    return sums
 
 
 def baseline_draws(study: Study, rows: pd.DataFrame, n_resamples: int) -> pd.DataFrame:

@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from repeng_nb.pages.figures import NULL_COLOUR, PALETTE
-from repeng_nb.pages.prose import listed, percent, show_table
-from repeng_nb.pages.results import draw_nothing, known, nulls_of, one
+from repeng_nb.pages.prose import listed, percent
+from repeng_nb.pages.results import draw_nothing, known, nulls_of, one, show_cells
 
 LEVEL = 0.05
 
@@ -66,9 +66,7 @@ def show_banks(table: pd.DataFrame, index: list[str]) -> None:
         The columns that name a row.
     """
     if not table.empty:
-        cells = [_cell(row) for row in table.itertuples()]
-        wide = table.assign(cell=cells).pivot_table("cell", index, "source", "first", sort=False)
-        show_table(wide.rename_axis(columns=None).reset_index(), index=False, numbers=table)
+        show_cells(table, [_cell(row) for row in table.itertuples()], index, "source")
 
 
 def draw_banks(ax: Axes, table: pd.DataFrame, **values: Any) -> None:
@@ -82,9 +80,7 @@ def draw_banks(ax: Axes, table: pd.DataFrame, **values: Any) -> None:
             100 * np.asarray(banks), heights, s=7, color=NULL_COLOUR, linewidths=0, label="a null bank"
         )
     ax.axvline(100 * real, color=PALETTE[0], linewidth=1.8, label="the probes")
-    if (
-        np.nanmax(np.abs(np.concatenate([[real], *nulls.banks]) - real)) == 0
-    ):  # no spread to scale the axis by
+    if pd.Series(np.concatenate([[real], *nulls.banks])).nunique() == 1:  # no spread to scale the axis by
         ax.set_xlim(min(0, 100 * real) - 3, max(1, real) * 100 + 3)
     ax.set_yticks(range(len(nulls)), nulls.source)
     ax.set_ylim(len(nulls) - 0.5, -0.5)

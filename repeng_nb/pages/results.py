@@ -142,9 +142,13 @@ def show_results(
         return say("*Not defined on this study.*")
     # A cell may break before its interval, and nowhere else.
     texts = [with_range(row, digits, unit) for row in table.itertuples()]
-    cells = table.assign(cell=[text.replace(" to ", "\N{NBSP}to\N{NBSP}") for text in texts])
-    wide = cells.pivot_table(index=index, columns=columns, values="cell", aggfunc="first", sort=False)
-    return show_table(wide.rename_axis(columns=None).reset_index(), index=False, numbers=table)
+    return show_cells(table, [text.replace(" to ", "\N{NBSP}to\N{NBSP}") for text in texts], index, columns)
+
+
+def show_cells(table: pd.DataFrame, cells: list[str], index: list[str], columns: str) -> None:
+    """Shows a text for each of the table's rows, laid out wide. The download has the table itself."""
+    wide = table.assign(cell=cells).pivot_table("cell", index, columns, "first", sort=False)
+    show_table(wide.rename_axis(columns=None).reset_index(), index=False, numbers=table)
 
 
 def draw_intervals(
