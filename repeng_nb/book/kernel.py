@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -19,15 +20,26 @@ from repeng_nb.errors import UserError
 from repeng_nb.storage import write_atomically
 
 _SECONDS_TO_SAVE = 30
+_ATTEMPTS_TO_START = 3  # a kernel's ports are chosen before it starts, and another program may take one
+
+
+class _NotStarted(Exception):
+    pass
 
 
 def execute(
-    chapter: Chapter, parameters: dict[str, Any], unfinished: Path, kernel: AsyncKernelManager | None = None
+    chapter: Chapter,
+    parameters: dict[str, Any],
+    unfinished: Path,
+    new_kernel: Callable[[], AsyncKernelManager] | None = None,
 ) -> nbformat.NotebookNode:
     """The executed chapter. One that fails is written to `unfinished`, as far as it got."""
     started: list[nbformat.NotebookNode] = []
     try:
-        return _papermill(chapter, parameters, started, kernel or Launcher().manager())
+        for _ in range(_ATTEMPTS_TO_START):
+            with suppress(_NotStarted):
+                return _papermill(chapter, parameters, started, (new_kernel or Launcher().manager)())
+        raise UserError(f"Python did not start for the `{chapter.name}` chapter. Its messages are above.")
     except papermill.PapermillExecutionError as error:
         cause = error.evalue if error.ename == "UserError" else f"{error.ename}: {error.evalue}"
         place = f"in cell [{error.exec_count}]"
@@ -67,6 +79,10 @@ def _papermill(
     except KeyboardInterrupt:
         run_sync(_interrupt)(kernel if started else None)
         raise
+    except RuntimeError as error:
+        if started:
+            raise
+        raise _NotStarted from error
     finally:
         if kernel.has_kernel:
             run_sync(_stop)(kernel, now=not started or sys.exc_info()[0] is KeyboardInterrupt)

@@ -8,7 +8,6 @@ from typing import Any
 import yaml
 from filelock import Timeout
 from joblib import cpu_count
-from jupyter_client import AsyncKernelManager
 
 from repeng_nb.book.chapters import Chapter, chapter_making, in_order, in_stages
 from repeng_nb.book.kernel import execute, write_notebook
@@ -78,7 +77,7 @@ def run_chapters(study: Study, chapters: list[Chapter], parameters: dict[str, di
                     _side_by_side(study, stage, parameters, launcher, at_once)
                 else:
                     for chapter in stage:
-                        _execute(study, chapter, parameters[chapter.name], launcher.manager())
+                        _execute(study, chapter, parameters[chapter.name], launcher)
     except Timeout as error:
         raise UserError(
             f"Another run is using {study.path}. Wait for it, or choose another --study."
@@ -103,7 +102,7 @@ def _side_by_side(
     def run(chapter: Chapter) -> None:
         try:
             if not has_failed.is_set():
-                _execute(study, chapter, parameters[chapter.name], launcher.manager(cpu_count() // at_once))
+                _execute(study, chapter, parameters[chapter.name], launcher, cpu_count() // at_once)
         except BaseException:
             has_failed.set()
             raise
@@ -122,11 +121,15 @@ def _side_by_side(
         runs[chapter].result()
 
 
-def _execute(study: Study, chapter: Chapter, parameters: dict[str, Any], kernel: AsyncKernelManager) -> None:
+def _execute(
+    study: Study, chapter: Chapter, parameters: dict[str, Any], launcher: Launcher, threads: int | None = None
+) -> None:
     """Only a chapter that reaches its end replaces the earlier one in `notebooks/`."""
     print(f"{chapter.name}: running\n", end="", flush=True)  # one write, as others run beside it
     start, unfinished = time.perf_counter(), study.path / "unfinished" / chapter.path.name
-    notebook = execute(chapter, parameters | {"study": str(study.path)}, unfinished, kernel)
+    notebook = execute(
+        chapter, parameters | {"study": str(study.path)}, unfinished, lambda: launcher.manager(threads)
+    )
     notebook.metadata.setdefault("repeng_nb", {})["inputs"] = inputs_of(study, chapter)
     write_notebook(study.path / "notebooks" / chapter.path.name, notebook)
     unfinished.unlink(missing_ok=True)

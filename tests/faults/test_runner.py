@@ -11,6 +11,7 @@ import nbformat
 import psutil
 import pytest
 from click.testing import CliRunner
+from jupyter_client.provisioning import LocalProvisioner
 from nbformat.v4 import new_code_cell
 
 from repeng_nb import Study
@@ -130,6 +131,23 @@ def test_a_failed_chapter_leaves_its_notebook_and_says_where(book, capfd, source
     outputs = [output for cell in nbformat.read(unfinished, 4).cells for output in cell.get("outputs", [])]
     assert outputs[0].text == "so far\n" and earlier.read_text() == "an earlier run"
     assert not capfd.readouterr().err  # where a kernel would warn that its traffic is not encrypted
+
+
+@pytest.mark.parametrize("n_deaths", [1, 99])
+def test_a_kernel_that_dies_as_it_starts_is_started_again(book, monkeypatch, n_deaths):
+    edit(book, "open('ran', 'a').write('once')")
+    launch_kernel, deaths = LocalProvisioner.launch_kernel, iter(range(n_deaths))
+
+    def dying(self, command, **settings):
+        dies = next(deaths, None) is not None
+        return launch_kernel(self, [sys.executable, "-c", "exit(1)"] if dies else command, **settings)
+
+    monkeypatch.setattr(LocalProvisioner, "launch_kernel", dying)
+    result = invoke("run", "extract", "--study", "study")
+    if n_deaths == 1:
+        assert result.exit_code == 0 and (book / "ran").read_text() == "once"
+    else:
+        assert result.exit_code == 1 and "Python did not start for the `extract` chapter" in result.output
 
 
 def test_a_disk_that_is_really_full(book, model, tmp_path):
