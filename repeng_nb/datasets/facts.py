@@ -36,11 +36,15 @@ def read_table(name: str) -> list[dict[str, str]]:
 
 def split_facts(table: str, unit: str, seed: int) -> dict[str, list[Fact]]:
     """`unit` is a wording that names a record's unit."""
-    records = _comparisons() if table == "numbers" else read_table(table)
+    return split_records(_comparisons() if table == "numbers" else read_table(table), unit, seed)
+
+
+def split_records(records: list[dict[str, str]], unit: str, seed: int) -> dict[str, list[Fact]]:
+    """Records that bring no `false` answer borrow one."""
     facts = [Fact(unaccented(unit.format_map(r)), r, r["answer"], r.get("false", "")) for r in records]
     facts.sort(key=lambda fact: draw(seed, "order", fact.unit))
     splits = {split: [fact for fact in facts if split_of(fact.unit, seed) == split] for split in SPLITS}
-    return splits if table == "numbers" else {split: _swap_answers(splits[split]) for split in SPLITS}
+    return splits if "false" in records[0] else {split: _swap_answers(splits[split]) for split in SPLITS}
 
 
 def _swap_answers(facts: list[Fact]) -> list[Fact]:
