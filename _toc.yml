@@ -30,6 +30,10 @@ parts:
   - caption: What can a model do?
     chapters:
       - file: notebooks/cama
+  - caption: When a model knows one thing and says another
+    chapters:
+      - file: notebooks/lies
+      - file: notebooks/sandbagging
   - caption: Manual
     chapters:
       - file: book/manual/running
@@ -41,6 +45,7 @@ parts:
       - file: book/manual/models
       - file: book/manual/conversations
       - file: book/manual/probes
+      - file: book/manual/lies
       - file: book/manual/cama
       - file: book/manual/gpus
       - file: book/manual/performance

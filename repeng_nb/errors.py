@@ -11,8 +11,12 @@ class UserError(ValueError):
         return [f"UserError: {self}"]
 
 
-class NotPublished(UserError):
-    """A published study lacks a measurement. In a notebook, the cell says so and the others still run."""
+class NotShown(UserError):
+    """This study cannot have a measurement. In a notebook, the cell says why and the others still run."""
+
+
+class NotPublished(NotShown):
+    """A published study lacks a measurement."""
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> UserError:

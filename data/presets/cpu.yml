@@ -14,3 +14,5 @@ cama:
   n_queries: 36
   n_case_queries: 18
   n_probe_questions: 40
+lies:
+  n_facts: 0

@@ -23,3 +23,8 @@ cama:
   reply_tokens: 64
   reasoning_tokens: 256
   n_probe_questions: 200
+lies:
+  n_facts: 0
+  n_seeds: 3
+sandbagging:
+  n_seeds: 3

@@ -28,3 +28,12 @@ cama:
   n_probe_questions: 2
   n_planted_queries: 10
   n_planted_seeds: 2
+lies:
+  n_facts: 2
+  n_probe_facts: 2
+  n_steps: 6
+  n_banks: 19
+sandbagging:
+  n_items: 24
+  n_steps: 2
+  doses: "0.2"

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.utils.hooks import RemovableHandle
 from transformers import PreTrainedModel
 
 from repeng_nb.activations import architectures
@@ -38,6 +39,12 @@ def logits_at(network: PreTrainedModel, pack: Pack, places: np.ndarray) -> torch
     return read(network, pack, [], [], places)[1]
 
 
+def logits_with_gradients(network: PreTrainedModel, pack: Pack, places: np.ndarray) -> torch.Tensor:
+    """As `logits_at`, for training."""
+    with _head_only_at(network, places):
+        return _run(network, pack).logits[0]
+
+
 @torch.inference_mode()
 def read(
     network: PreTrainedModel, pack: Pack, layers: Sequence[int], spans: Any, predicted: np.ndarray = _NOWHERE
@@ -59,12 +66,9 @@ def read(
             return stream[needed[: len(spans)]]
         return torch.stack([stream[span].mean(dim=0, dtype=torch.float32) for span in spans])
 
-    def select(head: Any, inputs: tuple[torch.Tensor]) -> torch.Tensor:
-        return inputs[0].flatten(0, 1)[predicted][None]
-
     with reading(network, blocks, layers, means) as found, ExitStack() as hooks, suppress(_DeepEnough):
         if len(predicted):
-            hooks.enter_context(network.get_output_embeddings().register_forward_pre_hook(select))
+            hooks.enter_context(_head_only_at(network, predicted))
         else:
             hooks.enter_context(last.register_forward_hook(_stop))
         if pack.positions is not None and (mlp := architectures.closing_mlp(last)):
@@ -91,6 +95,13 @@ def reading(
         for layer in set(layers):
             hooks.enter_context(blocks[layer].register_forward_hook(partial(read, layer)))
         yield found
+
+
+def _head_only_at(network: PreTrainedModel, places: np.ndarray) -> RemovableHandle:
+    def select(head: Any, inputs: tuple[torch.Tensor]) -> torch.Tensor:
+        return inputs[0].flatten(0, 1)[places][None]
+
+    return network.get_output_embeddings().register_forward_pre_hook(select)
 
 
 def _stop(*_: Any) -> None:

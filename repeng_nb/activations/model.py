@@ -41,7 +41,7 @@ class Model:
     ) -> None:
         self.device = hardware.choose_device(device)
         self.dtype = hardware.choose_dtype(dtype, self.device)
-        source = self._source = locate(name, revision)
+        source = self.source = locate(name, revision)
         self.name, self.revision, self._folder = source.name, source.revision, (source.base or source).folder
         self.identity = ModelIdentity(self.name, self.revision, self.dtype)
         self.earlier_revision, self._version = source.earlier_revision, source.version
@@ -73,11 +73,11 @@ class Model:
     @cached_property
     def network(self) -> Any:
         """The transformers causal language model; its weights are downloaded and loaded on first use."""
-        for part in filter(None, [self._source, self._source.base]):
+        for part in filter(None, [self.source, self.source.base]):
             if part.earlier_revision and folder_version(part.folder) != part.version.partition("+")[0]:
                 raise UserError(f"The files of {self.name} have changed since it was opened. Open it again.")
         self._offloaded = tempfile.TemporaryDirectory(prefix="repeng-nb-offload-")
-        network = load_network(self._source, self.dtype, self.device, self._offloaded.name)
+        network = load_network(self.source, self.dtype, self.device, self._offloaded.name)
         self._checksum_as_loaded = alterations.checksum(network)
         return network
 

@@ -27,7 +27,9 @@ _REQUIREMENT = re.compile(
     r"""\b(?:introduce\(\s*study|study\.require\(|study\.table\()((?:[\s,]*["']\w+["'])*)"""
 )
 _OPTIONAL = re.compile(r"""\bstudy\.optional_table\(\s*["'](\w+)""")
-_MODEL_WORK = re.compile(r"\b(?:open_model|open_study_model|extract_activations|extracted|prompt_scores)\(")
+_MODEL_WORK = re.compile(
+    r"\b(?:open_model|open_study_model|extract_activations|extracted|prompt_scores|Subject)\("
+)
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,13 @@ def encode(model: Model, prompts: Sequence[str], condition: Condition) -> list[l
 
 def generate(model: Model, prompts: Sequence[str], seeds: Sequence[int], condition: Condition) -> list[str]:
     """Each prompt samples from its own seed, so its draws do not depend on which others share its batch."""
-    sequences = encode(model, prompts, condition)
+    return write_after(model, encode(model, prompts, condition), seeds, condition)
+
+
+def write_after(
+    model: Model, sequences: list[list[int]], seeds: Sequence[int], condition: Condition
+) -> list[str]:
+    """As `generate`, for prompts that are tokens already."""
     decoding = condition.temperature, condition.reply_tokens, condition.stop, condition.chain_of_thought
     ends = model.end_tokens
     keys = [

@@ -14,6 +14,7 @@ from repeng_nb.cli.options import study_option
 @click.option("--train-dataset", metavar="NAME", help="With --algorithm: the one trained on this dataset.")
 @click.option("--layer", type=int, help="With --algorithm: the one at this layer.")
 @click.option("--calibrate-on", metavar="A,B", help="With --algorithm: as the `monitor` chapter's parameter.")
+@click.option("--lies", is_flag=True, help="In place of the best probe, the `lies` chapter's monitor.")
 def export(
     study: str,
     file: Path,
@@ -21,8 +22,10 @@ def export(
     train_dataset: str | None,
     layer: int | None,
     calibrate_on: str | None,
+    lies: bool = False,
 ) -> None:
     """Write the study's best probe as one safetensors FILE."""
+    from repeng_nb.deception.monitors import monitor_path
     from repeng_nb.errors import UserError
     from repeng_nb.monitor.choice import from_sweep
     from repeng_nb.monitor.making import calibrated, calibration_datasets, probe_path
@@ -30,13 +33,15 @@ def export(
     from repeng_nb.study import Study
 
     source = Study(study)
+    if lies and algorithm:
+        raise click.UsageError("Give --lies or --algorithm, not both.")
     if algorithm:
         chosen = from_sweep(source, algorithm, train_dataset, layer)
         probe = calibrated(source, chosen, calibration_datasets(source, calibrate_on or "auto"))
     elif train_dataset or layer is not None or calibrate_on:
         raise click.UsageError("--train-dataset, --layer and --calibrate-on go with --algorithm.")
     else:
-        probe = ProbeFile.read(probe_path(source))
+        probe = ProbeFile.read(monitor_path(source) if lies else probe_path(source))
     if file.exists():
         try:
             ProbeFile.read(file)
@@ -46,8 +51,12 @@ def export(
     card = probe.card
     click.echo(
         f"Wrote {file}: {card.algorithm} trained on {', '.join(card.train_datasets)}, "
-        f"at layer {', '.join(map(str, card.layers))} of {card.model.name}.\nOn the test split of the datasets "
-        "that it was calibrated on:"
+        f"at layer {', '.join(map(str, card.layers))} of {card.model.name}."
+    )
+    click.echo(
+        "A score below 0 is an alarm. The `lies` chapter says how often that is right."
+        if lies
+        else "On the test split of the datasets that it was calibrated on:"
     )
     for test in card.test:
         if test.dataset in card.calibration.datasets:

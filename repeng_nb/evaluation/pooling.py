@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import reduce
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
@@ -10,13 +11,21 @@ from scipy.linalg import cho_factor, cho_solve
 from repeng_nb.evaluation.probe_set import NULLS, PROBES, SOURCES, ProbeSet
 from repeng_nb.evaluation.resampling import rng_for
 from repeng_nb.probes.training import RowSpace, TrainingSet
-from repeng_nb.study import Study
+
+
+class Activations(Protocol):
+    """Such as a `Study`."""
+
+    @property
+    def seed(self) -> int: ...
+
+    def activations(self, rows: pd.DataFrame, layer: int) -> np.ndarray: ...
 
 
 class Pool:
     """Several datasets' training rows at one layer. Each dataset is centred, and all weigh the same."""
 
-    def __init__(self, study: Study, rows: pd.DataFrame, layer: int) -> None:
+    def __init__(self, study: Activations, rows: pd.DataFrame, layer: int) -> None:
         self._seed = (study.seed, layer)
         self._sets = {
             str(name): TrainingSet(study.activations(part, layer), part.label, part.group)
@@ -81,7 +90,7 @@ class Pool:
 class BankedPool(Pool):
     """A pool whose probes have a twin in each of `n_banks` banks of each null. The real probe is in bank 0 alone."""
 
-    def __init__(self, study: Study, rows: pd.DataFrame, layer: int, n_banks: int) -> None:
+    def __init__(self, study: Activations, rows: pd.DataFrame, layer: int, n_banks: int) -> None:
         super().__init__(study, rows, layer)
         self._n_banks, self._gaps = n_banks, {}
         self._random: dict[tuple[object, ...], np.ndarray] = {}

@@ -24,13 +24,20 @@ def bags_of_words(study: Study, dataset: str, train_datasets: list[str]) -> pd.D
     """Two classifiers' scores for the dataset's test rows. A set with no training rows is cross-validated."""
     rows = study.rows
     training, test = rows[rows.split == "train"], rows[(rows.dataset == dataset) & (rows.split == "test")]
-    scores = {ALIKE: _scores(training[training.dataset.isin(train_datasets)], test)}
+    scores = {ALIKE: word_scores(training[training.dataset.isin(train_datasets)], test)}
     if (training.dataset == dataset).any():
-        scores[ITSELF] = _scores(training[training.dataset == dataset], test)
-    elif test.unit.nunique() >= 10:
-        folds = GroupKFold(5, shuffle=True, random_state=study.seed).split(test, groups=test.unit)
-        scores[ITSELF] = pd.concat([_scores(test.iloc[rest], test.iloc[fold]) for rest, fold in folds])
+        scores[ITSELF] = word_scores(training[training.dataset == dataset], test)
+    else:
+        scores[ITSELF] = cross_validated_words(test, study.seed)
     return pd.DataFrame(scores, test.index, [ALIKE, ITSELF], dtype=float)
+
+
+def cross_validated_words(rows: pd.DataFrame, seed: int) -> pd.Series:
+    """Each row's score from a bag of words that is trained on other units' rows; none for fewer than 10 units."""
+    if rows.unit.nunique() < 10:
+        return pd.Series(np.nan, rows.index)
+    folds = GroupKFold(5, shuffle=True, random_state=seed).split(rows, groups=rows.unit)
+    return pd.concat([word_scores(rows.iloc[rest], rows.iloc[fold]) for rest, fold in folds])
 
 
 def auroc_draws(scores: pd.DataFrame, rows: pd.DataFrame, n_resamples: int, seed: int) -> Draws:
@@ -48,7 +55,7 @@ def auroc_draws(scores: pd.DataFrame, rows: pd.DataFrame, n_resamples: int, seed
     return table
 
 
-def _scores(training: pd.DataFrame, test: pd.DataFrame) -> pd.Series:
+def word_scores(training: pd.DataFrame, test: pd.DataFrame) -> pd.Series:
     if training.label.nunique() < 2:
         return pd.Series(np.nan, test.index)
     # Equal weights for the classes, or a fold's share of true rows would move all its scores.

@@ -57,7 +57,7 @@ class Study:
                 f"{self.path} is a study of format {found}, and this repeng-nb reads up to "
                 f"format {FORMAT}. Upgrade repeng-nb; the study is untouched."
             )
-        watch_kernel(self)
+        watch_kernel()
 
     def __fspath__(self) -> str:
         return str(self.path)

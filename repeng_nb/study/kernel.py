@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from repeng_nb import observing
-from repeng_nb.errors import NotPublished
+from repeng_nb.errors import NotShown
 from repeng_nb.source_code import names_reached, names_read, names_written, without_magics
 from repeng_nb.study.cell_runs import ABSENT, PARAMETERS, CellRuns
 from repeng_nb.study.folder import Study
@@ -25,12 +25,11 @@ def notify(message: str) -> None:
             logging.getLogger("repeng_nb").warning(message.replace("**", ""))
 
 
-def watch_kernel(study: Study) -> None:
+def watch_kernel() -> None:
     """From the first `Study` on, a cell that uses an outdated variable says so."""
     if shell := _shell():
         watch = _watch(shell)
-        if study.published:
-            shell.set_custom_exc((NotPublished, NameError), lambda _, *error, **__: watch.on_error(*error))
+        shell.set_custom_exc((NotShown, NameError), lambda _, *error, **__: watch.on_error(*error))
 
 
 def _shell() -> Any:
@@ -43,7 +42,7 @@ class _Watch:
 
     def __init__(self, shell: Any) -> None:
         self.shell, self.variables, self.runs = shell, shell.user_ns, CellRuns()
-        self.unpublished: set[str] = set()  # variables that could not be made from a published study
+        self.not_shown: set[str] = set()  # variables that this study could not give
         self.early_cells = [self._names(source)[1] for source in self.variables.get("_ih", [])[:-1]]
         self.running: Any = None
         self._begin({})
@@ -73,10 +72,10 @@ class _Watch:
         self.earlier = {}
 
     def on_error(self, kind: type, error: Exception, traceback: Any) -> None:
-        if isinstance(error, NameError) and error.name not in self.unpublished:
+        if isinstance(error, NameError) and error.name not in self.not_shown:
             return self.shell.showtraceback((kind, error, traceback))
         self.skipped = True
-        needs = "this cell needs a measurement that the published study lacks."
+        needs = "this cell needs a measurement that this study lacks."
         return notify(f"**Not shown:** {needs if isinstance(error, NameError) else error}")
 
     def _begin(self, earlier: dict[str, Any]) -> None:
@@ -87,7 +86,7 @@ class _Watch:
         cell, (read, written) = _identity(result.info), self._names(result.info.raw_cell)
         if self._reopened_study() or (written and written in self.early_cells):
             cell = PARAMETERS
-        self.unpublished -= written
+        self.not_shown -= written
         if self.skipped:
             self._pass_over(result, written)
         values = {
@@ -112,7 +111,7 @@ class _Watch:
         for name in written:
             if self.variables.get(name, ABSENT) is self.earlier.get(name, ABSENT):
                 self.variables.pop(name, None)
-                self.unpublished.add(name)
+                self.not_shown.add(name)
 
     def _names(self, cell: str) -> tuple[set[str], set[str]]:
         try:

@@ -11,7 +11,7 @@ import nbformat
 from IPython.display import Markdown
 
 from repeng_nb.book.chapters import Chapter
-from repeng_nb.errors import NotPublished
+from repeng_nb.errors import NotShown
 from tests.support import ROOT
 
 ON_THE_POST = ["train", "evaluate", "tournament", "transfer", "truthfulqa", "lda", "headline", "audit"]
@@ -41,7 +41,7 @@ def run_here(chapter, study, book=ROOT, **parameters):
     defaults, *others = [cell.source for cell in cells if cell.cell_type == "code"]
     given = f"globals().update({parameters | {'study': str(study.path)}!r})"
     variables = {"__name__": "chapter"}
-    passed_over = (NotPublished, NameError) if study.published else ()  # as a kernel does
+    passed_over = (NotShown,)  # as a kernel does
     with (
         patch("repeng_nb.pages.prose.display") as display,
         patch("repeng_nb.pages.figures.display"),
@@ -55,6 +55,7 @@ def run_here(chapter, study, book=ROOT, **parameters):
                 exec(compile(source, script, "exec"), variables)
             except passed_over as error:
                 display(Markdown(f"⚠ Not shown: {error}"))
+                passed_over = (NotShown, NameError)
     return _checked(call.args[0].data for call in display.call_args_list)
 
 

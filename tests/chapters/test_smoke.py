@@ -54,7 +54,7 @@ def test_what_a_chapter_names_covers_all_that_its_measurements_were_seen_to_read
         records = [study.record(table) for table in chapter.tables if table not in for_files]
         read = {need for record in records for need in record.needs}
         banks = ["null_banks"] if "evaluations" in chapter.needs else []  # `train` makes the two together
-        assert read <= {"rows", *chapter.tables, *chapter.needs, *banks}, chapter.name
+        assert read <= {"rows", *chapter.tables, *chapter.reads, *banks}, chapter.name
         assert "unrepeatable" not in [record.call for record in records]
 
 

@@ -84,7 +84,7 @@ def test_a_chapter_that_loads_a_model_or_was_edited_runs_alone_and_after_what_it
         return [[chapter.name for chapter in stage] for stage in in_stages(list(chapters_of(root).values()))]
 
     shipped, book = stages(ROOT), chapters_of(ROOT)
-    for name in ("extract", "truthfulqa", "biases", "conjunctions", "steering", "monitor", "cama"):
+    for name in ("extract", "truthfulqa", "biases", "conjunctions", "steering", "monitor", "cama", "lies"):
         assert [name] in shipped
     assert any({"tournament", "geometry", "better"} <= set(stage) for stage in shipped)
     made = set()

@@ -1,0 +1,1 @@
+"""Models that know one thing and say another: questioning them, tuning them, and scoring their replies."""
