@@ -34,7 +34,7 @@ UNPUBLISHED = {
     "better": ["searched_accuracy", "searched_banks", "searched_by_dataset", "searched_in_context"],
     "asking": chapters_of(ROOT)["asking"].tables,
     "steering": ["swapped"],
-    "lies": ["liars"],
+    "lies": ["liars", "replies", "lie_probes"],
     "sandbagging": ["sandbaggers"],
 }
 
