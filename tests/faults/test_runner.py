@@ -118,6 +118,7 @@ def test_a_study_takes_one_run_at_a_time_and_kill_9_leaves_no_kernel_and_no_lock
     ("source", "message"),
     [
         ("1 / 0", "ZeroDivisionError: division by zero"),
+        ("import repeng_nb; repeng_nb.Study(study); typo", "NameError: name 'typo' is not defined"),
         ("import os; os.kill(os.getpid(), 9)", "Python was killed"),
     ],
 )
