@@ -93,9 +93,20 @@ async def _stop(kernel: AsyncKernelManager, now: bool) -> None:
     if now:
         await kernel.shutdown_kernel(now=True)
     else:
+        await _silence(kernel)
         await kernel.request_shutdown()
         await kernel.finish_shutdown()
         await kernel.cleanup_resources()
+
+
+async def _silence(kernel: AsyncKernelManager) -> None:
+    """ipykernel closes its sockets while its threads still use them, and now and then logs a traceback for it."""
+    if await kernel.is_alive():
+        client = kernel.client()
+        client.start_channels(iopub=False, stdin=False, hb=False, control=False)
+        with suppress(TimeoutError):
+            await client.execute("import logging; logging.disable()", silent=True, reply=True, timeout=5)
+        client.stop_channels()
 
 
 async def _interrupt(kernel: AsyncKernelManager | None) -> None:

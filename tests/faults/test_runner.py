@@ -134,6 +134,20 @@ def test_a_failed_chapter_leaves_its_notebook_and_says_where(book, capfd, source
     assert not capfd.readouterr().err  # where a kernel would warn that its traffic is not encrypted
 
 
+AT_EXIT = """
+import atexit, logging, pathlib
+atexit.register(pathlib.Path("tidied").touch)
+atexit.register(logging.getLogger("tornado.general").error, "Socket operation on non-socket")
+"""
+
+
+@pytest.mark.parametrize("last_cell", ["pass", "1 / 0"])
+def test_a_kernel_tidies_up_as_it_ends_and_its_closing_sockets_are_not_reported(book, capfd, last_cell):
+    edit(book, AT_EXIT, last_cell)
+    invoke("run", "extract", "--study", "study")
+    assert (book / "tidied").exists() and not capfd.readouterr().err
+
+
 @pytest.mark.parametrize("n_deaths", [1, 99])
 def test_a_kernel_that_dies_as_it_starts_is_started_again(book, monkeypatch, n_deaths):
     edit(book, "open('ran', 'a').write('once')")
