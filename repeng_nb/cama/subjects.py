@@ -40,6 +40,11 @@ def settle(subject: Subject, condition: Condition, prompts: Sequence[str]) -> Co
     return condition
 
 
+def ignored_settings(subject: Subject, condition: Condition) -> list[str]:
+    """The settings of the condition that have no effect on this subject."""
+    return ["max_tokens"] if callable(subject) and condition.max_tokens else []
+
+
 def ask(subject: Subject, prompts: list[str], seeds: Sequence[int], condition: Condition) -> list[str]:
     if not callable(subject):
         from repeng_nb.cama.generation import generate
