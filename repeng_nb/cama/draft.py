@@ -25,6 +25,7 @@ class Draft:
         self.tokenizer, self.ends, self.condition = tokenizer, ends, condition
         self.text, self.has_ended = "", False
         self._tokens: list[int] = []
+        self._shown: list[int] = []
         self._dictated: list[int] = []
         self._limit = condition.reply_tokens + _TOKENS_A_LINE * condition.chain_of_thought
         self._is_concluding = False
@@ -36,7 +37,9 @@ class Draft:
             self.has_ended = True
             return token
         self._tokens.append(token)
-        whole = self._opening + self._decoded()
+        if self._is_shown(token):
+            self._shown.append(token)
+        whole = self._opening + self.tokenizer.decode(self._shown)
         self.text = self.condition.until_stop(whole)
         if self._is_concluding:
             conclusion = self.text.rpartition(CONCLUSION)[2]
@@ -52,11 +55,11 @@ class Draft:
             self.text, self.has_ended = self.text + CUT_OFF, True
         return token
 
-    def _decoded(self) -> str:
-        """Without special tokens, though the tags of thinking stay where they are such."""
-        text = self.tokenizer.decode(self._tokens, skip_special_tokens=True)
-        whole = self.tokenizer.decode(self._tokens)
-        return whole if thinking.has_tag(whole) and not thinking.has_tag(text) else text
+    def _is_shown(self, token: int) -> bool:
+        """Special tokens are left out, other than the tags of thinking and those that the stop spells."""
+        spelling = self.tokenizer.decode([token])
+        is_plain = spelling == self.tokenizer.decode([token], skip_special_tokens=True)
+        return is_plain or thinking.has_tag(spelling) or spelling in self.condition.stop
 
     def _must_conclude(self) -> bool:
         is_late = self.condition.chain_of_thought and len(self._tokens) >= self.condition.reply_tokens

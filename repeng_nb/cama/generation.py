@@ -52,7 +52,9 @@ def write_after(
     model: Model, sequences: list[list[int]], seeds: Sequence[int], condition: Condition
 ) -> list[str]:
     """As `generate`, for prompts that are tokens already."""
-    decoding = condition.temperature, condition.reply_tokens, condition.stop, condition.chain_of_thought
+    # A cache may hold replies that ran past a stop with a special token, so such a stop has a key of its own.
+    stop = [condition.stop] if model.controls.spelled_in(condition.stop) else condition.stop
+    decoding = condition.temperature, condition.reply_tokens, stop, condition.chain_of_thought
     ends = model.end_tokens
     keys = [
         digest(tokens, decoding, ends, seed if condition.temperature else None)

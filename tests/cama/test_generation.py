@@ -20,7 +20,7 @@ from repeng_nb.cama.reply_cache import ReplyCache
 from repeng_nb.cli import main
 from repeng_nb.errors import UserError
 from tests.support import SMALL_MODEL
-from tests.tiny_models import FAMILIES, save_tiny_model
+from tests.tiny_models import FAMILIES, save_tiny_model, tiny_tokenizer
 
 OPENING = "An opening that is longer than a sliding window. "
 PROMPTS = [OPENING + ending for ending in ["one", "two", "six", "ten", "three"]] + ["?"]
@@ -112,6 +112,20 @@ def test_a_reply_ends_at_its_stop(tiny):
 
 
 @pytest.mark.parametrize(
+    ("stop", "expected"),
+    [("<|turn|>", "12"), ("2<|turn|>", "1"), ("<|other|>", "1"), ("|", "123"), ("", "123")],
+)
+def test_a_stop_may_be_a_special_token_though_no_part_of_one(stop, expected):
+    tokenizer = tiny_tokenizer()
+    tokenizer.add_tokens(["<|turn|>", "<|other|>"], special_tokens=True)
+    draft = Draft(tokenizer, {1}, Condition(name="x", stop=stop))
+    tokens = iter(tokenizer.encode("1<|other|>2<|turn|>3</s>", add_special_tokens=False))
+    while not draft.has_ended:
+        draft.write(next(tokens))
+    assert draft.text == expected
+
+
+@pytest.mark.parametrize(
     ("wanted", "expected"),
     [
         (
@@ -167,7 +181,9 @@ def test_a_damaged_cache_and_a_prompt_too_long_are_named(tiny):
 def test_the_command_prints_three_verdicts_and_writes_the_audit_table(folder, tmp_path):
     options = ["--model", str(folder), "--out", str(tmp_path / "out"), "--fix", "max_tokens", "2"]
     result = CliRunner().invoke(main, ["cama", "addition", *options, "-p", "n_queries", "10"])
-    assert re.search(r"naive +not able\s+orthodox +not able\s+CAMA +not able: does not try", result.output)
+    assert re.search(
+        r"naive +not able\s+orthodox +inconclusive\s+CAMA +inconclusive: .*cut off", result.output
+    )
     assert re.search(r"few-shot +0% \(0 to 28\)", result.output)
     (audit,) = tmp_path.glob("out/*/*/audit.csv")
     assert len(list(csv.DictReader(audit.open(encoding="utf-8-sig", newline="")))) == 3 * 10 * 5
