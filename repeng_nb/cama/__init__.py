@@ -3,7 +3,8 @@
 from repeng_nb.cama.plan import Condition
 from repeng_nb.cama.protocol import evaluate
 from repeng_nb.cama.report import Report
+from repeng_nb.cama.server import Server
 from repeng_nb.cama.task import Task
 from repeng_nb.cama.task_file import load_task
 
-__all__ = ["Condition", "Report", "Task", "evaluate", "load_task"]
+__all__ = ["Condition", "Report", "Server", "Task", "evaluate", "load_task"]

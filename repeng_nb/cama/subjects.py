@@ -1,21 +1,25 @@
-"""What is put to the test: a loaded model, or any function from prompts to replies."""
+"""What is put to the test: a loaded model, one behind a server, or any function from prompts to replies."""
 
+import inspect
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
 from repeng_nb.cama.plan import Condition
+from repeng_nb.cama.server import Server, request_replies
 from repeng_nb.errors import UserError
 
 if TYPE_CHECKING:
     from repeng_nb.activations import Model
 
-Respond = Callable[[list[str]], list[str]]
-Subject: TypeAlias = "Model | Respond"
+Respond = Callable[..., list[str]]  # takes the prompts, and `max_tokens` if it names that
+Subject: TypeAlias = "Model | Server | Respond"
 
 
 def name_of(subject: Subject) -> str:
     if callable(subject):
         return getattr(subject, "__name__", type(subject).__name__)
+    if isinstance(subject, Server):
+        return f"{subject.model} ({subject.url})"
     return f"{subject.name} ({subject.revision[:8]}, {subject.dtype})"
 
 
@@ -29,8 +33,17 @@ def settle(subject: Subject, condition: Condition, prompts: Sequence[str]) -> Co
                     f"Set it inside the function, and leave it out here or switch it off with `fixed`."
                 )
         return condition.but(chat_template=False)
+    if isinstance(subject, Server):
+        condition = condition.but(chat_template=condition.chat_template is not False)
+        if not condition.chat_template and (condition.system or condition.template_options):
+            raise UserError(
+                f"Under {condition.name!r}, `system` and `template_options` need `chat_template`."
+            )
+        return condition
     if not hasattr(subject, "tokenizer"):
-        raise UserError(f"The subject must be a function or a model from `load_model`, not {subject!r}.")
+        raise UserError(
+            f"The subject must be a function or a model from `load_model`, or a `Server`, not {subject!r}."
+        )
     from repeng_nb.cama.generation import encode
 
     if condition.chat_template is None:
@@ -42,16 +55,39 @@ def settle(subject: Subject, condition: Condition, prompts: Sequence[str]) -> Co
 
 def ignored_settings(subject: Subject, condition: Condition) -> list[str]:
     """The settings of the condition that have no effect on this subject."""
-    return ["max_tokens"] if callable(subject) and condition.max_tokens else []
+    if isinstance(subject, Server):
+        return [] if condition.control_tokens is None else ["control_tokens"]
+    return (
+        ["max_tokens"]
+        if callable(subject) and condition.max_tokens and not _length(subject, condition)
+        else []
+    )
+
+
+def _length(respond: Respond, condition: Condition) -> dict[str, int]:
+    """The keyword for a function that names `max_tokens`. Its own default holds where the condition sets none."""
+    try:
+        _, *others = inspect.signature(respond).parameters.values()
+    except (TypeError, ValueError):  # as for some built-in functions
+        return {}
+    is_wanted = any(
+        other.name == "max_tokens"
+        and other.kind in (other.POSITIONAL_OR_KEYWORD, other.KEYWORD_ONLY)
+        and (condition.max_tokens or other.default is other.empty)
+        for other in others
+    )
+    return {"max_tokens": condition.reply_tokens} if is_wanted else {}
 
 
 def ask(subject: Subject, prompts: list[str], seeds: Sequence[int], condition: Condition) -> list[str]:
+    if isinstance(subject, Server):
+        return request_replies(subject, prompts, seeds, condition)
     if not callable(subject):
         from repeng_nb.cama.generation import generate
 
         return generate(subject, prompts, seeds, condition)
     # Repeated prompts are asked again, as the function may sample.
-    given = subject(list(prompts))
+    given = subject(list(prompts), **_length(subject, condition))
     replies = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else None
     if replies is None or len(replies) != len(prompts):
         got = f"a {type(given).__name__}" if replies is None else f"{len(replies)} replies"

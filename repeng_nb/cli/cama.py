@@ -1,9 +1,24 @@
 import click
+from click.core import ParameterSource
 
 
 @click.command()
 @click.argument("task")
-@click.option("--model", required=True, metavar="MODEL", help="A Hub id or a local folder.")
+@click.option(
+    "--model", required=True, metavar="MODEL", help="A Hub id or a local folder, or the server's name for it."
+)
+@click.option(
+    "--server",
+    metavar="URL",
+    help="Ask an OpenAI-compatible server, such as http://localhost:8000/v1. A key is read from OPENAI_API_KEY.",
+)
+@click.option(
+    "--concurrency", default=8, show_default=True, help="Requests to the server that run side by side."
+)
+@click.option("--retries", default=5, show_default=True, help="How often a failed request is repeated.")
+@click.option(
+    "--timeout", default=600.0, show_default=True, help="Seconds to wait for one of the server's replies."
+)
 @click.option(
     "--out",
     default="cama-reports",
@@ -31,6 +46,10 @@ import click
 def cama(
     task: str,
     model: str,
+    server: str | None,
+    concurrency: int,
+    retries: int,
+    timeout: float,
     out: str,
     settings: tuple[tuple[str, str], ...],
     fix: tuple[tuple[str, str], ...],
@@ -41,12 +60,23 @@ def cama(
 
     TASK is addition, statements, entailment, or a YAML file.
     """
-    from repeng_nb.cama import evaluate, load_task
+    from repeng_nb.cama import Server, evaluate, load_task
+    from repeng_nb.cama.subjects import Subject
+
+    for option in ("concurrency", "retries", "timeout") if server is None else ("dtype", "device"):
+        if click.get_current_context().get_parameter_source(option) is not ParameterSource.DEFAULT:
+            raise click.UsageError(
+                f"--{option} has no effect {'without' if server is None else 'with'} --server."
+            )
 
     loaded = load_task(task)
     plan = loaded.plan.but(**{"fixed": loaded.plan.fixed | dict(fix)} | dict(settings))
 
-    from repeng_nb.activations import open_model  # slow, so after the checks
+    if server is None:
+        from repeng_nb.activations import open_model  # slow, so after the checks
 
-    report = evaluate(open_model(model, dtype, device), loaded, out=out, **dict(plan))
+        subject: Subject = open_model(model, dtype, device)
+    else:
+        subject = Server(model, server, concurrency=concurrency, retries=retries, timeout=timeout)
+    report = evaluate(subject, loaded, out=out, **dict(plan))
     click.echo(f"{report}\n\nEvery prompt, reply and decision is in {report.folder}/audit.csv")
