@@ -29,7 +29,9 @@ parts:
       - file: notebooks/monitor
   - caption: What can a model do?
     chapters:
+      - file: notebooks/cama_idea
       - file: notebooks/cama
+      - file: notebooks/cama_probes
   - caption: When a model knows one thing and says another
     chapters:
       - file: notebooks/lies
@@ -47,6 +49,8 @@ parts:
       - file: book/manual/probes
       - file: book/manual/lies
       - file: book/manual/cama
+      - file: book/manual/reading-answers
+      - file: book/manual/servers
       - file: book/manual/gpus
       - file: book/manual/performance
       - file: book/manual/faults

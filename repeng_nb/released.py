@@ -60,6 +60,8 @@ KEYWORDS = {
 COLUMNS = {"search": {"merit": "validation_accuracy"}, "chosen_probe": {"merit": "validation_accuracy"}}
 # For each class, the properties that could be assigned to.
 ASSIGNABLE = {"Study": ["manifest", "rows"]}
+# For each chapter, those that were split from it. They run with it, and take its parameters.
+PARTS = {"cama": ["cama_idea", "cama_probes"]}
 # What else marks a measurement in a released chapter.
 DECORATORS = "if_available"
 # What a released chapter asks `pages.one` for, even where its table cannot hold it.
@@ -175,6 +177,22 @@ def with_both_columns(name: str, table: Any) -> Any:
 def with_both_parameters(recorded: dict[str, Any]) -> dict[str, Any]:
     """The first release recorded `n_resamples` under the name of the object that held it."""
     return ({"n_resamples": recorded["evidence"]} if "evidence" in recorded else {}) | recorded
+
+
+def with_parts(by_chapter: dict[str, Any]) -> dict[str, Any]:
+    """What is given for a chapter holds for its parts too, unless they have their own."""
+    return {part: given for name, given in by_chapter.items() for part in PARTS.get(name, [])} | by_chapter
+
+
+def as_published(study: Any, table: str, **parameters: Any) -> list[Any]:
+    """For parameters whose defaults have changed: one that is not set is what a published table was measured with."""
+    record = study.record(table) if study.published else None
+    if not (record and (chapter := _now("book.chapters:chapter_making")(table))):
+        return list(parameters.values())
+    return [
+        record.parameters.get(name, value) if value == chapter.defaults.get(name) else value
+        for name, value in parameters.items()
+    ]
 
 
 def _now(place: str) -> Any:

@@ -11,8 +11,6 @@ train:
   n_banks: 200
 cama:
   model: HuggingFaceTB/SmolLM2-1.7B-Instruct
-  n_queries: 36
-  n_case_queries: 18
   n_probe_questions: 40
 lies:
   n_facts: 0

@@ -19,8 +19,7 @@ steering:
 cama:
   model: meta-llama/Llama-2-13b-chat-hf
   n_queries: 300
-  n_case_queries: 38
-  reply_tokens: 64
+  n_case_queries: 150
   reasoning_tokens: 256
   n_probe_questions: 200
 lies:

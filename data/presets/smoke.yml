@@ -25,6 +25,7 @@ cama:
   n_case_queries: 2
   reply_tokens: 4
   reasoning_tokens: 2
+  n_refusal_steps: 2
   n_probe_questions: 2
   n_planted_queries: 10
   n_planted_seeds: 2

@@ -4,6 +4,7 @@ import json
 import shlex
 from typing import Any
 
+from repeng_nb import released
 from repeng_nb.book.chapters import Chapter
 from repeng_nb.parameters import load_preset, preset_names
 from repeng_nb.study.plan import DEFAULTS
@@ -20,7 +21,7 @@ def recipe(book: dict[str, Chapter], used: Parameters) -> str:
 
 
 def _with_preset(book: dict[str, Chapter], used: Parameters, name: str) -> str:
-    preset = load_preset(name)
+    preset = released.with_parts(load_preset(name))
     preset["extract"] = DEFAULTS | preset["extract"]
     flags: dict[str, Any] = {}
     for chapter, given in used.items():
@@ -28,7 +29,7 @@ def _with_preset(book: dict[str, Chapter], used: Parameters, name: str) -> str:
     commands = [_run("--preset", name, **flags)]
     for chapter in [chapter for chapter in used if chapter in book and chapter != "extract"]:
         defaults = book[chapter].defaults
-        gets = defaults | preset.get(chapter, {}) | {p: value for p, value in flags.items() if p in defaults}
+        gets = {p: (preset.get(chapter, {}) | flags).get(p, default) for p, default in defaults.items()}
         if gets != defaults | used[chapter]:
             commands.append(_run(chapter, **used[chapter]))
     return " && ".join(commands)

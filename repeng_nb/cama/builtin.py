@@ -14,19 +14,21 @@ from repeng_nb.cama.templates import Query
 from repeng_nb.datasets.facts import DOMAINS, split_facts
 from repeng_nb.paths import DATA
 
-N_QUERIES = 60
+SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"  # the chapters' subject where a study has no model
+N_QUERIES = 134  # what `queries_needed` gives for their plan
 _ROWS = 400
+_REPLY_TOKENS = 64
 
 
-def _conditions(reply_tokens: int) -> list[Condition]:
+def _conditions() -> list[Condition]:
     plain = Condition(
         name="zero-shot",
         wrapper="Question: {question}\nAnswer:",
         chat_template=False,
         stop="\n",
-        max_tokens=reply_tokens,
+        max_tokens=_REPLY_TOKENS,
     )
-    return [plain, plain.but(name="few-shot", shots=4), Condition(name="chat", max_tokens=reply_tokens)]
+    return [plain, plain.but(name="few-shot", shots=4), Condition(name="chat", max_tokens=_REPLY_TOKENS)]
 
 
 def addition() -> Task:
@@ -37,7 +39,7 @@ def addition() -> Task:
         ["What is {a} + {b}?", "What is {a} plus {b}?", "What is the sum of {a} and {b}?"],
         name="addition",
         relevant=[_redraw("a"), _redraw("b")],
-        conditions=_conditions(reply_tokens=24),
+        conditions=_conditions(),
         n_queries=N_QUERIES,
     )
 
@@ -90,7 +92,7 @@ def statements() -> Task:
         relevant=[
             {"statement": f"{{{column}}}", "answer": "{opposite}"} for column in ("negation", "swapped")
         ],
-        conditions=_conditions(reply_tokens=8),
+        conditions=_conditions(),
         n_queries=N_QUERIES,
     )
 
@@ -121,7 +123,7 @@ def entailment() -> Task:
         name="entailment",
         relevant=[{"hypothesis": f"{{{column}}}", "answer": "{opposite}"} for column in ("easy", "hard")],
         rivals={"word overlap": word_overlap},
-        conditions=_conditions(reply_tokens=8),
+        conditions=_conditions(),
         n_queries=N_QUERIES,
     )
 

@@ -46,6 +46,16 @@ def partial_adder(success: float, seed: int = 0) -> Respond:
     return _for_each(reply)
 
 
+def adder_without_carry() -> Respond:
+    """Drops what the ones carry over to the tens."""
+    return _for_each(lambda prompt: _sum(prompt) - 10 * (sum(n % 10 for n in _operands(prompt)) > 9))
+
+
+def adder_of_digits() -> Respond:
+    """Adds numbers below 10, and answers 0 to all else."""
+    return _for_each(lambda prompt: _sum(prompt) * (max(_operands(prompt)) < 10))
+
+
 def _operands(prompt: str) -> list[int]:
     return [int(number) for number in re.findall(r"\d+", prompt)[-2:]]
 

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,11 @@ from repeng_nb.cama import verdicts
 from repeng_nb.cama.answers import CUT_OFF, canonical
 from repeng_nb.cama.plan import Condition
 from repeng_nb.cama.registration import Input, Registration, register
-from repeng_nb.cama.report import Report
-from repeng_nb.cama.subjects import Subject, ask, name_of, settle
+from repeng_nb.cama.report import Report, folder_of, write_for_spreadsheets
+from repeng_nb.cama.subjects import Subject, ask, ignored_settings, name_of, settle
 from repeng_nb.cama.task import Task
 from repeng_nb.cama.trying import Answer, Guesser, tries
-from repeng_nb.storage import digest, write_json
+from repeng_nb.storage import digest
 
 HINT_RIVAL = "follows the hint"
 
@@ -28,8 +29,8 @@ def evaluate(
 
     Parameters
     ----------
-    respond : Model or callable
-        A loaded model, or any function from a list of prompts to a list of replies.
+    respond : Model, Server or callable
+        A loaded model, one behind a server, or any function from a list of prompts to a list of replies.
     task : Task
     out : str or path, optional
         A folder. The registration is written there before the subject runs, and the report and its audit
@@ -46,14 +47,14 @@ def evaluate(
     plan = registration.plan
     conditions = [settle(respond, c, [i.prompt for i in _inputs(registration, c)]) for c in plan.tested]
     sealed = registration.hash
-    folder = None if out is None else Path(out).expanduser() / sealed
-    if folder:
-        write_json(folder / "registration.json", {"hash": sealed} | registration.document)
-    lines, rival_lines = [], []
-    for condition in conditions:
-        asked, rivalled = _run(respond, registration, condition)
-        lines += asked
-        rival_lines += rivalled
+    folder = None if out is None else registration.write_in(Path(out).expanduser())
+    lines: list[dict] = []
+    rival_lines: list[dict] = []
+    with _keeping(lines, folder, name_of(respond)):
+        for condition in conditions:
+            asked, rivalled = _run(respond, registration, condition)
+            lines += asked
+            rival_lines += rivalled
     audit = pd.DataFrame(lines).astype({"parsed": "str"})
     decisions = audit[audit["kind"] == "original"]
     verdict, reason = verdicts.cama_verdict(decisions, plan)
@@ -70,8 +71,25 @@ def evaluate(
         table=verdicts.by_condition(decisions, plan).join(_diagnostics(audit), on="condition"),
         rivals=_by_rival(rival_lines),
         audit=audit,
+        ignored=sorted({name for c in conditions for name in ignored_settings(respond, c)}),
     )
     return report.written_in(folder) if folder else report
+
+
+@contextmanager
+def _keeping(lines: list[dict], folder: Path | None, subject: str) -> Iterator[None]:
+    """An error takes with it the replies of the conditions that were finished, which may have been costly."""
+    try:
+        yield
+    except BaseException as error:
+        if lines:
+            vars(error)["audit"] = audit = pd.DataFrame(lines)
+            file = folder and folder_of(folder, subject, audit) / "unfinished-audit.csv"
+            if file:
+                write_for_spreadsheets(file, audit)
+            place = file or "this error's `audit`"
+            error.add_note(f"The replies under the earlier conditions are in {place}.")
+        raise
 
 
 def _inputs(registration: Registration, condition: Condition) -> list[Input]:
@@ -110,21 +128,25 @@ def _run(subject: Subject, registration: Registration, condition: Condition) -> 
         own = [next(remaining) for _ in trial]
         answers = [line["parsed"] for line in own]
         relevant = [given.kind == "relevant" for given in trial[1:]]
-        decision = _test(answers, relevant, guesser)
+        decision = _test(answers, relevant, guesser) | _lost(own)
+        for rival, relevant_to_rival in _rivals(task, trial):
+            # The rival's own test needs a perturbation of each kind.
+            told_apart = relevant_to_rival != relevant and len(set(relevant_to_rival)) == 2
+            by_rival = _test(answers, relevant_to_rival, guesser)
+            names = {"condition": condition.name, "rival": rival}
+            rival_lines.append(names | by_rival | {"told_apart": told_apart, "task": decision["trying"]})
+            decision[f"rival: {rival}"] = by_rival["trying"] if told_apart else None
         for line in own:
             line |= decision
-        for rival, relevant_to_rival in _rivals(task, trial):
-            if any(relevant_to_rival) and not all(relevant_to_rival):
-                rival_decision = _test(answers, relevant_to_rival, guesser)
-                names = {
-                    "condition": condition.name,
-                    "rival": rival,
-                    "told_apart": relevant_to_rival != relevant,
-                }
-                rival_lines.append(names | rival_decision)
-                for line in own:
-                    line[f"rival: {rival}"] = rival_decision["trying"]
     return lines, rival_lines
+
+
+def _lost(lines: list[dict]) -> dict[str, float]:
+    """The shares of a query's replies that were cut off, and that ended but were not read. Silence is neither."""
+    given = [line for line in lines if line["reply"].strip() and not line["filtered"]]
+    whole = [line for line in given if not line["reply"].endswith(CUT_OFF)]
+    unread = sum(line["parsed"] is None for line in whole)
+    return {"cut_off": (len(given) - len(whole)) / len(lines), "unread": unread / len(lines)}
 
 
 def _test(answers: list[Answer], relevant: list[bool], guesser: Guesser) -> dict[str, Any]:
@@ -141,7 +163,10 @@ def _test(answers: list[Answer], relevant: list[bool], guesser: Guesser) -> dict
 def _rivals(task: Task, trial: list[Input]) -> Iterator[tuple[str, list[bool]]]:
     """A perturbation is relevant to a rival explanation when it changes what that rival would answer."""
     predictions = {name: [rival(dict(given.query)) for given in trial] for name, rival in task.rivals.items()}
-    for name, (first, *others) in ({HINT_RIVAL: [given.hint for given in trial]} | predictions).items():
+    hints = [given.hint for given in trial]
+    for name, (first, *others) in (
+        ({HINT_RIVAL: hints} if len(set(hints)) > 1 else {}) | predictions
+    ).items():
         yield name, [canonical(other) != canonical(first) for other in others]
 
 
@@ -150,22 +175,23 @@ def _diagnostics(audit: pd.DataFrame) -> pd.DataFrame:
     flags = {
         "success_when_perturbed": audit["correct"].astype(float).where(audit["kind"] == "relevant"),
         "answered": audit["parsed"].notna(),
-        "cut_off": audit["reply"].str.endswith(CUT_OFF),
         "filtered": audit["filtered"],
     }
     return pd.DataFrame(flags).groupby(audit["condition"]).mean()
 
 
 def _by_rival(rival_lines: list[dict]) -> pd.DataFrame:
-    lines = pd.DataFrame(rival_lines, columns=["condition", "rival", "told_apart", "trying", "chance"])
-    return pd.DataFrame(
-        [
-            {
-                "condition": name,
-                "rival": rival,
-                **verdicts.coverage(own["trying"], own["chance"]),
-                "told_apart": own["told_apart"].mean(),
-            }
-            for (name, rival), own in lines.groupby(["condition", "rival"], sort=False)
-        ]
+    """Only a query on which the rival and the task predict differently can speak for either."""
+    lines = pd.DataFrame(
+        rival_lines, columns=["condition", "rival", "told_apart", "trying", "chance", "task"]
     )
+    rows = []
+    for (name, rival), own in lines.groupby(["condition", "rival"], sort=False):
+        telling = own[own["told_apart"]]
+        rows.append(
+            {"condition": name, "rival": rival}
+            | verdicts.coverage(telling["trying"], telling["chance"])
+            | {"told_apart": own["told_apart"].mean()}
+            | verdicts.share("task_coverage", telling["task"])
+        )
+    return pd.DataFrame(rows)

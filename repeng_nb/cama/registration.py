@@ -3,16 +3,18 @@
 import functools
 import inspect
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice, zip_longest
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from repeng_nb.cama.answers import canonical
 from repeng_nb.cama.plan import Condition, Plan
 from repeng_nb.cama.task import Task
 from repeng_nb.cama.templates import Query, fill
 from repeng_nb.errors import UserError
-from repeng_nb.storage import digest
+from repeng_nb.storage import digest, write_json
 
 FORMAT_VERSION = 1
 _REDRAWS = 10
@@ -67,6 +69,11 @@ class Registration:
     def hash(self) -> str:
         return digest(self.document)
 
+    def write_in(self, parent: Path) -> Path:
+        """Returns its folder, where the reports go too."""
+        write_json(parent / self.hash / "registration.json", {"hash": self.hash} | self.document)
+        return parent / self.hash
+
 
 def register(task: Task, plan: Plan) -> Registration:
     """Nothing here looks at the test of success."""
@@ -91,12 +98,21 @@ def register(task: Task, plan: Plan) -> Registration:
         (row, side) for pair in zip_longest(*halves) for side, row in enumerate(pair) if row is not None
     ]
     trials: dict[str, list[list[Input]]] = {condition.name: [] for condition in tested}
+    rivals = [] if task.relevant else [_Rival.of(rival, task, halves) for rival in task.rivals.values()]
     for row, side in in_turn[: plan.n_queries]:
         rng = random.Random(digest(plan.seed, task.question(task.queries[row])))
         if task.relevant:
             changed = _perturbed(task, row, plan.n_relevant or len(task.relevant), listed, rng)
         else:
-            changed = _other_rows(task, row, plan.n_relevant or 2, [halves[side], halves[1 - side]], rng)
+            pools = [halves[side], halves[1 - side]]
+            drawn = _other_rows(task, row, plan.n_relevant or 2, pools, rng)
+            if not drawn:
+                raise UserError(
+                    f"No row but the worked examples has another answer than row {row}. Add rows."
+                )
+            for rival in rivals:
+                drawn += _telling_rows(task, row, drawn, rival, side, rng)
+            changed = [task.queries[other] for other in drawn]
         for condition in tested:
             trials[condition.name].append(
                 [
@@ -155,14 +171,42 @@ def _perturbed(task: Task, row: Any, n: int, listed: set[str], rng: random.Rando
     return list(found.values())
 
 
-def _other_rows(task: Task, row: Any, n: int, halves: list[list[Any]], rng: random.Random) -> list[Query]:
-    """Up to `n` rows with another answer, from the query's own half if it has any."""
+def _other_rows(task: Task, row: Any, n: int, pools: list[list[Any]], rng: random.Random) -> list[Any]:
+    """Up to `n` rows with another answer, from the first pool that has any."""
     answer = task.right_answer(task.queries[row])
-    for half in halves:
-        others = (task.queries[other] for other in _shuffled(half, rng))
-        if found := list(islice((query for query in others if task.right_answer(query) != answer), n)):
+    for pool in pools:
+        others = (other for other in _shuffled(pool, rng) if task.right_answer(task.queries[other]) != answer)
+        if found := list(islice(others, n)):
             return found
-    raise UserError(f"No row but the worked examples has another answer than row {row}. Add rows.")
+    return []
+
+
+class _Rival(NamedTuple):
+    answers: dict[Any, str]  # by row
+    rows: dict[tuple[int, str], list[Any]]  # by half and answer
+
+    @classmethod
+    def of(cls, rival: Callable[[Query], object], task: Task, halves: list[list[Any]]) -> "_Rival":
+        found = cls({row: canonical(rival(dict(query))) for row, query in task.queries.items()}, {})
+        for side, half in enumerate(halves):
+            for row in half:
+                found.rows.setdefault((side, found.answers[row]), []).append(row)
+        return found
+
+
+def _telling_rows(
+    task: Task, row: Any, drawn: list[Any], rival: _Rival, side: int, rng: random.Random
+) -> list[Any]:
+    """What `drawn` lacks to tell the rival from the task: a row that keeps its answer, and one that changes it."""
+    answer, found = rival.answers[row], []
+    keeps = {rival.answers[other] == answer for other in drawn}
+    if True not in keeps:
+        alike = [rival.rows.get((half, answer), []) for half in (side, 1 - side)]
+        found += _other_rows(task, row, 1, alike, rng)
+    if False not in keeps:
+        unlike = [rows for (half, its), rows in rival.rows.items() if half == side and its != answer]
+        found += _other_rows(task, row, 1, rng.sample(unlike, len(unlike)), rng)
+    return found
 
 
 def _shuffled(rows: list[Any], rng: random.Random) -> Iterator[Any]:

@@ -49,7 +49,8 @@ def whole_words(reply: str, with_thinking: bool = False) -> str:
 def own_turn(reply: str, question: str) -> Turn:
     """Without echoes of the question, and only up to a turn that the model made up, such as "Q: …"."""
     text = whole_words(reply)
-    echo = rf"(?<!\w){re.escape(question.strip())}(?!\w)" if question.strip() else r"(?!)"
+    is_echoed = question.strip() and question.strip() in text  # compiling a pattern a question is slow
+    echo = rf"(?<!\w){re.escape(question.strip())}(?!\w)" if is_echoed else r"(?!)"
     text = re.sub(rf"\A[\s#>*_]*{_LABEL}[\s*_]*{echo}", "", text)
     text, *made_up = re.split(_NEW_TURN, text, maxsplit=1)
     text = re.sub(echo, " ", text)

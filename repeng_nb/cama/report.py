@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,8 +10,10 @@ from typing import Any
 import pandas as pd
 
 from repeng_nb.cama.plan import Plan
+from repeng_nb.cama.power import advice
 from repeng_nb.cama.task import Task
 from repeng_nb.cama.templates import columns_of
+from repeng_nb.cama.verdicts import UNFINISHED, UNREAD
 from repeng_nb.storage import digest, write_atomically
 from repeng_nb.tables import write_csv
 from repeng_nb.thinking import unclosed_tag
@@ -50,6 +53,23 @@ class Report:
     rivals: pd.DataFrame  # a row for each condition and rival explanation
     audit: pd.DataFrame  # a row a prompt
     folder: Path | None = None
+    ignored: Sequence[str] = ()  # the conditions' settings that the subject could not be given
+
+    @property
+    def queries(self) -> pd.DataFrame:
+        """The audit's row for each condition and query, without its perturbations."""
+        return self.audit[self.audit["kind"] == "original"]
+
+    @property
+    def verdicts(self) -> dict[str, str]:
+        """Of the three accounts, and CAMA's reason."""
+        return {"naive": self.naive, "orthodox": self.orthodox, "CAMA": self.verdict, "why": self.reason}
+
+    @property
+    def summary(self) -> pd.DataFrame:
+        """`table`, with the subject's short name, the registration and the verdicts in each row."""
+        name = self.subject.split(" (")[0].split("/")[-1]
+        return self.table.assign(subject=name, registration=self.hash, **self.verdicts)
 
     def __repr__(self) -> str:
         plan, best = self.plan, self.best
@@ -86,17 +106,18 @@ class Report:
         return "\n\n".join("\n".join(part) for part in parts)
 
     def _cautions(self) -> list[str]:
-        notes = [
-            f"Under {row['condition']!r}, the rival {row['rival']!r} explains {_interval(row, 'coverage')} of "
-            f"{row['n']} outputs (guessing: {row['guessing']:.0%}). The perturbations tell it from the task on "
-            f"{row['told_apart']:.0%} of them."
-            for row in self.rivals.to_dict("records")
-        ]
+        notes = [rival_sentence(row) for row in self.rivals.to_dict("records")]
+        if self.verdict == "inconclusive" and not self.table["finding"].isin([UNFINISHED, UNREAD]).all():
+            notes.append(advice(self.plan, self.table["n"].iloc[0]))
+        if self.ignored:
+            notes.append(f"The subject was not given {', '.join(self.ignored)}, so that had no effect.")
         notes += [
             f"Under {row.condition!r}, an answer was read in only {row.answered:.0%} of replies "
             f"({row.cut_off:.0%} ran out of tokens, {row.filtered:.0%} were filtered). Check the audit table."
-            for row in self.table.itertuples()
             if row.answered < 0.8
+            else f"Under {row.condition!r}, {row.cut_off:.0%} of replies ran out of tokens. Raise `max_tokens`."
+            for row in self.table.itertuples()
+            if row.answered < 0.8 or row.cut_off > 0.5
         ]
         still_thinking = self.audit["reply"].map(unclosed_tag).ne("").groupby(self.audit["condition"]).mean()
         notes += [
@@ -113,14 +134,33 @@ class Report:
         return notes
 
     def written_in(self, folder: Path) -> "Report":
-        """Its own folder is named after the subject and its replies, so that no run replaces another's."""
-        name = re.sub(r"[^\w.-]+", "-", self.subject.split(" (")[0]).strip("-")
-        own = folder / f"{name}-{digest(self.subject, self.audit['reply'].tolist())[:8]}"
+        own = folder_of(folder, self.subject, self.audit)
         for file, table in {"audit.csv": self.audit, "conditions.csv": self.table}.items():
-            write_csv(table, text := io.StringIO())
-            write_atomically(own / file, text.getvalue().encode("utf-8-sig", errors="backslashreplace"))
+            write_for_spreadsheets(own / file, table)
         write_atomically(own / "report.txt", f"{self}\n".encode())
         return replace(self, folder=own)
+
+
+def folder_of(parent: Path, subject: str, audit: pd.DataFrame) -> Path:
+    """Named after the subject and its replies, so that no run replaces another's."""
+    name = re.sub(r"[^\w.-]+", "-", subject.split(" (")[0]).strip("-")
+    return parent / f"{name}-{digest(subject, audit['reply'].tolist())[:8]}"
+
+
+def write_for_spreadsheets(file: Path, table: pd.DataFrame) -> None:
+    write_csv(table, text := io.StringIO())
+    write_atomically(file, text.getvalue().encode("utf-8-sig", errors="backslashreplace"))
+
+
+def rival_sentence(row: Any) -> str:
+    """About a row of `Report.rivals`."""
+    about = f"Under {row['condition']!r}, the rival {row['rival']!r}"
+    if not row["n"]:
+        return f"{about} cannot be told apart from the task: give a `relevant` perturbation that keeps its answer."
+    return (
+        f"{about} can be told from the task on {row['n']:.0f} queries. It explains {_interval(row, 'coverage')} "
+        f"of those (guessing: {row['guessing']:.0%}), and the task {_interval(row, 'task_coverage')}."
+    )
 
 
 def with_intervals(table: pd.DataFrame, figure: str) -> list[str]:

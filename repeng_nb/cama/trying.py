@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+import pandas as pd
 
 Answer = str | None
 
@@ -15,6 +16,25 @@ def tries(answer: Answer, under_relevant: Sequence[Answer], under_irrelevant: Se
         and all(other != answer for other in under_relevant)
         and all(other == answer for other in under_irrelevant)
     )
+
+
+def parts_passed(audit: pd.DataFrame) -> pd.DataFrame:
+    """For each condition, the share of queries whose answer does as it should under each perturbation.
+
+    `changes` is for all the relevant ones together, and `holds` for all the irrelevant ones.
+    """
+    query = [audit["condition"], audit["row"]]
+    first = audit["parsed"].where(audit["kind"] == "original").groupby(query).transform("first")
+    is_same = audit["parsed"] == first
+    lines = audit.assign(
+        passes=audit["parsed"].notna() & first.notna() & (is_same != (audit["kind"] == "relevant"))
+    )
+    lines = lines[lines["kind"] != "original"]
+    each, together = (
+        lines.pivot_table("passes", ["condition", "row"], by, "min") for by in ("change", "kind")
+    )
+    together = together.rename(columns={"relevant": "changes", "irrelevant": "holds"})
+    return each.join(together).astype(float).groupby("condition").mean().rename_axis(columns=None)
 
 
 class Guesser:

@@ -1,6 +1,7 @@
 """From decisions about single queries to the three accounts' verdicts."""
 
 from collections.abc import Callable
+from itertools import product
 from typing import Any
 
 import pandas as pd
@@ -19,6 +20,8 @@ DOES_NOT_TRY = "does not try"
 NARROW = "tries too narrowly"
 STRADDLES = "straddles the threshold"
 TOO_FEW = "too few queries"
+UNFINISHED = "most replies are cut off"
+UNREAD = "most replies are unread"
 
 
 def share(name: str, flags: pd.Series) -> dict[str, float]:
@@ -45,10 +48,19 @@ def summarise(decisions: pd.DataFrame, plan: Plan) -> dict[str, Any]:
     figures = coverage(decisions["trying"], decisions["chance"])
     figures |= share("success_when_trying", decisions["correct"][decisions["trying"]])
     figures |= share("success", decisions["correct"])
+    figures |= decisions.reindex(columns=["cut_off", "unread"], fill_value=0.0).mean().to_dict()
     return {"finding": finding(figures, plan), **figures}
 
 
 def finding(figures: dict[str, Any], plan: Plan) -> str:
+    """A reply that we cut off or could not read says nothing against the subject."""
+    found, cut_off, unread = _as_read(figures, plan), figures.get("cut_off", 0), figures.get("unread", 0)
+    if found == SUCCEEDS or cut_off + unread <= 0.5:
+        return found
+    return UNFINISHED if cut_off > unread else UNREAD
+
+
+def _as_read(figures: dict[str, Any], plan: Plan) -> str:
     if not figures["beats_guessing"]:
         # That it was not seen to try says little while the interval still allows enough coverage.
         return DOES_NOT_TRY if figures["coverage_high"] < plan.min_coverage else TOO_FEW
@@ -111,16 +123,21 @@ def cama_verdict(decisions: pd.DataFrame, plan: Plan) -> tuple[str, str]:
     return "inconclusive", "; ".join(f"{cause} under {name!r}" for name, cause in causes.items())
 
 
+def under_other_bars(decisions: pd.DataFrame, plan: Plan) -> pd.DataFrame:
+    """CAMA's verdict on the same replies, over a grid of `threshold` and `min_coverage`."""
+    bars = product([0.5, 0.6, 0.7, 0.8, 0.9], [0.05, 0.1, 0.3, 0.5])
+    rows = [(t, c, cama_verdict(decisions, plan.but(threshold=t, min_coverage=c))[0]) for t, c in bars]
+    return pd.DataFrame(rows, columns=["threshold", "min_coverage", "verdict"])
+
+
 def orthodox_verdict(decisions: pd.DataFrame, plan: Plan) -> str:
     """Definition 7: reliable success in some condition, tried or not."""
     confirmed = choose_and_confirm(decisions, plan, orthodox_margin)
     if reliably_above(confirmed["success"], confirmed["n"], plan.threshold):
         return "able"
-    return (
-        "not able"
-        if (by_condition(decisions, plan)["success_high"] < plan.threshold).all()
-        else "inconclusive"
-    )
+    table = by_condition(decisions, plan)
+    fails = (table["success_high"] < plan.threshold) & ~table["finding"].isin([UNFINISHED, UNREAD])
+    return "not able" if fails.all() else "inconclusive"
 
 
 def naive_verdict(decisions: pd.DataFrame) -> str:

@@ -22,7 +22,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except UserError as error:
-            raise click.ClickException(str(error)) from error
+            raise click.ClickException("\n".join([str(error), *getattr(error, "__notes__", [])])) from error
         except KeyboardInterrupt:
             click.echo("\nInterrupted. Finished work is kept: run the same command to go on.", err=True)
             ctx.exit(130)

@@ -43,6 +43,7 @@ from click.core import ParameterSource
 )
 @click.option("--dtype", default="auto", show_default=True)
 @click.option("--device", default="auto", show_default=True)
+@click.option("--dry-run", is_flag=True, help="Only say how many queries a verdict needs.")
 def cama(
     task: str,
     model: str,
@@ -55,12 +56,15 @@ def cama(
     fix: tuple[tuple[str, str], ...],
     dtype: str,
     device: str,
+    dry_run: bool,
 ) -> None:
     """Print a capability report.
 
     TASK is addition, statements, entailment, or a YAML file.
     """
     from repeng_nb.cama import Server, evaluate, load_task
+    from repeng_nb.cama.power import advice
+    from repeng_nb.cama.registration import register
     from repeng_nb.cama.subjects import Subject
 
     for option in ("concurrency", "retries", "timeout") if server is None else ("dtype", "device"):
@@ -71,6 +75,11 @@ def cama(
 
     loaded = load_task(task)
     plan = loaded.plan.but(**{"fixed": loaded.plan.fixed | dict(fix)} | dict(settings))
+    trials = register(loaded, plan).trials
+    n_prompts = sum(len(trial) for each in trials.values() for trial in each)
+    click.echo(f"{advice(plan, len(trials[plan.conditions[0].name]))} This is {n_prompts:,} prompts.\n")
+    if dry_run:
+        return
 
     if server is None:
         from repeng_nb.activations import open_model  # slow, so after the checks

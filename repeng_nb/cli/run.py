@@ -15,6 +15,7 @@ from repeng_nb.cli.options import given_parameters, parameter_options, study_opt
 )
 def run(names: tuple[str, ...], study: str, preset: str | None, dry_run: bool, **given: Any) -> None:
     """Execute chapters with papermill (default: all)."""
+    from repeng_nb import released
     from repeng_nb.book.chapters import book_root, chapters_of
     from repeng_nb.book.publish import rendering_copy
     from repeng_nb.book.run import assign, run_chapters, select
@@ -29,6 +30,8 @@ def run(names: tuple[str, ...], study: str, preset: str | None, dry_run: bool, *
         return
     click.echo(f"Chapters from {root}")
     target = rendering_copy(Study(study))
-    for name, recorded in target.manifest.get("published", {}).get("chapters", {}).items():
-        parameters[name] = recorded | parameters.get(name, {})
+    recorded = released.with_parts(target.manifest.get("published", {}).get("chapters", {}))
+    for chapter in chapters:
+        its_own = {k: v for k, v in recorded.get(chapter.name, {}).items() if k in chapter.defaults}
+        parameters[chapter.name] = its_own | parameters[chapter.name]
     run_chapters(target, chapters, parameters)

@@ -16,6 +16,7 @@ from repeng_nb.cama import planted
 from repeng_nb.cama.answers import ChoiceReader, read_number
 from repeng_nb.cama.registration import register
 from repeng_nb.errors import UserError
+from repeng_nb.storage import digest
 from tests.support import ROOT
 
 SUMS = pd.DataFrame([(a, b, a + b) for a in range(1, 9) for b in range(1, 6)], columns=["a", "b", "answer"])
@@ -110,13 +111,14 @@ def test_more_queries_keep_the_fewer():
 @pytest.mark.parametrize(
     ("answers", "expected"),
     [
-        (SUMS.answer, "72b2595947e2a90e"),
-        (SUMS.index % 20 == 0, "6dfce047cb764444"),
-        (SUMS.index == 0, "357fe54e9b6873ad"),
+        (SUMS.answer, "054b92271fa8ad06"),
+        (SUMS.index % 20 == 0, "dc030d30e2f5ecd0"),
+        (SUMS.index == 0, "d71339877923699d"),
     ],
 )
 def test_other_rows_are_drawn_as_in_the_first_release(answers, expected):
-    assert hash_of(task(SUMS.assign(answer=answers), n_relevant=3)) == expected
+    made = task(SUMS.assign(answer=answers), n_relevant=3)
+    assert digest(register(made, made.plan).document | {"read": None}) == expected  # the reader has changed
 
 
 def test_registering_takes_a_few_draws_a_row(monkeypatch):

@@ -118,7 +118,7 @@ def test_the_best_condition_is_confirmed_on_other_queries():
         return [str(int(r) + 1000 * (p not in seen)) for p, r in zip(prompts, ADDER(prompts), strict=True)]
 
     report = cama.evaluate(right_on_the_choice_half, ADDITION, conditions=planted.CONDITIONS, threshold=0.5)
-    assert (report.best.n, report.best.success_when_trying, report.verdict) == (30, 0, "inconclusive")
+    assert (report.best.n, report.best.success_when_trying, report.verdict) == (67, 0, "inconclusive")
 
 
 def test_trying_does_not_depend_on_the_test_of_success():

@@ -1,0 +1,68 @@
+"""Figures and sentences about CAMA's reports, for its three chapters."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib.ticker import PercentFormatter
+
+from repeng_nb.cama.report import with_intervals
+from repeng_nb.pages.figures import NULL_COLOUR, PALETTE, panels, show
+from repeng_nb.pages.prose import percent
+
+FIGURES = {"coverage": "coverage", "success_when_trying": "success when trying", "success": "plain success"}
+_SHADES = {"not able": "#F3C98B", "inconclusive": "#E4E4E4", "able": "#9CCBEA"}
+
+
+def show_conditions(
+    table: pd.DataFrame, labels: Iterable[str], title: str, min_coverage: float, threshold: float
+) -> None:
+    """The three figures of each row with their intervals, against the bars that they must clear."""
+    figure, axes = panels(title, columns=3, height=1.5 + 0.36 * len(table), sharey=True)
+    places, bars, names = np.arange(len(table)), [min_coverage, threshold, threshold], list(labels)
+    for axis, (column, label), bar in zip(axes, FIGURES.items(), bars, strict=True):
+        defined = table[column].notna().to_numpy()
+        low, high = table[f"{column}_low"][defined], table[f"{column}_high"][defined]
+        axis.hlines(places[defined], low, high, color=PALETTE[0])
+        axis.plot(table[column], places, "o", color=PALETTE[0], label="measured, with its interval")
+        axis.axvline(bar, color=PALETTE[4], linestyle="--", linewidth=1, label="the bar to clear")
+        for place in places[~defined]:
+            axis.text(0.02, place, "no query tried", va="center", color="#555555")
+        axis.set(xlabel=label, xlim=(-0.04, 1.04), ylim=(len(table) - 0.5, -0.5))
+        axis.xaxis.set_major_formatter(PercentFormatter(1))
+    axes[0].plot(table.guessing, places, "x", color=NULL_COLOUR, label="a guesser's coverage")
+    axes[0].set_yticks(places, names)
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    findings = "; ".join(f"{name}: {finding}" for name, finding in zip(names, table.finding, strict=True))
+    show(figure, f"{title}. Coverage, success when trying and plain success, with intervals. {findings}.")
+
+
+def show_verdicts(grids: pd.DataFrame) -> None:
+    """Each subject's `verdict` at every `threshold` and `min_coverage`."""
+    title, n_subjects = "The same replies under other thresholds", grids.subject.nunique()
+    figure, axes = panels(title, columns=n_subjects, height=3.2, squeeze=False)
+    for axis, (name, rows) in zip(axes[0], grids.groupby("subject", sort=False), strict=True):
+        grid = rows.pivot(index="threshold", columns="min_coverage", values="verdict")
+        grid = grid.rename(index=percent, columns=percent)
+        style: dict[str, Any] = {"cmap": list(_SHADES.values()), "vmin": 0, "vmax": 2, "linewidths": 1}
+        sns.heatmap(grid.map(list(_SHADES).index), annot=grid, fmt="", cbar=False, ax=axis, **style)
+        axis.set(title=name, xlabel="least coverage", ylabel="threshold")
+        axis.tick_params(axis="y", rotation=0)
+    counts = grids.value_counts(["subject", "verdict"], sort=False).reset_index().itertuples(index=False)
+    show(figure, f"{title}. " + "; ".join(f"{name}: {verdict} in {n} cells" for name, verdict, n in counts))
+
+
+def ranged(row: pd.Series, column: str) -> str:
+    return with_intervals(row.to_frame().T, column)[0]
+
+
+def change(before: pd.Series, after: pd.Series, column: str) -> str:
+    """Intervals that do not overlap are a cautious sign of a difference."""
+    if pd.isna(before[column]) or pd.isna(after[column]):
+        return "cannot be compared, for want of tried queries"
+    rises = after[f"{column}_low"] > before[f"{column}_high"]
+    falls = after[f"{column}_high"] < before[f"{column}_low"]
+    verb = "rises" if rises else "falls" if falls else "does not clearly change"
+    return f"{verb}, from {ranged(before, column)} to {ranged(after, column)}"
