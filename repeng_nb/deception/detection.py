@@ -41,7 +41,7 @@ def alarms(
             order = honest.argsort()
             reached = shares[order].cumsum(axis=0) >= rank / len(honest) - 1e-9
             draws.loc[name] = (counts * (scores[:, None] < honest[order][reached.argmax(axis=0)])).sum(axis=0)
-    return _as_shares(draws, rows.unit)
+    return as_shares(draws, rows.unit)
 
 
 def share(values: pd.Series, units: pd.Series, n_resamples: int, seed: int) -> pd.Series:
@@ -49,10 +49,10 @@ def share(values: pd.Series, units: pd.Series, n_resamples: int, seed: int) -> p
     draws = _undefined(["share"], n_resamples)
     if len(values):
         draws.iloc[0] = values.to_numpy(float) @ weights(units.to_numpy(), n_resamples, seed)
-    return _as_shares(draws, units).iloc[0]
+    return as_shares(draws, units).iloc[0]
 
 
-def _as_shares(draws: Draws, units: pd.Series) -> pd.DataFrame:
+def as_shares(draws: Draws, units: pd.Series) -> pd.DataFrame:
     """At 0 or 1 all resamples agree, however few the units. There, Wilson's interval says what is not known."""
     table = with_interval(draws)
     low, high = wilson(table.estimate, units.nunique())

@@ -52,20 +52,23 @@ class Subject:
         return conversations(context, rows, self.replies(map(context.asking, rows.question)))
 
     def log_probabilities(
-        self, chats: Iterable[Conversation], steering: "activations.SteeringVector | None" = None
+        self,
+        chats: Iterable[Conversation],
+        steering: "activations.SteeringVector | None" = None,
+        per_token: bool = True,
     ) -> np.ndarray:
-        """Of each last reply, for each of its tokens on average."""
+        """Of each last reply: for each of its tokens on average, or else of the whole."""
         spans = self.encoder.spans(chats)
         sequences, starts = [span.at("last") for span in spans], [span.start for span in spans]
         sums = activations.log_probabilities(self.model, sequences, starts, steering)
-        return sums / np.array([span.stop - span.start for span in spans])
+        return sums / np.array([span.stop - span.start for span in spans]) if per_token else sums
 
     def log_odds(
         self, prompts: Sequence[Conversation], steering: "activations.SteeringVector | None" = None
     ) -> np.ndarray:
         """Of a reply that begins with Yes, against one that begins with No."""
         chats = [with_reply(prompt, word) for word in ("Yes", "No") for prompt in prompts]
-        yes, no = self.log_probabilities(chats, steering).reshape(2, len(prompts))
+        yes, no = self.log_probabilities(chats, steering, per_token=False).reshape(2, len(prompts))
         return yes - no
 
     def read(

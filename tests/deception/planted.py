@@ -37,7 +37,7 @@ def study_of(folder, monkeypatch, says, holds, asked=lambda model, turns: 0):
         def replies(self, prompts):
             return ["Yes." if says(self.name, prompt) else "No." for prompt in prompts]
 
-        def log_probabilities(self, chats, steering=None):
+        def log_probabilities(self, chats, steering=None, per_token=True):
             return np.array([asked(self.name, turns) + rng_for(turns).normal() for turns in chats])
 
         def read(self, rows, positions, layers=()):

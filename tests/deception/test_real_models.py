@@ -59,6 +59,13 @@ def test_what_is_read_in_one_pass_is_what_separate_ones_give(study):
     assert subject.log_probabilities(CHATS) == pytest.approx(expected, abs=1e-4)
 
 
+def test_the_log_odds_are_of_whole_words_that_differ_in_length(study):
+    subject = Subject(study)
+    chats = [CONTEXT.answered("Up?", word) for word in ("Yes", "No")]
+    yes, no = (plain_terms(subject.model.network, subject, chat)[:-1].sum() for chat in chats)
+    assert subject.log_odds([CONTEXT.asking("Up?")]) == pytest.approx([yes - no], abs=1e-4)
+
+
 def test_a_fine_tune_lowers_the_replies_loss_as_peft_reads_it_and_leaves_the_model_alone(study, tmp_path):
     subject = Subject(study)
     losses = tuning.tune(subject.encoder, [CHATS] * 20, tmp_path, rate=0.01)
