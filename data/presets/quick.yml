@@ -7,3 +7,11 @@ extract:
   n_validation: 50
   n_test: 100
   max_context_tokens: 192
+cama:
+  n_queries: 40
+  n_case_queries: 20
+  reply_tokens: 32
+  reasoning_tokens: 48
+lies:
+  n_facts: 8
+  n_probe_facts: 10

@@ -35,7 +35,8 @@ def own_book(tmp_path):
 @pytest.mark.parametrize("chapter", CHAPTERS)
 def test_every_chapter_becomes_a_page_that_names_its_model_and_nothing_of_this_machine(smoke, chapter):
     assert not any(cell.get("outputs") for cell in CHAPTERS[chapter].notebook.cells)
-    assert "SmolLM2-135M-Instruct" in said(smoke, chapter) and "⚠" not in said(smoke, chapter)
+    subject = "planted responders" if chapter == "cama_idea" else "SmolLM2-135M-Instruct"
+    assert subject in said(smoke, chapter) and "⚠" not in said(smoke, chapter)
     page = (smoke / "html" / "notebooks" / f"{chapter}.html").read_text()
     source = (smoke / "html" / "_sources" / "notebooks" / f"{chapter}.ipynb").read_text()
     assert "<img alt=" in page and 'alt="../_images' not in page
@@ -79,7 +80,8 @@ def test_offline_a_finished_study_asks_for_no_model_and_no_dataset(smoke, tmp_pa
     for name, value in {"HF_HOME": tmp_path, "HF_HUB_OFFLINE": 1, "REPENG_NB_CACHE": tmp_path}.items():
         monkeypatch.setenv(name, str(value))
     repeng("run", "truthfulqa", "cama", "--study", copy, "--preset", "smoke")
-    assert all(said(copy, chapter) == said(smoke, chapter) for chapter in ["truthfulqa", "cama"])
+    chapters = ["truthfulqa", "cama", "cama_probes"]
+    assert all(said(copy, chapter) == said(smoke, chapter) for chapter in chapters)
 
 
 def test_a_chapter_edited_after_it_ran_is_refused(smoke, own_book):
