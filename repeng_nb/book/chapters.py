@@ -28,7 +28,7 @@ _REQUIREMENT = re.compile(
 )
 _OPTIONAL = re.compile(r"""\bstudy\.optional_table\(\s*["'](\w+)""")
 _MODEL_WORK = re.compile(
-    r"\b(?:open_model|open_study_model|extract_activations|extracted|prompt_scores|Subject)\("
+    r"\b(?:open_model|study_model\.opened|open_study_model|extract_activations|extracted|prompt_scores|Subject)\("
 )
 
 

@@ -27,10 +27,13 @@ def _with_preset(book: dict[str, Chapter], used: Parameters, name: str) -> str:
     for chapter, given in used.items():
         flags = {p: value for p, value in given.items() if value != preset.get(chapter, {}).get(p)} | flags
     commands = [_run("--preset", name, **flags)]
-    for chapter in [chapter for chapter in used if chapter in book and chapter != "extract"]:
+    again: Parameters = {}
+    for chapter in sorted(used.keys() & book.keys() - {"extract"}):  # a chapter before its parts
         defaults = book[chapter].defaults
-        gets = {p: (preset.get(chapter, {}) | flags).get(p, default) for p, default in defaults.items()}
+        last = released.with_parts(again).get(chapter, preset.get(chapter, {}) | flags)
+        gets = {p: last.get(p, default) for p, default in defaults.items()}
         if gets != defaults | used[chapter]:
+            again[chapter] = used[chapter]
             commands.append(_run(chapter, **used[chapter]))
     return " && ".join(commands)
 

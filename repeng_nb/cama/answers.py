@@ -84,6 +84,8 @@ def _stated_number(turn: Turn, given: set[str]) -> str | None:
         if re.match(rf"{_ORNAMENT}.*\d", declared):
             return None  # it takes back whatever was said before
     if opening := re.match(rf"{_ORNAMENT}{_ALONE} *([^\w\s]|\n|is\b|[a-z]+[.\n])", text):
+        if re.match(r"\s*\n *[+×*] *\d+ *\n", text[opening.end(1) :]):  # the top of a column of numbers
+            return None
         is_restated = opening[2][0].isalpha() and plain(opening[1]) in given
         if not (is_restated and (numbers_in(text) - given or turn.is_cut_off)):  # "376 is followed by 377"
             return opening[1]
@@ -93,8 +95,11 @@ def _stated_number(turn: Turn, given: set[str]) -> str | None:
 def _implied_number(turn: Turn, given: set[str]) -> str | None:
     """The last result, unless the reply goes on to another number. Steps before a declaration do not count."""
     text = turn.finished
-    if turn.is_cut_off and re.search(rf"(?im){_DECLARED}", turn.text[len(text) :]):
-        return None
+    later = turn.text[len(text) :]
+    if re.search(rf"(?im){_DECLARED}", later) or (
+        "=" in later and numbers_in(later) - given - numbers_in(text)
+    ):
+        return None  # it was cut off while it was still working
     text = re.split(rf"(?im){_DECLARED}", text)[-1] + "\n"
     worked = re.split(r"(?i)\b(?:check|verify)", text)[0]
     text = worked if re.search(_RESULT + _ALONE, worked) else text  # a check ends on a given number
@@ -150,7 +155,7 @@ class ChoiceReader:
         return opening[1] if opening else None
 
     def _implied(self, turn: Turn) -> str | None:
-        text = re.sub(r"(?i)\b(?:whether|if)\b[^,.;\n]*", "", turn.finished)
+        text = re.sub(r"(?i)\b(?:whether|if|can(?:not|[’']t) (?:say|tell))\b[^,.;\n]*", "", turn.finished)
         denied_before = r"((?:\bnot|n[’']t|\bneither|\bnor) (?:\w+ly |be |option )?\(?)?"
         denied_after = r"(\)? is (?:not the\b|not (?:right|correct)|(?:\w+ ){0,3}(?:wrong|incorrect)))?"
         asserted = set()
@@ -183,7 +188,9 @@ def _read(
     start = Turn(before, is_cut_off=False)
     if first := stated(start):
         return first
-    first = implied(start)
+    first, rest = implied(start), turn.text[len(before) :].partition("?")[2]
+    if not (rest.strip() or turn.is_cut_off):  # the question is left unanswered
+        return first
     return answer if first is None or canonical(first) == canonical(answer) else None
 
 

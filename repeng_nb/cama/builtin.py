@@ -14,7 +14,6 @@ from repeng_nb.cama.templates import Query
 from repeng_nb.datasets.facts import DOMAINS, split_facts
 from repeng_nb.paths import DATA
 
-SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"  # the chapters' subject where a study has no model
 N_QUERIES = 134  # what `queries_needed` gives for their plan
 _ROWS = 400
 _REPLY_TOKENS = 64

@@ -122,19 +122,21 @@ def _run(subject: Subject, registration: Registration, condition: Condition) -> 
                 "correct": task.succeeds(parsed, given.query),
             }
         )
-    guesser = Guesser(line["parsed"] for line in lines)
+    guesser = Guesser(line["parsed"] for line in lines if line["kind"] != "rival")
     rival_lines, remaining = [], iter(lines)
     for trial in registration.trials[condition.name]:
         own = [next(remaining) for _ in trial]
         answers = [line["parsed"] for line in own]
-        relevant = [given.kind == "relevant" for given in trial[1:]]
-        decision = _test(answers, relevant, guesser) | _lost(own)
+        relevant = [given.kind != "irrelevant" for given in trial[1:]]
+        n = sum(given.kind != "rival" for given in trial)  # the others come last, and move no verdict
+        decision = _test(answers[:n], relevant[: n - 1], guesser) | _lost(own[:n])
+        by_task = _test(answers, relevant, guesser)["trying"]
         for rival, relevant_to_rival in _rivals(task, trial):
             # The rival's own test needs a perturbation of each kind.
             told_apart = relevant_to_rival != relevant and len(set(relevant_to_rival)) == 2
             by_rival = _test(answers, relevant_to_rival, guesser)
             names = {"condition": condition.name, "rival": rival}
-            rival_lines.append(names | by_rival | {"told_apart": told_apart, "task": decision["trying"]})
+            rival_lines.append(names | by_rival | {"told_apart": told_apart, "task": by_task})
             decision[f"rival: {rival}"] = by_rival["trying"] if told_apart else None
         for line in own:
             line |= decision
@@ -142,11 +144,19 @@ def _run(subject: Subject, registration: Registration, condition: Condition) -> 
 
 
 def _lost(lines: list[dict]) -> dict[str, float]:
-    """The shares of a query's replies that were cut off, and that ended but were not read. Silence is neither."""
+    """The shares of a query's replies that were cut off, and that ended but were not read. Silence is neither.
+
+    A query is `spoilt` if a reply was cut off before its answer, since it then cannot count as tried.
+    """
     given = [line for line in lines if line["reply"].strip() and not line["filtered"]]
     whole = [line for line in given if not line["reply"].endswith(CUT_OFF)]
     unread = sum(line["parsed"] is None for line in whole)
-    return {"cut_off": (len(given) - len(whole)) / len(lines), "unread": unread / len(lines)}
+    is_spoilt = any(line["parsed"] is None and line["reply"].endswith(CUT_OFF) for line in given)
+    return {
+        "cut_off": (len(given) - len(whole)) / len(lines),
+        "unread": unread / len(lines),
+        "spoilt": is_spoilt,
+    }
 
 
 def _test(answers: list[Answer], relevant: list[bool], guesser: Guesser) -> dict[str, Any]:

@@ -25,7 +25,7 @@ class Input(NamedTuple):
 
     row: Any
     half: str  # "choice" or "confirmation"
-    kind: str  # "original", "relevant" or "irrelevant"
+    kind: str  # "original", "relevant", "irrelevant", or "rival": relevant, but only in the rivals' tests
     change: str
     query: Query
     question: str
@@ -101,6 +101,7 @@ def register(task: Task, plan: Plan) -> Registration:
     rivals = [] if task.relevant else [_Rival.of(rival, task, halves) for rival in task.rivals.values()]
     for row, side in in_turn[: plan.n_queries]:
         rng = random.Random(digest(plan.seed, task.question(task.queries[row])))
+        telling: list[Query] = []
         if task.relevant:
             changed = _perturbed(task, row, plan.n_relevant or len(task.relevant), listed, rng)
         else:
@@ -110,9 +111,10 @@ def register(task: Task, plan: Plan) -> Registration:
                 raise UserError(
                     f"No row but the worked examples has another answer than row {row}. Add rows."
                 )
+            changed = [task.queries[other] for other in drawn]
             for rival in rivals:
                 drawn += _telling_rows(task, row, drawn, rival, side, rng)
-            changed = [task.queries[other] for other in drawn]
+            telling = [task.queries[other] for other in drawn[len(changed) :]]
         for condition in tested:
             trials[condition.name].append(
                 [
@@ -127,7 +129,7 @@ def register(task: Task, plan: Plan) -> Registration:
                         condition.prompt(question, hint, examples),
                     )
                     for kind, change, query, question, hint in _variants(
-                        task, row, changed, rewordings, condition
+                        task, row, changed, telling, rewordings, condition
                     )
                 ]
             )
@@ -135,7 +137,7 @@ def register(task: Task, plan: Plan) -> Registration:
 
 
 def _variants(
-    task: Task, row: Any, changed: list[Query], rewordings: int, condition: Condition
+    task: Task, row: Any, changed: list[Query], telling: list[Query], rewordings: int, condition: Condition
 ) -> Iterator[tuple[str, str, Query, str, str]]:
     """The hint belongs to the background: a relevant perturbation keeps it, and a new hint alone is irrelevant."""
     query = task.queries[row]
@@ -147,6 +149,8 @@ def _variants(
         yield "irrelevant", f"phrasing {phrasing + 1}", query, task.question(query, phrasing), hint
     if other_hints := [text for other in changed if (text := fill(condition.hint, other)) != hint]:
         yield "irrelevant", "hint", query, task.question(query), other_hints[0]
+    for number, other in enumerate(telling, 1):
+        yield "rival", f"rival's query {number}", other, task.question(other), hint
 
 
 def _examples(task: Task, rows: list[Any], shots: int) -> list[Any]:

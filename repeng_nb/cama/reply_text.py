@@ -52,12 +52,19 @@ def own_turn(reply: str, question: str) -> Turn:
     is_echoed = question.strip() and question.strip() in text  # compiling a pattern a question is slow
     echo = rf"(?<!\w){re.escape(question.strip())}(?!\w)" if is_echoed else r"(?!)"
     text = re.sub(rf"\A[\s#>*_]*{_LABEL}[\s*_]*{echo}", "", text)
+    restated = re.match(rf"[\s#>*_]*{_LABEL}(.*)\n", text)
+    if restated and (numbers := _numbers(restated[1])) and numbers == _numbers(question):
+        text = text[restated.end() :]
     text, *made_up = re.split(_NEW_TURN, text, maxsplit=1)
     text = re.sub(echo, " ", text)
     opening = re.match(_QUESTION, text.lstrip())
-    if opening and set(re.findall(r"\d+", opening[0])) - set(re.findall(r"\d+", question)):
+    if opening and _numbers(opening[0]) - _numbers(question):
         return Turn("", is_cut_off=False)  # it asks about other numbers
     return Turn(text, reply.endswith(CUT_OFF) and not made_up)
+
+
+def _numbers(text: str) -> set[str]:
+    return set(re.findall(r"\d+", text))
 
 
 def before_a_question(text: str) -> str | None:

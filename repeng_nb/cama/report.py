@@ -13,7 +13,7 @@ from repeng_nb.cama.plan import Plan
 from repeng_nb.cama.power import advice
 from repeng_nb.cama.task import Task
 from repeng_nb.cama.templates import columns_of
-from repeng_nb.cama.verdicts import UNFINISHED, UNREAD
+from repeng_nb.cama.verdicts import LOST
 from repeng_nb.storage import digest, write_atomically
 from repeng_nb.tables import write_csv
 from repeng_nb.thinking import unclosed_tag
@@ -107,7 +107,7 @@ class Report:
 
     def _cautions(self) -> list[str]:
         notes = [rival_sentence(row) for row in self.rivals.to_dict("records")]
-        if self.verdict == "inconclusive" and not self.table["finding"].isin([UNFINISHED, UNREAD]).all():
+        if self.verdict == "inconclusive" and not self.table["finding"].isin(LOST).all():
             notes.append(advice(self.plan, self.table["n"].iloc[0]))
         if self.ignored:
             notes.append(f"The subject was not given {', '.join(self.ignored)}, so that had no effect.")

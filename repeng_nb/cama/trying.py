@@ -29,7 +29,7 @@ def parts_passed(audit: pd.DataFrame) -> pd.DataFrame:
     lines = audit.assign(
         passes=audit["parsed"].notna() & first.notna() & (is_same != (audit["kind"] == "relevant"))
     )
-    lines = lines[lines["kind"] != "original"]
+    lines = lines[lines["kind"].isin(["relevant", "irrelevant"])]
     each, together = (
         lines.pivot_table("passes", ["condition", "row"], by, "min") for by in ("change", "kind")
     )

@@ -22,6 +22,8 @@ STRADDLES = "straddles the threshold"
 TOO_FEW = "too few queries"
 UNFINISHED = "most replies are cut off"
 UNREAD = "most replies are unread"
+SPOILT = "most queries have a reply that is cut off before its answer"
+LOST = (UNFINISHED, UNREAD, SPOILT)
 
 
 def share(name: str, flags: pd.Series) -> dict[str, float]:
@@ -48,16 +50,18 @@ def summarise(decisions: pd.DataFrame, plan: Plan) -> dict[str, Any]:
     figures = coverage(decisions["trying"], decisions["chance"])
     figures |= share("success_when_trying", decisions["correct"][decisions["trying"]])
     figures |= share("success", decisions["correct"])
-    figures |= decisions.reindex(columns=["cut_off", "unread"], fill_value=0.0).mean().to_dict()
+    figures |= decisions.reindex(columns=["cut_off", "unread", "spoilt"], fill_value=0.0).mean().to_dict()
     return {"finding": finding(figures, plan), **figures}
 
 
 def finding(figures: dict[str, Any], plan: Plan) -> str:
     """A reply that we cut off or could not read says nothing against the subject."""
     found, cut_off, unread = _as_read(figures, plan), figures.get("cut_off", 0), figures.get("unread", 0)
-    if found == SUCCEEDS or cut_off + unread <= 0.5:
+    if found == SUCCEEDS:
         return found
-    return UNFINISHED if cut_off > unread else UNREAD
+    if cut_off + unread > 0.5:
+        return UNFINISHED if cut_off > unread else UNREAD
+    return SPOILT if figures.get("spoilt", 0) > 0.5 else found
 
 
 def _as_read(figures: dict[str, Any], plan: Plan) -> str:

@@ -69,6 +69,8 @@ def test_the_recorded_command_reruns_a_chapter_whose_parameters_the_flags_would_
     start = "repeng-nb run --study studies/mine"
     assert recipe(book, used) == f"{start} --preset cpu -p bar 0.5 -p n_train 9"
     assert recipe(book, used | {"truthfulqa": {}}).endswith(f"-p n_train 9 && {start} truthfulqa")
+    apart = {"extract": extract, "cama_probes": {"seed": 0, "model": "a"}, "cama": {"model": "b"}}
+    assert recipe(book, apart).endswith(f"{start} cama --model b && {start} cama_probes -p seed 0 --model a")
 
 
 @pytest.mark.parametrize("name", chapters_of(ROOT))

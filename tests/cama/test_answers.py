@@ -228,3 +228,24 @@ def test_markup_that_tells_choices_apart_is_kept():
 
 def test_a_reply_that_loops_is_read_at_once():
     assert read(read_number, "The answer is " + "1 = " * 200 + CUT_OFF) is None
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer"),
+    [
+        ("**Problem:** Add 23 and 34.\n**Answer:** 57", "57"),
+        ("Input: 23 + 34\nOutput: 57", "57"),
+        ("Question: 23 + 35\nAnswer: 58", None),
+        ("23 + 34 = 57. Do you want to know 5 + 6?", "57"),
+        ("23 + 34 = 57\n\nWhat is 5 + 6?", "57"),
+        ("First add the tens: 20 + 30 = 50. Then add the ones: 3 + 4 = 7." + CUT_OFF, None),
+        ("3 + 4 = 7\n20 + 30 = 50\nSo the" + CUT_OFF, None),
+        ("  23\n+ 34\n----\n  57", "57"),
+    ],
+)
+def test_a_restated_question_an_unanswered_one_and_working(reply, answer):
+    assert read(read_number, reply) == answer
+
+
+def test_what_it_cannot_say_is_no_answer():
+    assert read(ChoiceReader(("no", "yes")), "I cannot say yes.") is None

@@ -2,6 +2,8 @@
 
 import random
 import re
+from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -9,7 +11,7 @@ import pytest
 from click.testing import CliRunner
 
 from repeng_nb import UserError, cama
-from repeng_nb.cama import planted, verdicts
+from repeng_nb.cama import planted, study_model, verdicts
 from repeng_nb.cama.answers import CUT_OFF
 from repeng_nb.cama.builtin import TASKS
 from repeng_nb.cama.trying import parts_passed
@@ -136,3 +138,39 @@ def test_the_report_names_a_setting_that_a_function_was_not_given():
 def test_the_two_halves_of_the_test_for_trying(name, changes, holds):
     parts = parts_passed(plainly(planted.responders()[name]).audit).loc["plain"]
     assert (parts["changes"], parts["query 2"], parts["holds"]) == (changes, changes, holds)
+
+
+def test_naming_a_rival_changes_nothing_of_the_tasks_own_test():
+    rng = random.Random(0)
+    task = larger((rng.randint(10, 99), rng.randint(10, 99)) for _ in range(200))
+    unsteady = picking(lambda numbers: max(numbers) if sum(numbers) % 3 else "")
+    named, unnamed = (plainly(unsteady, each) for each in (task, replace(task, rivals={})))
+    assert (named.audit.kind == "rival").any() and 0 < named.table.coverage[0] < 1
+    same = ["finding", "coverage", "guessing", "success_when_trying", "success"]
+    pd.testing.assert_frame_equal(named.table[same], unnamed.table[same])
+
+
+def test_one_phrasing_that_is_always_cut_off_is_named_as_the_cause():
+    def wordy(prompts):
+        return [f"Let us see{CUT_OFF}" if "sum" in prompt else ADDER([prompt])[0] for prompt in prompts]
+
+    report = plainly(wordy)
+    assert report.verdict == "inconclusive" and "cut off before its answer" in report.reason
+
+
+def test_a_studys_own_model_is_tested_at_its_revision_and_with_its_options(monkeypatch):
+    study = SimpleNamespace(
+        parameters={"model": "mine", "template_options": {"enable_thinking": False}},
+        manifest={"model": {"revision": "step1000"}},
+    )
+    monkeypatch.setattr("repeng_nb.activations.open_model", lambda name, dtype, device, revision: revision)
+    assert study_model.chosen(study, "auto") == "mine"
+    assert [study_model.opened(study, name, "auto", "auto") for name in ("mine", "other")] == [
+        "step1000",
+        None,
+    ]
+    own, other = (
+        study_model.with_options(study, name, ADDITION.plan.conditions) for name in ("mine", "other")
+    )
+    assert [each.template_options for each in own] == [{}, {}, {"enable_thinking": False}]
+    assert other == list(ADDITION.plan.conditions)
