@@ -21,6 +21,8 @@ _LIBRARIES = [
 
 def serve() -> dict[str, Any]:
     """Returns a request, in the process that was forked for it."""
+    if not sys.flags.safe_path:  # `-P` would do this, but IPython then leaves out the user's folder too
+        del sys.path[0]  # this file's folder
     os.environ.setdefault("MPLBACKEND", "module://matplotlib_inline.backend_inline")  # as a kernel would
     gc.disable()
     for name in _LIBRARIES:
@@ -43,6 +45,7 @@ def become_kernel(arguments: list[str], env: dict[str, str], threads: int | None
     os.environ.update(env)
     if threads:
         import_module("threadpoolctl").threadpool_limits(threads)
+    sys.path.insert(0, "")  # as `python -m` does; the launcher takes it out again
     sys.argv[1:] = [*arguments, f"--IPKernelApp.parent_handle={os.getppid()}"]
     runpy.run_module("ipykernel_launcher", run_name="__main__", alter_sys=True)
 

@@ -19,7 +19,7 @@ class Launcher:
         self._managers: list[AsyncKernelManager] = []
         self._lock, self._server = Lock(), None
         if n_kernels > 1 and sys.platform == "linux":  # macOS's libraries do not survive a fork
-            command = [sys.executable, "-P", str(Path(__file__).with_name("fork_server.py"))]
+            command = [sys.executable, str(Path(__file__).with_name("fork_server.py"))]
             pipes: Any = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
             self._server = subprocess.Popen(command, text=True, start_new_session=True, **pipes)
 

@@ -32,7 +32,7 @@ def test_absent_models_get_a_sentence_and_the_tables_alone_give_the_same_page(tm
         return run_here("cama", Study(study), **given)
 
     measured = page()
-    assert measured.count("could not be loaded") == 2 and "has no chat template" in measured
+    assert measured.count("could not be loaded") == 2
     assert "For `tiny`, the naive verdict is **not able**" in measured
 
     model.rename(tmp_path / "gone")

@@ -14,6 +14,7 @@ from joblib import cpu_count
 from nbformat.v4 import new_code_cell
 
 from repeng_nb.book.chapters import chapters_of, copy_book, in_stages
+from tests.chapters.support import repeng
 from tests.faults.test_runner import is_alive
 from tests.support import ROOT
 
@@ -96,3 +97,15 @@ def test_a_chapter_that_loads_a_model_or_was_edited_runs_alone_and_after_what_it
     edited = stages(tmp_path)
     before = {name for stage in edited[: edited.index(["geometry"])] for name in stage}
     assert before >= set(list(book)[: list(book).index("geometry")]) and "better" not in before
+
+
+def test_a_forked_kernel_imports_from_the_users_folder_and_not_from_ours(tmp_path):
+    copy_book(tmp_path)
+    (tmp_path / "mine.py").write_text("ANSWER = 42")
+    source = (
+        "import importlib.util, mine; assert mine.ANSWER == 42 and not importlib.util.find_spec('launching')"
+    )
+    for name in ("cama_idea", "cama"):
+        rewrite(tmp_path, name, source)
+    rewrite(tmp_path, "cama_probes", "pass")
+    repeng("run", "cama", "--study", "study", cwd=tmp_path)
