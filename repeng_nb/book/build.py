@@ -12,6 +12,7 @@ from nbformat.v4 import new_markdown_cell, new_notebook
 
 from repeng_nb.book.chapters import Chapter, chapters_of, read_notebook
 from repeng_nb.book.generated import write_generated
+from repeng_nb.book.page import lay_out
 from repeng_nb.errors import UserError
 from repeng_nb.storage import writing
 from repeng_nb.study import Study
@@ -58,7 +59,6 @@ def _executed(study: Study, chapter: Chapter) -> Path:
 
 
 def _page(study: Study, chapter: Chapter) -> nbformat.NotebookNode:
-    """The executed chapter, without what papermill added or what tells of this machine."""
     if not _executed(study, chapter).exists():
         title = chapter.notebook.cells[0].source.splitlines()[0]
         note = f"This chapter has not been run on this study. To add it: `repeng-nb run {chapter.name} --study STUDY`."
@@ -71,28 +71,10 @@ def _page(study: Study, chapter: Chapter) -> nbformat.NotebookNode:
     inputs = page.metadata.get("repeng_nb", {}).get("inputs", {})
     if any(study.key(table) != key for table, key in inputs.items()):
         raise UserError(f"The study has changed since the `{chapter.name}` chapter ran. {again}")
+    lay_out(page)
     if message := what_changed(study, inputs):
         page.cells.insert(1, new_markdown_cell(f"> ⚠ {message}"))
-    for name in ("papermill", "widgets"):
-        page.metadata.pop(name, None)
-    for cell in page.cells:
-        cell.metadata.pop("papermill", None)
-        if cell.cell_type == "code":
-            _tidy_outputs(cell)
     return page
-
-
-def _tidy_outputs(cell: nbformat.NotebookNode) -> None:
-    """Drops progress bars, and moves a figure's alt text to where Jupyter Book looks for it."""
-    cell.outputs = [
-        output
-        for output in cell.outputs
-        if output.get("name") != "stderr"
-        and "application/vnd.jupyter.widget-view+json" not in output.get("data", {})
-    ]
-    for output in cell.outputs:
-        if alt := output.get("metadata", {}).pop("image/png", {}).get("alt"):
-            cell.metadata.setdefault("mystnb", {})["image"] = {"alt": alt}
 
 
 @contextmanager

@@ -67,7 +67,7 @@ def test_the_studies_are_small_alike_and_each_has_its_probe():
 
 @pytest.mark.parametrize("chapter", chapters_of(ROOT))
 def test_each_page_says_what_its_results_are_from(book, chapter):
-    assert re.search(r"This page's results[^#]*SmolLM2", said(book, chapter))
+    assert re.search(r"This page's results[^#]*(SmolLM2|planted responders)", said(book, chapter))
     notices = re.findall(r"⚠.*", said(book, chapter))
     assert all("Not shown" in notice for notice in notices)
     assert set(re.findall(r"has no measurement '(\w+)'", "".join(notices))) == set(
@@ -132,3 +132,52 @@ def test_the_explorer_shows_the_studys_numbers_and_offers_them(tab, book):
     assert pd.read_csv(offered["evaluations"]).accuracy.tolist() == pytest.approx(
         study.table("evaluations").accuracy
     )
+
+
+def test_the_explorer_keeps_its_choices_and_their_numbers_after_back_reload_and_in_a_link(tab, book):
+    page, study = (book / "html" / "book" / "explorer.html").as_uri(), Study(find_published(None))
+    chosen = {"algorithm": "lr", "layer": study.layers[-2], "protocol": "post"}
+    row = pick(
+        study.table("evaluations"), split="test", train_dataset="got_cities", eval_dataset="imdb", **chosen
+    )
+
+    def check():
+        assert [tab.input_value(f"select[name={name}]") for name in chosen] == list(map(str, chosen.values()))
+        assert f"{row.accuracy.iloc[0]:.1%}" in tab.get_attribute("td[title^='got_cities → imdb']", "title")
+
+    tab.goto(page)
+    for name, value in chosen.items():
+        tab.select_option(f"select[name={name}]", str(value))
+    link = tab.url
+    tab.locator("article a[href*='studies.html']").last.click()
+    tab.wait_for_url("**/studies.html*")
+    tab.go_back()
+    check()
+    tab.reload()
+    check()
+    tab.goto(f"{page}?layer=no-such&algorithm=ccs")
+    assert tab.input_value("select[name=layer]") == str(study.layers[len(study.layers) // 2])
+    tab.goto(link)
+    check()
+
+
+def test_the_explorers_grid_is_one_tab_stop_and_its_row_names_stay_in_view(tab, book):
+    tab.goto((book / "html" / "book" / "explorer.html").as_uri())
+    tab.locator("#explorer select").last.focus()
+    for key in ["Tab", "ArrowUp", "ArrowLeft", "ArrowDown", *["ArrowRight"] * 30]:
+        tab.keyboard.press(key)
+    row = tab.locator("#explorer tr").nth(2)
+    expect(row.locator("td").last).to_be_focused()
+    expect(tab.locator(".readout")).to_have_text(row.locator("td").last.get_attribute("title"))
+    assert tab.locator("#explorer td[tabindex='0']").count() == 1
+    assert tab.evaluate("document.querySelector('.matrix').scrollLeft") > 0
+    assert row.locator("th").bounding_box()["x"] >= 0
+
+
+def test_a_page_opens_with_its_answer_and_shows_the_parameters_that_were_used(tab, book):
+    tab.goto((book / "html" / "notebooks" / "steering.html").as_uri())
+    opening, parameters = tab.inner_text("article").split("\nParameters", 1)
+    answer = re.search(r"> \*\*(.*\?)\*\*", said(book, "steering"))[1].replace("'", "’")
+    used = Study(book).manifest["published"]["chapters"]["steering"]["n_statements"]
+    assert used != chapters_of(ROOT)["steering"].defaults["n_statements"]
+    assert answer in opening and f"n_statements = {used}  #" in parameters and str(book) not in parameters
