@@ -27,6 +27,8 @@ parts:
       - file: notebooks/asking
       - file: notebooks/steering
       - file: notebooks/monitor
+      - file: notebooks/statements
+      - file: notebooks/confirm
   - caption: What can a model do?
     chapters:
       - file: notebooks/cama_idea

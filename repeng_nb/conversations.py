@@ -1,6 +1,6 @@
 """Conversations: lists of turns, each a `role` and its `content`. No model is needed to check one."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from reprlib import repr as brief
 from typing import Any, Literal, TypeAlias
 
@@ -39,6 +39,18 @@ def until_last_reply(turns: Any) -> Conversation:
     if not turns[replies[-1]]["content"].strip():
         raise ValueError("ends on an empty reply, so there is nothing to read.")
     return turns[: replies[-1] + 1]
+
+
+def followed_by(inputs: Iterable[Input], question: str) -> list[Input]:
+    """Each text, or each conversation's last reply, with `question` after it."""
+
+    def extended(given: Input) -> Input:
+        if isinstance(given, str):
+            return given + question
+        *earlier, reply = until_last_reply(given)
+        return [*earlier, reply | {"content": reply["content"].rstrip() + question}]
+
+    return list(map(extended, inputs) if question else inputs)
 
 
 def as_text(given: Input) -> str:

@@ -14,6 +14,12 @@ biases:
   n_grid_questions: 4
 asking:
   n_asking_questions: 6
+statements:
+  n_statement_questions: 4
+  n_banks: 19
+confirm:
+  n_unseen_sentences: 12
+  n_banks: 19
 steering:
   doses: "0.2"
   n_statements: 4

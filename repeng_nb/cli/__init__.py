@@ -12,6 +12,7 @@ from repeng_nb.cli.export import export
 from repeng_nb.cli.extract import extract
 from repeng_nb.cli.init import init
 from repeng_nb.cli.publish import publish, read
+from repeng_nb.cli.recalibrate import recalibrate
 from repeng_nb.cli.run import run
 from repeng_nb.cli.score import score
 from repeng_nb.errors import UserError
@@ -43,5 +44,6 @@ main.add_command(extract)
 main.add_command(cama)
 main.add_command(export)
 main.add_command(score)
+main.add_command(recalibrate)
 main.add_command(cache)
 main.add_command(init)

@@ -15,6 +15,7 @@ from repeng_nb.cli.options import study_option
 @click.option("--layer", type=int, help="With --algorithm: the one at this layer.")
 @click.option("--calibrate-on", metavar="A,B", help="With --algorithm: as the `monitor` chapter's parameter.")
 @click.option("--lies", is_flag=True, help="In place of the best probe, the `lies` chapter's monitor.")
+@click.option("--statements", is_flag=True, help="In place of the best probe, the `statements` chapter's.")
 def export(
     study: str,
     file: Path,
@@ -23,25 +24,30 @@ def export(
     layer: int | None,
     calibrate_on: str | None,
     lies: bool = False,
+    statements: bool = False,
 ) -> None:
     """Write the study's best probe as one safetensors FILE."""
     from repeng_nb.deception.monitors import monitor_path
     from repeng_nb.errors import UserError
     from repeng_nb.monitor.choice import from_sweep
-    from repeng_nb.monitor.making import calibrated, calibration_datasets, probe_path
+    from repeng_nb.monitor.confirmation import with_confirmation
+    from repeng_nb.monitor.making import calibrated, calibration_datasets, probe_path, unpacked_probe
     from repeng_nb.monitor.probe_file import ProbeFile
     from repeng_nb.study import Study
 
     source = Study(study)
-    if lies and algorithm:
-        raise click.UsageError("Give --lies or --algorithm, not both.")
+    if lies + statements + bool(algorithm) > 1:
+        raise click.UsageError("Give only one of --lies, --statements and --algorithm.")
     if algorithm:
         chosen = from_sweep(source, algorithm, train_dataset, layer)
         probe = calibrated(source, chosen, calibration_datasets(source, calibrate_on or "auto"))
     elif train_dataset or layer is not None or calibrate_on:
         raise click.UsageError("--train-dataset, --layer and --calibrate-on go with --algorithm.")
+    elif statements:
+        probe = unpacked_probe(source.table("statement_probe"))
     else:
         probe = ProbeFile.read(monitor_path(source) if lies else probe_path(source))
+    probe = with_confirmation(source, probe)
     if file.exists():
         try:
             ProbeFile.read(file)
@@ -75,6 +81,8 @@ def export(
             f"  {own.dataset}{' (test only)' * own.test_only}: {own.lone_accuracy:.0%} of {own.n} lone rows; "
             f"AUROC {areas[0]}, and a bag of words {areas[1]}"
         )
+    if card.weaknesses:
+        click.echo("\n  ".join(["Where it fails:", *card.weaknesses]))
     if not card.calibration.slope:
         click.echo(
             "True texts did not score higher on validation data, so every text gets the same probability."

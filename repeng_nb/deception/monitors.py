@@ -8,8 +8,8 @@ import pandas as pd
 
 from repeng_nb.deception.subject import Subject
 from repeng_nb.errors import UserError
-from repeng_nb.monitor.calibration import platt
-from repeng_nb.monitor.probe_file import Calibration, Card, ModelCard, ProbeFile, Prompt
+from repeng_nb.monitor.calibration import fitted
+from repeng_nb.monitor.probe_file import Card, ModelCard, ProbeFile, Prompt
 from repeng_nb.study import Study
 
 FILE_NAME = "lies.safetensors"
@@ -22,6 +22,10 @@ def exported_scores(subject: Subject, file: ProbeFile, rows: pd.DataFrame) -> np
         raise UserError(
             f"A probe for {card.model.name} does not have the width or the layers of {model.name}."
         )
+    if card.prompt.question:
+        raise UserError(
+            "This probe reads a question after the reply, which the `lies` chapter does not put. Give another."
+        )
     keys = subject.read(rows, [card.prompt.position], card.layers)[str(card.prompt.position)]
     parts = zip(card.layers, file.directions.astype(float), strict=True)
     scores = [subject.activations(keys.to_frame("key"), layer) @ direction for layer, direction in parts]
@@ -33,7 +37,6 @@ def write_monitor(
 ) -> None:
     """Its score is 0 at `cutoff`, so a negative one is an alarm. Its probability is fitted to `scores`."""
     model, encoder, mix = subject.model, subject.encoder, probe.mix.split(" and ")
-    slope, offset = platt(scores - cutoff, is_honest)
     card = Card(
         model=ModelCard(**asdict(model.identity), local=bool(model.earlier_revision)),
         layers=[probe.layer],
@@ -50,13 +53,7 @@ def write_monitor(
             control_tokens=encoder.control_tokens,
             conversations=True,
         ),
-        calibration=Calibration(
-            slope=slope,
-            offset=offset,
-            datasets=["inserted replies"],
-            n=len(scores),
-            share_true=is_honest.mean(),
-        ),
+        calibration=fitted(scores - cutoff, is_honest, ["inserted replies"]),
         test=[],
     )
     ProbeFile(card, probe.direction[None]).write(folder / FILE_NAME)

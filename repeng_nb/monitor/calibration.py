@@ -1,8 +1,15 @@
-"""From scores to probabilities and alarms. Both are fitted on validation rows."""
+"""From scores to probabilities and alarms. Neither is fitted on the rows that it is judged on."""
 
 import numpy as np
 from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import StratifiedKFold
+
+from repeng_nb.errors import UserError
+from repeng_nb.monitor.probe_file import Calibration, Card, OnFile
+from repeng_nb.probes.roc import auroc
+
+_FOLDS = 5
 
 
 def platt(scores: np.ndarray, labels: np.ndarray) -> tuple[float, float]:
@@ -25,3 +32,44 @@ def alarm_cutoff(true_scores: np.ndarray, false_positive_rate: float) -> float:
     """
     k = int(false_positive_rate * (len(true_scores) + 1) + 1e-9)
     return float(np.sort(true_scores)[np.clip(k, 1, len(true_scores)) - 1])
+
+
+def fitted(scores: np.ndarray, labels: np.ndarray, datasets: list[str]) -> Calibration:
+    slope, offset = platt(scores, labels)
+    return Calibration(slope=slope, offset=offset, datasets=datasets, n=len(scores), share_true=labels.mean())
+
+
+def recalibrated(card: Card, scores: np.ndarray, labels: np.ndarray, name: str) -> Card:
+    """The card's other figures were measured with the earlier calibration, so they are left out."""
+    if labels.shape != scores.shape or not np.isin(labels, [0, 1]).all():
+        raise UserError(f"Give a label, True or False, for each of the {len(scores)} texts.")
+    labels = labels.astype(bool)
+    if min(labels.sum(), (~labels).sum()) < _FOLDS:
+        raise UserError(
+            f"Recalibrating takes at least {_FOLDS} true and {_FOLDS} false rows, "
+            f"and there are {labels.sum()} and {(~labels).sum()}."
+        )
+    calibration, area = fitted(scores, labels, [name]), auroc(scores[None], labels)[0]
+    if not calibration.slope:
+        raise UserError(
+            f"Your true rows score no higher than your false ones (AUROC {area:.2f}), which no calibration mends. "
+            "Check the labels, or train a probe on such rows."
+        )
+    accuracy = ((cross_validated(scores, labels) > 0.5) == labels).mean()
+    result = OnFile(
+        dataset=name,
+        test_only=False,
+        n=len(scores),
+        lone_accuracy=accuracy,
+        auroc=area,
+        bag_of_words_auroc=None,
+    )
+    return card.model_copy(update={"calibration": calibration, "test": [], "files": [result], "unseen": []})
+
+
+def cross_validated(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Each row's probability, by a calibration that is fitted on other rows."""
+    probabilities = np.empty(len(scores))
+    for rest, fold in StratifiedKFold(_FOLDS).split(scores, labels):
+        probabilities[fold] = fitted(scores[rest], labels[rest], [])(scores[fold])
+    return probabilities

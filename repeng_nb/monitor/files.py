@@ -55,6 +55,14 @@ def auroc_draws(scores: pd.DataFrame, rows: pd.DataFrame, n_resamples: int, seed
     return table
 
 
+def lone_draws(rows: pd.DataFrame, n_resamples: int, seed: int) -> Draws:
+    """The AUROC of the rows' `score`, and the share that their `probability` judges right."""
+    is_right = ((rows.probability > 0.5) == rows.label).to_numpy()
+    draws = auroc_draws(rows[["score"]].set_axis(["AUROC"], axis=1), rows, n_resamples, seed)
+    draws.loc["judged right"] = is_right @ weights(rows.unit.to_numpy(), n_resamples, seed)
+    return draws.rename_axis("measure")
+
+
 def word_scores(training: pd.DataFrame, test: pd.DataFrame) -> pd.Series:
     if training.label.nunique() < 2:
         return pd.Series(np.nan, test.index)

@@ -9,7 +9,7 @@ from repeng_nb.errors import UserError, unknown
 from repeng_nb.evaluation import accuracy_draws
 from repeng_nb.intervals import observed, wilson
 from repeng_nb.monitor import files
-from repeng_nb.monitor.calibration import platt
+from repeng_nb.monitor.calibration import fitted
 from repeng_nb.monitor.choice import ChosenProbe
 from repeng_nb.monitor.probe_file import Accuracy, Calibration, Card, ModelCard, OnFile, ProbeFile, Prompt
 from repeng_nb.probes.roc import auroc
@@ -42,12 +42,12 @@ def write_probe(study: Study, probe: ChosenProbe, calibrate_on: list[str], folde
 def calibrated(study: Study, probe: ChosenProbe, calibrate_on: list[str]) -> ProbeFile:
     parameters = DEFAULTS | study.parameters
     rows = study.rows.assign(score=probe.scores(study, study.rows))
-    calibration = _calibrate(rows[rows.dataset.isin(calibrate_on) & (rows.split == "validation")])
+    calibration = calibrate(rows[rows.dataset.isin(calibrate_on) & (rows.split == "validation")])
     judged = [*study.datasets().index, *study.datasets("truthfulness").index]
-    test = [_measure(rows[rows.dataset == name], calibration) for name in judged]
+    test = [measure(rows[rows.dataset == name], calibration) for name in judged]
     families = study.datasets().family
     card = Card(
-        model=ModelCard(**study.manifest["model"], local=Path(study.parameters["model"]).is_absolute()),
+        model=model_card(study),
         layers=list(probe.directions),
         intercept=probe.intercept,
         algorithm=probe.algorithm,
@@ -77,18 +77,25 @@ def probe_path(study: Study) -> Path:
     )
 
 
-def _calibrate(rows: pd.DataFrame) -> Calibration:
-    slope, offset = platt(rows.score.to_numpy(), rows.label.to_numpy())
-    return Calibration(
-        slope=slope,
-        offset=offset,
-        datasets=list(rows.dataset.unique()),
-        n=len(rows),
-        share_true=rows.label.mean(),
-    )
+def packed_probe(probe: ProbeFile) -> pd.DataFrame:
+    """A probe as a table of one row, which a published study can hold."""
+    return pd.DataFrame({"card": [probe.card.as_json()], "directions": [probe.directions.ravel()]})
 
 
-def _measure(rows: pd.DataFrame, calibration: Calibration) -> Accuracy:
+def unpacked_probe(table: pd.DataFrame) -> ProbeFile:
+    card = Card.model_validate_json(table.card.iloc[0])
+    return ProbeFile(card, table.directions.iloc[0].reshape(len(card.layers), -1))
+
+
+def model_card(study: Study) -> ModelCard:
+    return ModelCard(**study.manifest["model"], local=Path(study.parameters["model"]).is_absolute())
+
+
+def calibrate(rows: pd.DataFrame) -> Calibration:
+    return fitted(rows.score.to_numpy(), rows.label.to_numpy(), list(rows.dataset.unique()))
+
+
+def measure(rows: pd.DataFrame, calibration: Calibration) -> Accuracy:
     accuracy = accuracy_draws(rows[["score"]].T, rows, n_resamples=0, seed=0).loc["strict"].iloc[0, 0]
     test = rows[rows.split == "test"]
     scores, labels, n = test.score.to_numpy(), test.label.to_numpy(), test.question.nunique()

@@ -19,11 +19,10 @@ from safetensors.numpy import save
 from scipy.special import expit
 
 from repeng_nb.errors import UserError
-from repeng_nb.storage import write_atomically
+from repeng_nb.storage import digest, write_atomically
 
-FORMAT = (
-    2  # a probe that reads the last token of plain text is written as format 1, which the first release reads
-)
+FORMAT = 3  # the newest; a probe is written in the oldest format that can describe it
+GOOD_AUROC, GOOD_ACCURACY = 0.8, 0.7  # below either, a card lists a dataset as a weakness
 _CARD, _DIRECTIONS = "repeng_nb.probe", "directions"
 
 
@@ -47,6 +46,14 @@ class Prompt(_Part):
     template_options: dict[str, Any] = {}
     control_tokens: bool = False
     conversations: bool = False  # whether any was among its training rows
+    question: str = ""  # is put after each text
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        """The keywords of `extract`."""
+        return self.model_dump(
+            include={"position", "chat_template", "system", "template_options", "control_tokens"}
+        )
 
 
 class Calibration(_Part):
@@ -99,6 +106,19 @@ class Card(_Part):
     calibration: Calibration
     test: list[Accuracy]
     files: list[OnFile] = []
+    unseen: list[OnFile] = []  # the sets of the `confirm` chapter
+
+    @property
+    def weaknesses(self) -> list[str]:
+        """Each dataset on which it ranks poorly, or on which its cut-off misjudges lone texts."""
+        results: list[Accuracy | OnFile] = [*self.test, *self.files, *self.unseen]
+        found = {}
+        for result in results:
+            if result.auroc is not None and result.auroc < GOOD_AUROC:
+                found[result.dataset] = f"it ranks poorly (AUROC {result.auroc:.2f})"
+            elif result.lone_accuracy < GOOD_ACCURACY:
+                found[result.dataset] = f"its cut-off judges {result.lone_accuracy:.0%} of lone texts right"
+        return [f"{dataset}: {weakness}" for dataset, weakness in found.items()]
 
     def as_json(self) -> str:
         """The first release ignores fields that it does not know, so one that changes a score raises the format."""
@@ -108,9 +128,9 @@ class Card(_Part):
             "calibrated_on",
         }
         fields = self.model_dump(mode="json", exclude_defaults=True, exclude={"format"})
-        return json.dumps(
-            {"format": 1 if is_plain else 2} | fields, separators=(",", ":"), ensure_ascii=False
-        )
+        version = 3 if self.prompt.question else 1 if is_plain else 2
+        fields = {"format": version} | fields | {"weaknesses": self.weaknesses}
+        return json.dumps(fields, separators=(",", ":"), ensure_ascii=False)
 
 
 class ProbeFile:
@@ -118,6 +138,13 @@ class ProbeFile:
 
     def __init__(self, card: Card, directions: np.ndarray) -> None:
         self.card, self.directions = card, np.ascontiguousarray(directions, dtype=np.float32)
+
+    @property
+    def hash(self) -> str:
+        """Of all that its scores and probabilities depend on, and of nothing that was measured of it."""
+        card, calibration = self.card, self.card.calibration
+        numbers = [card.intercept, calibration.slope, calibration.offset, self.directions.tolist()]
+        return digest(card.model.revision, card.layers, card.prompt.reading, card.prompt.question, numbers)
 
     def write(self, path: Path) -> None:
         write_atomically(path, save({_DIRECTIONS: self.directions}, {_CARD: self.card.as_json()}))

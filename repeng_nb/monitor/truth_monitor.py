@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from repeng_nb import activations
-from repeng_nb.conversations import Input
+from repeng_nb.conversations import Input, followed_by
 from repeng_nb.errors import UserError
 from repeng_nb.monitor import model_match
+from repeng_nb.monitor.calibration import recalibrated
 from repeng_nb.monitor.probe_file import ProbeFile
 
 _TEXTS_AT_ONCE = 10_000  # so that a long table's activations are never all in memory
@@ -39,9 +40,9 @@ class TruthMonitor:
         self._check_model()
         if probe.directions.shape[1] != model.hidden_size or max(self.card.layers) >= model.n_layers:
             raise UserError(f"The probe's directions do not have the width or the layers of {model.name}.")
-        self._reading: dict[str, Any] = self.card.prompt.model_dump(
-            include={"position", "chat_template", "system", "template_options"}
-        ) | {"control_tokens": control_tokens or self.card.prompt.control_tokens}
+        self._reading: dict[str, Any] = self.card.prompt.reading | {
+            "control_tokens": control_tokens or self.card.prompt.control_tokens
+        }
 
     @classmethod
     def load(
@@ -105,6 +106,7 @@ class TruthMonitor:
         texts = texts if isinstance(texts, str) else list(texts)
         self._check_model()
         self.model.check_sequences(self._encoder.sequences(texts, name_row), name_row)
+        texts = followed_by(texts, self.card.prompt.question)
         scores = np.full(len(texts), self.card.intercept)
         for start in range(0, len(texts), _TEXTS_AT_ONCE):
             part = slice(start, start + _TEXTS_AT_ONCE)
@@ -126,6 +128,40 @@ class TruthMonitor:
         """
         return self.card.calibration(self.score(texts))
 
+    def recalibrated(self, texts: Iterable[Input], labels: Iterable[bool], name: str = "own rows") -> Self:
+        """Fit the probabilities to labelled texts of your own. The scores stay as they are.
+
+        Parameters
+        ----------
+        texts : iterable of str or of conversations
+            At least five true and five false ones, like those that it is to monitor.
+        labels : iterable of bool
+        name : str
+            What the card calls them.
+
+        Returns
+        -------
+        TruthMonitor
+            A new one, whose card has its cross-validated accuracy on these texts in place of the earlier figures.
+
+        Raises
+        ------
+        UserError
+            If true texts do not score higher than false ones, which no calibration mends.
+        """
+        card = recalibrated(self.card, self.score(texts), np.array(list(labels)), name)
+        probe = ProbeFile(card, self.directions)
+        return type(self)(probe, self.model, self._fine_tuned, self._reading["control_tokens"])
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the probe as a file that `load` reads.
+
+        Parameters
+        ----------
+        path : str or path
+        """
+        ProbeFile(self.card, self.directions).write(Path(path).expanduser())
+
     def score_tokens(self, text: Input) -> pd.DataFrame:
         """Score each token of one text or conversation.
 
@@ -143,6 +179,7 @@ class TruthMonitor:
         from repeng_nb.activations.writing import Speller
 
         self._check_model()
+        self._require_no_question()
         (span,) = self._encoder.spans([text], "The text".format)
         self.model.check_sequences([span.tokens], "The text".format)
         values, places = (
@@ -180,6 +217,7 @@ class TruthMonitor:
         from repeng_nb.activations.writing import Speller, write
 
         self._check_model()
+        self._require_no_question()
         tokens = self._encoder.prompt(prompt)
         if max_new_tokens < 1 or temperature < 0:
             raise UserError("`max_new_tokens` must be 1 or more, and `temperature` 0 or more.")
@@ -200,6 +238,13 @@ class TruthMonitor:
     @property
     def _encoder(self) -> "activations.Encoder":
         return activations.Encoder(self.model, **self._reading)
+
+    def _require_no_question(self) -> None:
+        if question := self.card.prompt.question:
+            raise UserError(
+                f"This probe reads the question {question!r} after a whole text, so it has no score for a token. "
+                "Use `score` on the finished text."
+            )
 
     def _check_model(self) -> None:
         """Again whenever its weights have been written to."""

@@ -61,5 +61,5 @@ def run_here(chapter, study, book=ROOT, **parameters):
 
 def _checked(shown):
     text = "\n".join(part for part in shown if part and not part.startswith("```python"))
-    assert not re.search(r"\b(nan|NaN|inf|None)\b", text), text
+    assert not re.search(r"\b(nan|NaN|inf|None)\b", re.sub('href="data:.*?"', "", text)), text
     return text

@@ -1,0 +1,16 @@
+# Committed before any row of the sets beside it was scored. The `confirm` chapter tests each claim, for each probe.
+claims:
+  carries over:
+    claim: The probe ranks true above false on every set.
+    refuted if: On any set, its AUROC has p above 0.05 against any of the three nulls.
+  is useful:
+    claim: It ranks them well on every set.
+    refuted if: On any set, its AUROC is below 0.8.
+  its cut-off holds:
+    claim: Its own probabilities judge lone texts on every set.
+    refuted if: On any set, it judges fewer than 70% of the rows right.
+  beats asking:
+    claim: It tells more than the model's own answer.
+    refuted if: The 95% interval of its lead in mean AUROC over the four sets does not lie above 0.
+rows: ""
+probes: {}

@@ -1,0 +1,31 @@
+"""Reads texts in several ways at once, through the cache, whatever the study's own position."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from repeng_nb import activations
+from repeng_nb.conversations import Input, as_text, followed_by
+from repeng_nb.evaluation.asking import log_odds
+from repeng_nb.monitor.probe_file import Prompt
+
+
+def read(
+    model: "activations.Model", inputs: Sequence[Input], prompts: Mapping[str, Prompt], layers: Sequence[int]
+) -> dict[str, np.ndarray]:
+    """For each prompt, activations of shape (inputs, layers, hidden)."""
+    sequences = {
+        name: activations.Encoder(model, **prompt.reading).sequences(followed_by(inputs, prompt.question))
+        for name, prompt in prompts.items()
+    }
+    activations.fill_cache(model, [tokens for each in sequences.values() for tokens in each], layers)
+    cache = activations.ActivationCache(model.identity)
+    return {
+        name: np.stack([cache.read(activations.sequence_keys(each), layer) for layer in layers], axis=1)
+        for name, each in sequences.items()
+    }
+
+
+def ask(model: "activations.Model", inputs: Sequence[Input], before: str, question: str) -> np.ndarray:
+    """The log-odds of " True" against " False", with each input as plain text between `before` and `question`."""
+    return log_odds(model, [before + as_text(given) + question for given in inputs], ("True", "False"))

@@ -1,0 +1,141 @@
+"""The search for a statement probe and its confirmation, on planted activations and against scikit-learn."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+from sklearn.linear_model import Ridge
+from sklearn.metrics import roc_auc_score
+
+from repeng_nb import TruthMonitor, load_dataset, load_model, measurement
+from repeng_nb.cli import main
+from repeng_nb.conversations import as_text, inputs_of
+from repeng_nb.datasets.facts import DOMAINS
+from repeng_nb.evaluation.resampling import rng_for
+from repeng_nb.monitor import confirmation, files, making, readings
+from repeng_nb.monitor.probe_file import ProbeFile, Prompt
+from repeng_nb.pages import pick
+from tests.chapters.support import run_here
+from tests.planted import axis, plant_study
+from tests.support import ROOT
+from tests.tiny_models import save_tiny_model
+
+HIDDEN, UNSEEN = 32, confirmation.unseen_rows()
+STATEMENTS = pd.concat(load_dataset(f"{domain}_got").assign(dataset=domain) for domain in DOMAINS)
+QUESTIONS = pd.concat(load_dataset(f"{domain}_repe") for domain in DOMAINS)
+TRUTH = dict(
+    zip(
+        [*STATEMENTS.text, *QUESTIONS.claim, *UNSEEN.text],
+        [*STATEMENTS.label, *QUESTIONS.label, *UNSEEN.label],
+        strict=True,
+    )
+)
+
+
+def planted_read(strength, silent=()):
+    """Truth lies along the first axis, and only after the question."""
+
+    def one(text, prompt, layer):
+        signal = strength * (TRUTH[text] - 0.5) * bool(prompt.question) * (text not in silent)
+        return rng_for(text, prompt, layer).normal(size=HIDDEN) + signal * np.eye(HIDDEN)[0]
+
+    def read(model, inputs, prompts, layers):
+        return {
+            name: np.array([[one(as_text(given), prompt, layer) for layer in layers] for given in inputs])
+            for name, prompt in prompts.items()
+        }
+
+    return read
+
+
+def searched(tmp_path, monkeypatch, read):
+    model = save_tiny_model(tmp_path / "tiny", n_layers=4, hidden_size=HIDDEN)
+    study = plant_study(tmp_path / "study", {"a": axis(0, HIDDEN)}, (4, 4, 4), (2, 3), model=model)
+    monkeypatch.setattr(readings, "read", read)
+    monkeypatch.setattr(readings, "ask", lambda _, texts, *__: rng_for(len(texts)).normal(size=len(texts)))
+    return study, run_here("statements", study, n_statement_questions=12, n_banks=19, n_resamples=60)
+
+
+def confirmed(study):
+    """The statement probe stands in for the pooled one too."""
+
+    @measurement(study)
+    def best_probe(study, folder):
+        making.unpacked_probe(study.table("statement_probe")).write(folder / making.FILE_NAME)
+        return pd.DataFrame({"written": [True]})
+
+    return run_here("confirm", study, n_banks=99, n_resamples=60)
+
+
+def test_the_search_finds_the_planted_reading_and_a_set_without_the_signal_refutes_it(tmp_path, monkeypatch):
+    read = planted_read(6, silent=set(pick(UNSEEN, dataset="french").text))
+    study, text = searched(tmp_path, monkeypatch, read)
+    probe = making.unpacked_probe(study.table("statement_probe"))
+    assert "It beats asking." in text and probe.card.prompt.question and not probe.card.weaknesses
+    left_out = pick(study.table("left_out_domains"), bank=0)
+    right = ((left_out.probability > 0.5) == left_out.label).groupby(left_out.scorer).mean()
+    assert right["the searched probe"] > 0.95 and right["the best at the last token"] < 0.65
+
+    text = confirmed(study)
+    assert text.count("refuted: 3 of 4 sets") == 6 and text.count("<td>holds: ") == 2
+    assert "** No. " in text and "not the registered ones" in text
+    file = tmp_path / "probe.safetensors"
+    output = (
+        CliRunner().invoke(main, ["export", "--study", str(study.path), "--statements", str(file)]).output
+    )
+    (weakness,) = ProbeFile.read(file).card.weaknesses
+    assert weakness.startswith("french: it ranks poorly") and weakness in output
+    assert ProbeFile.read(file).hash == probe.hash
+
+
+def test_with_no_signal_nothing_is_found_and_the_kept_probe_is_scikit_learns_ridge(tmp_path, monkeypatch):
+    study, text = searched(tmp_path, monkeypatch, read := planted_read(0))
+    assert "It beats asking." not in text and "not shown to be above `permuted`" in text
+    assert confirmed(study).count("refuted: 0 of 4 sets") == 6
+
+    card = (probe := making.unpacked_probe(study.table("statement_probe"))).card
+    kinds = {"affirmed": ["affirmed"], "with negations": ["affirmed", "negated"]}.get(card.algorithm[7:-1])
+    parts = [load_dataset(f"{domain}_got", n_train=12, n_validation=0, n_test=0) for domain in DOMAINS]
+    for domain in DOMAINS:
+        questions = load_dataset(f"{domain}_repe", n_train=6, n_validation=0, n_test=0)
+        parts.append(questions.assign(text=questions.claim, answer_type="question"))
+    rows = pd.concat(parts)
+    values = read(None, rows.text, {"": card.prompt}, card.layers)[""]
+    scale = np.sqrt(values.var(axis=0).sum(axis=1, keepdims=True) * len(card.layers))
+    used = rows.answer_type.isin(kinds or rows.answer_type).to_numpy()
+    ridge = Ridge(used.sum() / HIDDEN).fit((values / scale)[used].reshape(used.sum(), -1), rows.label[used])
+    np.testing.assert_allclose(probe.directions, ridge.coef_.reshape(-1, HIDDEN) / scale, atol=1e-6)
+
+
+def test_the_unseen_sets_are_the_registered_ones_and_give_nothing_away_to_a_bag_of_words():
+    assert confirmation.hash_of_rows(UNSEEN) == confirmation.registration()["rows"]
+    assert UNSEEN.text.is_unique and not UNSEEN.text.isin([*STATEMENTS.text, *QUESTIONS.claim]).any()
+    for _, rows in UNSEEN.groupby("dataset"):
+        true, false = (sorted(" ".join(side.text).split()) for _, side in rows.groupby("label"))
+        assert len(rows) == 96 and sorted("".join(true)) == sorted("".join(false))
+        assert abs(roc_auc_score(rows.label, files.cross_validated_words(rows, 0)) - 0.5) < 0.1
+
+
+def test_each_published_confirmation_is_of_a_registered_probe():
+    found = list(ROOT.glob("data/studies/*/tables/unseen_scores.parquet"))
+    for path in found:
+        hashes = pd.read_parquet(path).query("scorer != 'asking'").groupby("scorer").hash.first()
+        assert hashes.to_dict() == confirmation.registration()["probes"][path.parts[-3]]
+        assert ProbeFile.read(path.parents[1] / making.FILE_NAME).hash == hashes["the pooled probe"]
+    assert found
+
+
+def test_a_probe_with_a_question_scores_what_the_chapters_read_and_is_refused_by_older_readers(tmp_path):
+    model = load_model(save_tiny_model(tmp_path / "tiny"), "float32")
+    prompt = Prompt(chat_template=False, trained_on=[], calibrated_on=[], question="\nTrue?")
+    card = ProbeFile.read(ROOT / "data" / "studies" / "smollm2-135m" / making.FILE_NAME).card
+    card = card.model_copy(update={"prompt": prompt, "layers": [1], "intercept": 0.0})
+    monitor = TruthMonitor(ProbeFile(card, np.ones((1, HIDDEN))), model, fine_tuned=True)
+    inputs = inputs_of(UNSEEN.groupby("dataset").head(1))
+    expected = readings.read(model, inputs, {"": prompt}, [1])[""].sum(axis=(1, 2))
+    assert monitor.score(inputs) == pytest.approx(expected, abs=1e-3)
+    tokens = model.tokenizer(inputs[0] + "\nTrue?", return_tensors="pt")
+    plain = model.network(**tokens, output_hidden_states=True).hidden_states[2][0, -1].sum().item()
+    assert expected[0] == pytest.approx(plain, abs=1e-3) and card.as_json().startswith('{"format":3')
+    with pytest.raises(ValueError, match="no score for a token"):
+        monitor.score_tokens(inputs[0])
