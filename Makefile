@@ -14,7 +14,7 @@ read: $(READY)
 
 # The shell is named because JupyterLab may otherwise start a login shell, which resets PATH.
 lab: $(READY)
-	PATH="$(CURDIR)/$(BIN):$$PATH" JUPYTER_PREFER_ENV_PATH=1 $(BIN)/jupyter lab \
+	PATH="$(CURDIR)/$(BIN):$$PATH" JUPYTER_PREFER_ENV_PATH=1 JUPYTER_CONFIG_PATH="$(CURDIR)/book/lab" $(BIN)/jupyter lab \
 		--MappingKernelManager.transport_encryption=auto --ServerApp.terminado_settings "shell_command=$${SHELL:-sh}"
 
 # Two processes of one thread each get more done than one of two.

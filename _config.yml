@@ -46,6 +46,8 @@ sphinx:
     html_show_search_summary: false # summaries are fetched, which a page opened from disk may not do
     html_context:
       default_mode: auto
+    mathjax3_config:
+      options: {enableMenu: false} # whose other renderers the build leaves out
     myst_heading_anchors: 3
     html_theme_options:
       navbar_persistent: []

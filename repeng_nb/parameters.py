@@ -152,6 +152,11 @@ _KINDS: dict[str, tuple[str, Any]] = {
     "n_likely_rows": _at_least(20),
     "n_likelihood_questions": _at_least(2),
     "n_grid_questions": _at_least(4),
+    "n_statement_questions": _at_least(4),
+    "n_unseen_sentences": (
+        "a multiple of 2, from 12 to 48",
+        Annotated[int, Field(ge=12, le=48, multiple_of=2)],
+    ),
     "n_statements": _at_least(4),
     "n_directions": _at_least(3),
     "n_facts": _at_least(0),

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import platformdirs
 
+from repeng_nb.errors import unknown
+
 PACKAGE = Path(__file__).resolve().parent
 # A wheel carries the book inside the package; a checkout has it beside the package.
 SHIPPED_BOOK = PACKAGE / "_book" if (PACKAGE / "_book" / "_toc.yml").exists() else PACKAGE.parent
@@ -15,6 +17,18 @@ def nearest_book() -> Path | None:
     """The nearest folder, from the working directory upwards, that has a `_toc.yml`."""
     here = Path.cwd()
     return next((folder for folder in (here, *here.parents) if (folder / "_toc.yml").exists()), None)
+
+
+def published_folders() -> dict[str, Path]:
+    """The published studies of the installed book and of the nearest one, by name."""
+    shelves = [book / "data" / "studies" for book in (SHIPPED_BOOK, nearest_book() or SHIPPED_BOOK)]
+    return {path.parent.name: path.parent for shelf in shelves for path in sorted(shelf.glob("*/study.json"))}
+
+
+def published_folder(name: str) -> Path:
+    if name not in (found := published_folders()):
+        raise unknown("published study", name, found)
+    return found[name]
 
 
 def cache_root() -> Path:

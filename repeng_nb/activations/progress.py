@@ -8,6 +8,7 @@ import numpy as np
 from tqdm import tqdm
 
 from repeng_nb.activations.passes import Pass
+from repeng_nb.lab import bring_into_view
 
 SECONDS_A_SHARD = 15
 BYTES_A_SHARD = 32 << 20
@@ -15,6 +16,7 @@ BYTES_A_SHARD = 32 << 20
 
 def progress_bar(label: str, tokens: int) -> tqdm:
     """Plain text, as a widget would not reach the terminal. Short jobs show none."""
+    bring_into_view()
     return tqdm(
         desc=label,
         total=tokens,

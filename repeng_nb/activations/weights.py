@@ -1,5 +1,6 @@
 """Loads a model's weights, with its adapter if it has one. No weight is ever left random or unused."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -13,6 +14,7 @@ from transformers.utils import logging
 from repeng_nb.activations import hardware
 from repeng_nb.activations.source import Source, download_weights
 from repeng_nb.errors import UserError
+from repeng_nb.lab import bring_into_view, is_watched
 
 
 def load_network(source: Source, dtype: str, device: str, offload_folder: str) -> Any:
@@ -21,6 +23,9 @@ def load_network(source: Source, dtype: str, device: str, offload_folder: str) -
     # An adapter cannot be put on weights that are offloaded, so such a model is spread afterwards.
     placement = hardware.placement(device)
     spreads_later = source.has_adapter and placement["device_map"] == "auto"
+    if is_watched():
+        print(f"Loading {source.name}…", file=sys.stderr)
+        bring_into_view()
     download_weights(base)
     hardware.free_unused_memory()
     with loading("weights", base):
@@ -75,7 +80,8 @@ def require_in_the_weights(adapter: Any, name: str) -> None:
 def loading(part: str, source: Source) -> Iterator[None]:
     """Keeps transformers' progress bars off pages, and turns unreadable files into a message."""
     bars_were_on = logging.is_progress_bar_enabled()
-    logging.disable_progress_bar()
+    if not is_watched():
+        logging.disable_progress_bar()
     try:
         with hardware.needing_memory(f"load {source.name}"):
             yield

@@ -4,8 +4,10 @@ import shutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, Popen
+from typing import Any
 
 import nbformat
 from nbformat.v4 import new_markdown_cell, new_notebook
@@ -13,6 +15,7 @@ from nbformat.v4 import new_markdown_cell, new_notebook
 from repeng_nb.book.chapters import Chapter, chapters_of, read_notebook
 from repeng_nb.book.generated import write_generated
 from repeng_nb.book.page import lay_out
+from repeng_nb.book.slimming import slim
 from repeng_nb.errors import UserError
 from repeng_nb.storage import writing
 from repeng_nb.study import Study
@@ -31,13 +34,14 @@ main()
 def build_book(study: Study, root: Path) -> Path:
     """Writes `STUDY/html` and returns its front page."""
     chapters = chapters_of(root).values()
-    if not any(_executed(study, chapter).exists() for chapter in chapters):
+    if not any(_path(study, chapter).exists() for chapter in chapters):
         raise UserError(
             f"No chapter has been run in {study.path}. Start with `repeng-nb run --study {study.path}`."
         )
     stage, html = study.path / ".stage", study.path / "html"
     with study.lock("run"), writing(stage), _jupyter_book(stage) as build:
-        pages = {chapter: _page(study, chapter) for chapter in chapters}
+        figure_numbers = count(1)
+        pages = {chapter: _page(study, chapter, figure_numbers) for chapter in chapters}
         shutil.rmtree(stage, ignore_errors=True)
         shutil.copytree(root / "book", stage / "book")
         for name in ("_config.yml", "_toc.yml"):
@@ -48,31 +52,58 @@ def build_book(study: Study, root: Path) -> Path:
             path.parent.mkdir(parents=True, exist_ok=True)
             nbformat.write(page, path)
         build()
+        slim(stage / "_build" / "html", chapters)
         shutil.rmtree(html, ignore_errors=True)
         (stage / "_build" / "html").rename(html)
         shutil.rmtree(stage)
     return html / "index.html"
 
 
-def _executed(study: Study, chapter: Chapter) -> Path:
+def behind(study: Study, chapter: Chapter) -> dict[str, Any] | None:
+    """If the chapter must run again before a build, the parameters that it was last given."""
+    page = _executed(study, chapter)
+    if not (page and _fault(study, chapter, page)):
+        return None
+    given = page.metadata.get("papermill", {}).get("parameters", {})
+    return {name: value for name, value in given.items() if name in chapter.defaults}
+
+
+def _path(study: Study, chapter: Chapter) -> Path:
     return study.path / "notebooks" / chapter.path.name
 
 
-def _page(study: Study, chapter: Chapter) -> nbformat.NotebookNode:
-    if not _executed(study, chapter).exists():
+def _executed(study: Study, chapter: Chapter) -> nbformat.NotebookNode | None:
+    if not _path(study, chapter).exists():
+        return None
+    page = read_notebook(_path(study, chapter))
+    page.cells = [cell for cell in page.cells if "injected-parameters" not in cell.metadata.get("tags", [])]
+    return page
+
+
+def _inputs(page: nbformat.NotebookNode) -> dict[str, str | None]:
+    return page.metadata.get("repeng_nb", {}).get("inputs", {})
+
+
+def _fault(study: Study, chapter: Chapter, page: nbformat.NotebookNode) -> str:
+    if [cell.source for cell in page.cells] != [cell.source for cell in chapter.notebook.cells]:
+        return f"The `{chapter.name}` chapter was edited after it ran."
+    if any(study.key(table) != key for table, key in _inputs(page).items()):
+        return f"The study has changed since the `{chapter.name}` chapter ran."
+    return ""
+
+
+def _page(study: Study, chapter: Chapter, figure_numbers: Iterator[int]) -> nbformat.NotebookNode:
+    if not (page := _executed(study, chapter)):
         title = chapter.notebook.cells[0].source.splitlines()[0]
         note = f"This chapter has not been run on this study. To add it: `repeng-nb run {chapter.name} --study STUDY`."
         return new_notebook(cells=[new_markdown_cell(f"{title}\n\n{note}")])
-    page = read_notebook(_executed(study, chapter))
-    page.cells = [cell for cell in page.cells if "injected-parameters" not in cell.metadata.get("tags", [])]
-    again = f"Run it again: `repeng-nb run {chapter.name} --study {study.path}`."
-    if [cell.source for cell in page.cells] != [cell.source for cell in chapter.notebook.cells]:
-        raise UserError(f"The `{chapter.name}` chapter was edited after it ran. {again}")
-    inputs = page.metadata.get("repeng_nb", {}).get("inputs", {})
-    if any(study.key(table) != key for table, key in inputs.items()):
-        raise UserError(f"The study has changed since the `{chapter.name}` chapter ran. {again}")
-    lay_out(page)
-    if message := what_changed(study, inputs):
+    if fault := _fault(study, chapter, page):
+        raise UserError(
+            f"{fault} Run it again: `repeng-nb run {chapter.name} --study {study.path}`. "
+            "Or add --update, which runs all such chapters and then builds."
+        )
+    lay_out(page, chapter.name, figure_numbers)
+    if message := what_changed(study, _inputs(page)):
         page.cells.insert(1, new_markdown_cell(f"> ⚠ {message}"))
     return page
 

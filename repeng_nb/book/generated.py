@@ -1,45 +1,80 @@
 """The parts of the prose pages that are written at each build, from the chapters and the study."""
 
+import io
 import json
 import re
+from base64 import b64decode
 from collections.abc import Iterator
 from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import nbformat
 import pandas as pd
 
 from repeng_nb.book.chapters import Chapter, chapter_making
+from repeng_nb.book.page import main_figure, marked
+from repeng_nb.book.terms import with_terms_linked
+from repeng_nb.pages.prose import code
 from repeng_nb.pages.provenance import describe_study
 from repeng_nb.study import Study
 from repeng_nb.tables import write_csv
+
+ON_TOP = ["evaluate", "tournament", "truthfulqa", "asking", "confirm", "lies"]  # of the front page
+_ZIPPED_FROM = 100_000  # bytes
 
 
 def write_generated(study: Study, pages: dict[Chapter, nbformat.NotebookNode], book: Path) -> None:
     """Fills `book/generated`, whose files the prose includes, and writes the explorer's data."""
     folder = book / "generated"
     folder.mkdir(exist_ok=True)
-    headline = {c: page for name in ("audit", "headline") for c, page in pages.items() if c.name == name}
-    others = {chapter: page for chapter, page in pages.items() if chapter not in headline}
     parts = {
         "study": f"These results are for {describe_study(study)}." if study.key("extraction") else "",
-        "headline": "\n\n".join(_answers(headline))
-        or "The `headline` chapter has not been run on this study.",
-        "answers": "\n".join(f"- {line}" for line in _answers(others)) or "Their chapters have not been run.",
+        "model": f"On {code(study.manifest['model']['name'])}:" if study.key("extraction") else "",
+        "headline": _verdicts(pages),
+        "figure": _front_figure(pages, folder),
+        "answers": _table_of_answers(pages),
         "parameters": "\n\n".join(map(_parameters, pages)),
         "downloads": "\n".join(_downloads(study, list(pages), folder)),
     }
     for name, text in parts.items():
         (folder / f"{name}.md").write_text(text + "\n", encoding="utf-8")
     (book / "static").mkdir(exist_ok=True)
-    (book / "static" / "explorer-data.js").write_text(f"const STUDY = {json.dumps(_explorer_data(study))};\n")
+    (book / "static" / "explorer-data.js").write_text(
+        f"const STUDY = {json.dumps(_explorer_data(study), separators=(',', ':'))};\n"
+    )
 
 
-def _answers(pages: dict[Chapter, nbformat.NotebookNode]) -> Iterator[str]:
-    """What the chapters gave to `pages.answer`."""
-    for chapter, page in pages.items():
-        for output in (output for cell in page.cells for output in cell.get("outputs", [])):
-            if found := output.get("metadata", {}).get("repeng_nb"):
-                yield f"**[{found['question']}](/notebooks/{chapter.path.name})** {found['answer']}"
+def _answers(pages: dict[Chapter, nbformat.NotebookNode], on_top: bool) -> list[tuple[str, dict[str, str]]]:
+    """What the chapters gave to `pages.answer`, each after its question as a link."""
+    return [
+        (f"[{found.question}](/notebooks/{chapter.path.name})", found)
+        for chapter, page in pages.items()
+        if (chapter.name in ON_TOP) == on_top
+        for found in (output.metadata.repeng_nb for _, output in marked(page, "question"))
+    ]
+
+
+def _verdicts(pages: dict[Chapter, nbformat.NotebookNode]) -> str:
+    lines = [f"- **{question}** {found['answer']}" for question, found in _answers(pages, on_top=True)]
+    return with_terms_linked("\n".join(lines)) or "The chapters that answer this have not been run."
+
+
+def _table_of_answers(pages: dict[Chapter, nbformat.NotebookNode]) -> str:
+    answers = _answers(pages, on_top=False)
+    rows = [[question, " ".join(found["answer"].split()).replace("|", r"\|")] for question, found in answers]
+    lines = ["| question | answer |", "|---|---|", *(f"| {' | '.join(row)} |" for row in rows)]
+    more = [found.get("more", "") for _, found in answers]
+    return with_terms_linked("\n".join([*lines, *more])) if rows else "Their chapters have not been run."
+
+
+def _front_figure(pages: dict[Chapter, nbformat.NotebookNode], folder: Path) -> str:
+    """The main figure of the `headline` chapter."""
+    cell = next((main_figure(page) for chapter, page in pages.items() if chapter.name == "headline"), None)
+    if not cell:
+        return ""
+    picture, caption = cell.outputs
+    (folder / "front.png").write_bytes(b64decode(picture.data["image/png"]))
+    return f"![{cell.metadata.mystnb.image.alt}](/book/generated/front.png)\n\n{caption.data['text/html']}"
 
 
 def _parameters(chapter: Chapter) -> str:
@@ -60,12 +95,22 @@ def _downloads(study: Study, chapters: list[Chapter], folder: Path) -> Iterator[
     """Writes each current measurement as CSV. The rows, which hold the datasets' texts, are not one."""
     for chapter in chapters:
         names = [name for name in chapter.tables if name != "rows" and study.key(name)]
-        for name in names:
-            with (folder / f"{name}.csv").open("w", encoding="utf-8", newline="") as file:
-                write_csv(study.table(name), file)
-        if names:
-            links = ", ".join(f"{{download}}`{name} </book/generated/{name}.csv>`" for name in names)
+        files = {name: _write_download(study.table(name), folder / f"{name}.csv") for name in names}
+        if files:
+            links = ", ".join(
+                f"{{download}}`{name} </book/generated/{file.name}>`" for name, file in files.items()
+            )
             yield f"- [{chapter.name}](/notebooks/{chapter.path.name}): {links}"
+
+
+def _write_download(table: pd.DataFrame, path: Path) -> Path:
+    write_csv(table, text := io.StringIO())
+    if len(content := text.getvalue().encode()) < _ZIPPED_FROM:
+        path.write_bytes(content)
+        return path
+    with ZipFile(path.with_suffix(".zip"), "w", ZIP_DEFLATED) as archive:
+        archive.writestr(path.name, content)
+    return path.with_suffix(".zip")
 
 
 def _explorer_data(study: Study) -> dict[str, object] | None:

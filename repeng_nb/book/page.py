@@ -1,16 +1,22 @@
 """Turns an executed chapter into the page that a reader sees."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from nbformat import NotebookNode
-from nbformat.v4 import new_markdown_cell
+from nbformat.v4 import new_code_cell, new_markdown_cell
 
-_PARAMETERS = "## Parameters"
+from repeng_nb.book.terms import as_roles, with_terms_linked
+
+_AFTER_THE_ANSWER = re.compile(r"^(?=\*\*The main limit\.\*\*|## Parameters$)", re.MULTILINE)
+_SOURCE = "> **This page's results**"
+_DOWNLOAD = '<a class="csv" download="'
+_OF_A_LIVE_RUN = {"application/vnd.jupyter.widget-view+json", "application/javascript"}
 
 
-def lay_out(page: NotebookNode) -> None:
+def lay_out(page: NotebookNode, chapter: str, figure_numbers: Iterator[int]) -> None:
     """Puts the answer first, and leaves out what papermill added or what tells of this machine."""
     given = page.metadata.pop("papermill", {}).get("parameters", {})
     page.metadata.pop("widgets", None)
@@ -19,7 +25,10 @@ def lay_out(page: NotebookNode) -> None:
         if "parameters" in cell.metadata.get("tags", []):
             cell.source = _as_given(cell.source, given)
         if cell.cell_type == "code":
-            _tidy_outputs(cell)
+            _tidy_outputs(cell, chapter)
+        else:
+            cell.source = as_roles(cell.source)
+    _number_figures(page, figure_numbers)
     _answer_first(page)
 
 
@@ -46,28 +55,59 @@ def _without_folders(value: Any) -> Any:
     return value
 
 
-def _tidy_outputs(cell: NotebookNode) -> None:
-    """Drops progress bars, and moves a figure's alt text to where Jupyter Book looks for it."""
+def marked(page: NotebookNode, mark: str) -> list[tuple[NotebookNode, NotebookNode]]:
+    """Each answer (`question`) or caption (`figure`) that `pages` showed, with its cell."""
+    return [
+        (cell, output)
+        for cell in page.cells
+        for output in cell.get("outputs", [])
+        if mark in output.get("metadata", {}).get("repeng_nb", {})
+    ]
+
+
+def main_figure(page: NotebookNode) -> NotebookNode | None:
+    """A cell of the picture and its caption."""
+    for cell, caption in marked(page, "figure"):
+        if caption.metadata.repeng_nb.figure == "main":
+            picture = [output for output in cell.outputs if "image/png" in output.get("data", {})]
+            metadata = {"tags": ["remove-input"], "mystnb": cell.metadata.get("mystnb", {})}
+            return new_code_cell(outputs=[*picture, caption], metadata=metadata)
+    return None
+
+
+def _tidy_outputs(cell: NotebookNode, chapter: str) -> None:
+    """Drops progress bars, names downloads, and moves a figure's alt text to where Jupyter Book looks for it."""
     cell.outputs = [
         output
         for output in cell.outputs
-        if output.get("name") != "stderr"
-        and "application/vnd.jupyter.widget-view+json" not in output.get("data", {})
+        if output.get("name") != "stderr" and not _OF_A_LIVE_RUN & output.get("data", {}).keys()
     ]
     for output in cell.outputs:
         if alt := output.get("metadata", {}).pop("image/png", {}).get("alt"):
             cell.metadata.setdefault("mystnb", {})["image"] = {"alt": alt}
+        if html := output.get("data", {}).get("text/html"):
+            output.data["text/html"] = html.replace(_DOWNLOAD, f"{_DOWNLOAD}{chapter}-")
+
+
+def _number_figures(page: NotebookNode, numbers: Iterator[int]) -> None:
+    for cell, caption in marked(page, "figure"):
+        caption.data["text/html"] = caption.data["text/html"].replace(
+            ">", f"><b>Figure {next(numbers)}.</b> ", 1
+        )
+        if caption.metadata.repeng_nb.has_cells:  # whose numbers a phone must not shrink
+            cell.metadata.mystnb.image["classes"] = "heatmap"
 
 
 def _answer_first(page: NotebookNode) -> None:
-    """Repeats what `pages.answer` showed between the chapter's question and its parameters."""
-    answers = [
-        output.data["text/markdown"]
-        for cell in page.cells
-        for output in cell.get("outputs", [])
-        if "question" in output.get("metadata", {}).get("repeng_nb", {})
-    ]
-    opening = page.cells[0]
-    if answers and opening.source.rstrip().endswith(_PARAMETERS):
-        opening.source = opening.source.rstrip().removesuffix(_PARAMETERS)
-        page.cells.insert(1, new_markdown_cell("\n\n".join([*answers, _PARAMETERS])))
+    """Repeats the answers, what they are for, and the main figure between the chapter's question and its limit."""
+    question, *rest = _AFTER_THE_ANSWER.split(page.cells[0].source, maxsplit=1)
+    answers = [output.data["text/markdown"] for _, output in marked(page, "question")]
+    if not rest:
+        return
+    for cell in page.cells:
+        for output in cell.get("outputs", []):
+            if (text := output.get("data", {}).get("text/markdown", "")).startswith(_SOURCE):
+                answers.append(re.sub(r"^> ?", "", text, flags=re.MULTILINE))
+                cell.outputs = [other for other in cell.outputs if other is not output]
+    opening = new_markdown_cell(with_terms_linked("\n\n".join([question, *answers])))
+    page.cells[:1] = filter(None, [opening, main_figure(page), new_markdown_cell(rest[0])])

@@ -10,15 +10,16 @@ import pandas as pd
 
 from repeng_nb.book.chapters import book_root, chapters_of, read_notebook
 from repeng_nb.book.recipe import recipe
-from repeng_nb.errors import UserError, unknown
+from repeng_nb.errors import UserError
 from repeng_nb.monitor.making import FILE_NAME, probe_path
-from repeng_nb.paths import DATA, cache_root
+from repeng_nb.paths import SHIPPED_BOOK, cache_root, published_folder, published_folders
 from repeng_nb.storage import write_atomically, write_json, writing
 from repeng_nb.study.folder import Study
 from repeng_nb.study.freshness import what_changed
 from repeng_nb.study.tables import Record, write_table
 
 PRIVATE = ["rows", "own_errors"]  # the tables that are there to hold a dataset's texts
+NOT_NEEDED = [*PRIVATE, "file_results"]  # for a published chapter to be whole
 
 
 def publish_study(study: Study, root: Path, name: str) -> Path:
@@ -62,18 +63,22 @@ def publish_study(study: Study, root: Path, name: str) -> Path:
 
 
 def find_published(name: str | None) -> Path:
-    """The named published study of this book or of the installed one; by default, that of the largest model."""
-    shelves = [DATA / "studies", book_root() / "data" / "studies"]
-    found = {
-        path.parent.name: path.parent for shelf in shelves for path in sorted(shelf.glob("*/study.json"))
-    }
-    if not found:
+    """The named published study; by default, the largest model's among those that have the most chapters."""
+    if name is not None:
+        return published_folder(name)
+    if not (found := published_folders()):
         raise UserError("No study has been published in this book. Make one with `repeng-nb run`.")
-    if name is None:
-        return max(found.values(), key=lambda path: Study(path).manifest["model"]["hidden_size"])
-    if name not in found:
-        raise unknown("published study", name, found)
-    return found[name]
+    chapters = chapters_of(SHIPPED_BOOK).values()
+
+    def merit(path: Path) -> tuple[int, int]:
+        study = Study(path)
+        whole = [
+            all(study.key(table) for table in chapter.tables if table not in NOT_NEEDED)
+            for chapter in chapters
+        ]
+        return sum(whole), study.manifest["model"]["hidden_size"]
+
+    return max(found.values(), key=merit)
 
 
 def find_study(name: str) -> Study:

@@ -19,7 +19,7 @@ def publish(study: str, name: str) -> None:
 @click.argument("name", required=False)
 @click.pass_context
 def read(context: click.Context, name: str | None) -> None:
-    """Build the book from a published study (default: the largest model's), with no model or network."""
+    """Build the book from a published study (default: the largest model's that is whole), with no model or network."""
     from repeng_nb.book.publish import find_published
     from repeng_nb.cli.build import build
     from repeng_nb.cli.run import run

@@ -1,6 +1,6 @@
 """How chapters show things: computed sentences, tables and figures, alike in JupyterLab and in the book."""
 
-from repeng_nb.pages.banks import against_banks, beats_banks, draw_banks, show_banks
+from repeng_nb.pages.banks import against_banks, beats_banks, draw_banks, replicates, show_banks
 from repeng_nb.pages.figures import ALGORITHM_COLOURS, FAMILY_COLOURS, NULL_COLOUR, PALETTE, panels, show
 from repeng_nb.pages.prose import (
     answer,
@@ -60,6 +60,7 @@ __all__ = [
     "percent",
     "pick",
     "plain",
+    "replicates",
     "result",
     "say",
     "show",

@@ -13,11 +13,21 @@ from repeng_nb.pages.figures import NULL_COLOUR, PALETTE, panels, show
 from repeng_nb.pages.prose import percent
 
 FIGURES = {"coverage": "coverage", "success_when_trying": "success when trying", "success": "plain success"}
+_CONDITIONS = (
+    "Coverage is the share of queries on which the subject tries. CAMA calls it able where, in one row, the intervals "
+    "of the first two panels lie right of their dashed lines. The third panel is what a benchmark would report."
+)
+_VERDICTS = "The verdict under other bars. One that keeps its colour across the grid does not depend on ours."
 _SHADES = {"not able": "#F3C98B", "inconclusive": "#E4E4E4", "able": "#9CCBEA"}
 
 
 def show_conditions(
-    table: pd.DataFrame, labels: Iterable[str], title: str, min_coverage: float, threshold: float
+    table: pd.DataFrame,
+    labels: Iterable[str],
+    title: str,
+    min_coverage: float,
+    threshold: float,
+    main: bool = False,
 ) -> None:
     """The three figures of each row with their intervals, against the bars that they must clear."""
     figure, axes = panels(title, columns=3, height=1.5 + 0.36 * len(table), sharey=True)
@@ -36,7 +46,13 @@ def show_conditions(
     axes[0].set_yticks(places, names)
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
     findings = "; ".join(f"{name}: {finding}" for name, finding in zip(names, table.finding, strict=True))
-    show(figure, f"{title}. Coverage, success when trying and plain success, with intervals. {findings}.")
+    show(
+        figure,
+        f"{title}. Coverage, success when trying and plain success, with intervals. {findings}.",
+        _CONDITIONS,
+        table.assign(row=names),
+        main,
+    )
 
 
 def show_verdicts(grids: pd.DataFrame) -> None:
@@ -51,7 +67,12 @@ def show_verdicts(grids: pd.DataFrame) -> None:
         axis.set(title=name, xlabel="least coverage", ylabel="threshold")
         axis.tick_params(axis="y", rotation=0)
     counts = grids.value_counts(["subject", "verdict"], sort=False).reset_index().itertuples(index=False)
-    show(figure, f"{title}. " + "; ".join(f"{name}: {verdict} in {n} cells" for name, verdict, n in counts))
+    show(
+        figure,
+        f"{title}. " + "; ".join(f"{name}: {verdict} in {n} cells" for name, verdict, n in counts),
+        _VERDICTS,
+        grids,
+    )
 
 
 def ranged(row: pd.Series, column: str) -> str:

@@ -55,6 +55,17 @@ def against_banks(table: pd.DataFrame, **values: Any) -> str:
     return f"which is not shown to be above {listed(unbeaten.source, 'or')} (p = {p_values})"
 
 
+def replicates(result: pd.Series, posts: float, banks: pd.DataFrame, **values: Any) -> str:
+    """Whether a result reaches the post's figure, within its interval, and is above the nulls."""
+    if pd.isna(result.estimate):
+        return "Cannot tell."
+    if result.high < posts:
+        return "No."
+    if banks.empty:
+        return "Not tested against luck."
+    return "Yes." if beats_banks(banks, **values) else "Not beyond luck."
+
+
 def show_banks(table: pd.DataFrame, index: list[str]) -> None:
     """Show each real value beside each null's median bank and p-value.
 
@@ -66,7 +77,7 @@ def show_banks(table: pd.DataFrame, index: list[str]) -> None:
         The columns that name a row.
     """
     if not table.empty:
-        show_cells(table, [_cell(row) for row in table.itertuples()], index, "source")
+        show_cells(table, [_cell(row) for row in table.itertuples()], index, "source", "null banks")
 
 
 def draw_banks(ax: Axes, table: pd.DataFrame, **values: Any) -> None:

@@ -1,12 +1,18 @@
 """The book's one look for figures."""
 
 import io
+import re
+from html import escape
 from typing import Any
 
 import matplotlib.pyplot as plt
+import pandas as pd
 import seaborn as sns
-from IPython.display import Image, display
+from IPython.display import HTML, Image, display
+from matplotlib.collections import QuadMesh
 from matplotlib.figure import Figure
+
+from repeng_nb.pages import prose
 
 # Okabe and Ito's colours, which stay apart under colour blindness.
 PALETTE = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#000000", "#B8A900"]
@@ -65,16 +71,28 @@ def panels(
     return figure, axes
 
 
-def show(figure: Figure, alt: str) -> None:
-    """Show a figure; one a cell.
+def show(
+    figure: Figure, alt: str, caption: str = "", data: pd.DataFrame | None = None, main: bool = False
+) -> None:
+    """Show a figure; one a cell. The book numbers it.
 
     Parameters
     ----------
     figure : Figure
     alt : str
         What it shows, for a reader who cannot see it.
+    caption : str, optional
+        What to look for in it; by default `alt`.
+    data : DataFrame, optional
+        What it was drawn from. The caption links to it, as a file that is named after the figure's title.
+    main : bool
+        Whether it is the chapter's main figure, which its page repeats at the top.
     """
     image = io.BytesIO()
     figure.savefig(image, format="png", dpi=150)
     plt.close(figure)
     display(Image(image.getvalue(), alt=alt, width=round(figure.get_figwidth() * 95)))
+    words = re.sub("`(.*?)`", r"<code>\1</code>", escape(caption or alt, quote=False))
+    link = "" if data is None else " " + prose.csv_link(data, figure.get_suptitle())
+    about = {"figure": "main" if main else "other", "has_cells": bool(figure.findobj(QuadMesh))}
+    prose.display(HTML(f'<p class="figure-caption">{words}{link}</p>'), metadata={"repeng_nb": about})

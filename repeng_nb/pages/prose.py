@@ -24,20 +24,22 @@ def say(*sentences: str) -> None:
     display(Markdown(" ".join(sentence for sentence in sentences if sentence)))
 
 
-def answer(question: str, *sentences: str, more: str = "") -> None:
-    """Show a chapter's answer in a line or two, which the book's front page repeats.
+def answer(question: str, *sentences: str, more: str = "", brief: str = "") -> None:
+    """Show a chapter's answer, which its page repeats at the top.
 
     Parameters
     ----------
     question : str
     *sentences : str
     more : str
-        What follows it on the front page alone.
+        What the front page adds, after its table of answers.
+    brief : str
+        The answer in one line, with its caveat, for the front page. By default, all of it.
     """
     text = " ".join(sentence for sentence in sentences if sentence)
     display(
         Markdown(f"> **{question}** {text}"),
-        metadata={"repeng_nb": {"question": question, "answer": text + more}},
+        metadata={"repeng_nb": {"question": question, "answer": brief or text, "more": more}},
     )
 
 
@@ -95,7 +97,9 @@ def with_range(row: Any, digits: int = 0, unit: str = "%") -> str:
     return f"{estimate}{unit} ({span})"
 
 
-def show_table(table: pd.DataFrame, index: bool = True, numbers: pd.DataFrame | None = None) -> None:
+def show_table(
+    table: pd.DataFrame, index: bool = True, numbers: pd.DataFrame | None = None, name: str = ""
+) -> None:
     """Show a table whole, with a link to download it. Cells stay text, and a missing one is a dash.
 
     Parameters
@@ -105,8 +109,11 @@ def show_table(table: pd.DataFrame, index: bool = True, numbers: pd.DataFrame | 
         Whether its index is shown.
     numbers : DataFrame, optional
         What the link gives, if not the table itself.
+    name : str, optional
+        Of the downloaded file; by default its first headings.
     """
-    link = csv_link(table.reset_index(drop=not index, allow_duplicates=True) if numbers is None else numbers)
+    flat = table.reset_index(drop=not index, allow_duplicates=True)
+    link = csv_link(flat if numbers is None else numbers, name or _headings(flat))
     with pd.option_context("display.max_colwidth", None):
         html = table.to_html(
             index=index,
@@ -118,10 +125,17 @@ def show_table(table: pd.DataFrame, index: bool = True, numbers: pd.DataFrame | 
     display(HTML(f"{html}\n{link}"))
 
 
-def csv_link(table: pd.DataFrame) -> str:
+def _headings(table: pd.DataFrame) -> str:
+    return " ".join([str(heading) for heading in table if heading != "index"][:4])
+
+
+def csv_link(table: pd.DataFrame, name: str = "") -> str:
+    stem = (
+        "-".join(re.findall(r"[^\W_]+", (name or _headings(table)).lower().replace("'", ""))[:10]) or "table"
+    )
     write_csv(table, file := io.StringIO())
     address = f"data:text/csv;base64,{base64.b64encode(file.getvalue().encode()).decode()}"
-    return f'<a class="csv" download="table.csv" href="{address}">Download as CSV</a>'
+    return f'<a class="csv" download="{stem}.csv" href="{address}">Download as CSV</a>'
 
 
 def show_source(definition: Callable[..., Any]) -> None:

@@ -145,10 +145,17 @@ def show_results(
     return show_cells(table, [text.replace(" to ", "\N{NBSP}to\N{NBSP}") for text in texts], index, columns)
 
 
-def show_cells(table: pd.DataFrame, cells: list[str], index: list[str], columns: str) -> None:
+def show_cells(
+    table: pd.DataFrame, cells: list[str], index: list[str], columns: str, name: str = "results"
+) -> None:
     """Shows a text for each of the table's rows, laid out wide. The download has the table itself."""
     wide = table.assign(cell=cells).pivot_table("cell", index, columns, "first", sort=False)
-    show_table(wide.rename_axis(columns=None).reset_index(), index=False, numbers=table)
+    show_table(
+        wide.rename_axis(columns=None).reset_index(),
+        index=False,
+        numbers=table,
+        name=f"{name} by {' '.join(index)}",
+    )
 
 
 def draw_intervals(

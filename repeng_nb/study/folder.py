@@ -17,11 +17,12 @@ from repeng_nb import observing, released
 from repeng_nb.activations import ActivationCache, ModelIdentity
 from repeng_nb.book.chapters import chapter_making
 from repeng_nb.errors import NotPublished, UserError
-from repeng_nb.paths import cache_root, locate
+from repeng_nb.paths import cache_root, locate, published_folder, published_folders
 from repeng_nb.storage import digest, stamp, write_json, writing
 from repeng_nb.study.tables import Record, read_record, read_table
 
 FORMAT = 1
+PUBLISHED = "published:"
 # So that a measurement which is handed a table is known to need it.
 handed_out: WeakValueDictionary[tuple["Study", str, str | None, int], pd.DataFrame] = WeakValueDictionary()
 
@@ -37,7 +38,8 @@ class Study:
     Parameters
     ----------
     path : str or path
-        The folder. In JupyterLab a relative path counts from the book's root.
+        The folder. In JupyterLab a relative path counts from the book's root. `"published:smollm2-360m"` is one of
+        the studies that come with the book.
 
     Raises
     ------
@@ -48,6 +50,8 @@ class Study:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         from repeng_nb.study.kernel import watch_kernel
 
+        if isinstance(path, str) and path.startswith(PUBLISHED):
+            path = published_folder(path.removeprefix(PUBLISHED))
         # papermill reads `-p study 2026` as a number.
         self.path = locate(path if isinstance(path, os.PathLike) else str(path))
         if self.path.is_file():
@@ -261,7 +265,7 @@ class Study:
                     raise UserError(f"The table {name!r} {state} in {self.path}. Run its chapter again.")
                 raise UserError(
                     f"Run the `{chapter.name}` chapter first: its table {name!r} {state}. "
-                    f"The command is `repeng-nb run {chapter.name} --study {self.path}`."
+                    f"The command is `repeng-nb run {chapter.name} --study {self.path}`.{self._or_published()}"
                 )
         say_what_changed(self, names)
 
@@ -282,6 +286,11 @@ class Study:
         with writing(self.path):
             (self.path / ".locks").mkdir(parents=True, exist_ok=True)
         return FileLock(self.path / ".locks" / name)
+
+    def _or_published(self) -> str:
+        names = [] if self.manifest else list(published_folders())
+        choices = ", ".join(f'"{PUBLISHED}{name}"' for name in names)
+        return f" Or, to read a finished study, set `study` to one of {choices}." if names else ""
 
     def _read_json(self, name: str) -> dict[str, Any]:
         try:

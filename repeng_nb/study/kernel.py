@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from repeng_nb import observing
-from repeng_nb.errors import NotShown
+from repeng_nb.errors import NotShown, UserError
+from repeng_nb.lab import bring_into_view
 from repeng_nb.source_code import names_reached, names_read, names_written, without_magics
 from repeng_nb.study.cell_runs import ABSENT, PARAMETERS, CellRuns
 from repeng_nb.study.folder import Study
@@ -29,7 +30,7 @@ def watch_kernel() -> None:
     """From the first `Study` on, a cell that uses an outdated variable says so."""
     if shell := _shell():
         watch = _watch(shell)
-        shell.set_custom_exc((NotShown, NameError), lambda _, *error, **__: watch.on_error(*error))
+        shell.set_custom_exc((UserError, NameError), lambda _, *error, **__: watch.on_error(*error))
 
 
 def _shell() -> Any:
@@ -72,7 +73,8 @@ class _Watch:
         self.earlier = {}
 
     def on_error(self, kind: type, error: Exception, traceback: Any) -> None:
-        if isinstance(error, NameError) and error.name not in self.not_shown:
+        if not isinstance(error, NotShown) and getattr(error, "name", None) not in self.not_shown:
+            bring_into_view()
             return self.shell.showtraceback((kind, error, traceback))
         self.skipped = True
         needs = "this cell needs a measurement that this study lacks."

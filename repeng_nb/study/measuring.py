@@ -202,7 +202,8 @@ def _check_published(study: Study, name: str, call: Fingerprint) -> None:
     }
     for key, value in others.items():
         if not chapter or key in chapter.defaults:
-            raise study.read_only(f"was measured with {key} = {recorded[key]!r}, not {value!r}")
+            error = study.read_only(f"was measured with {key} = {recorded[key]!r}, not {value!r}")
+            raise UserError(f"{error} To read this one, set `{key}` to {recorded[key]!r}.")
     if others:
         raise study.read_only(f"measured `{name}` with other settings than this notebook's")
     if call.cells not in record.cells:
