@@ -41,6 +41,7 @@ parts:
   - caption: Manual
     chapters:
       - file: book/manual/running
+      - file: book/manual/own-monitor
       - file: book/manual/parameters
       - file: book/manual/api
       - file: book/manual/jupyterlab

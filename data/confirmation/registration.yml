@@ -2,7 +2,10 @@
 claims:
   carries over:
     claim: The probe ranks true above false on every set.
-    refuted if: On any set, its AUROC has p above 0.05 against any of the three nulls.
+    refuted if: On any set, its AUROC has p above 0.05 against permuted labels.
+  beats random directions:
+    claim: It does so better than a direction that was drawn at random.
+    refuted if: On any set, its AUROC has p above 0.05 against either kind of random direction.
   is useful:
     claim: It ranks them well on every set.
     refuted if: On any set, its AUROC is below 0.8.

@@ -16,7 +16,7 @@ from tests.support import ROOT, SMALL_MODEL
 from tests.tiny_models import save_tiny_model
 
 WALKTHROUGH = ROOT / "book" / "manual" / "conversations.md"
-OWN_TESTS = {WALKTHROUGH, WALKTHROUGH.with_name("lies.md"), WALKTHROUGH.with_name("servers.md")}
+OWN_TESTS = {WALKTHROUGH, *map(WALKTHROUGH.with_name, ["own-monitor.md", "lies.md", "servers.md"])}
 PAGES = [ROOT / "README.md", *sorted({*(ROOT / "book" / "manual").glob("*.md")} - OWN_TESTS)]
 # Installing is tried by .ci/wheel; the others need a second machine, or are the benchmarks.
 NOT_RUN = ("python", "pip", "source", ".venv", "cd", "ssh", "jupyter")

@@ -1,4 +1,4 @@
-"""The manual's page on conversations, followed to the letter with a real model, and its result in a real browser."""
+"""The manual's pages on conversations, followed to the letter with a real model, and their result in a real browser."""
 
 import json
 import shlex
@@ -14,6 +14,14 @@ from tests.chapters.support import repeng
 AWKWARD = "<img src=x onerror=alert(1)> costs $1 or $2, **really**"
 
 
+def run_commands(page, folder):
+    for line in "".join(blocks(page, "bash")).replace("\\\n", "").splitlines():
+        command, _, target = line.partition(" > ")
+        printed = repeng(*shlex.split(command)[1:], cwd=folder)
+        if target:
+            (folder / target).write_text(printed)
+
+
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder, (make_files, *uses) = tmp_path_factory.mktemp("chats"), blocks(WALKTHROUGH, "python")
@@ -24,11 +32,7 @@ def folder(tmp_path_factory):
             for label, end in [(True, "."), (False, "!")]:
                 turns = [{"role": "user", "content": "So?"}, {"role": "assistant", "content": AWKWARD + end}]
                 print(json.dumps({"messages": turns, "label": label}), file=file)
-        for line in "".join(blocks(WALKTHROUGH, "bash")).replace("\\\n", "").splitlines():
-            command, _, target = line.partition(" > ")
-            printed = repeng(*shlex.split(command)[1:], cwd=folder)
-            if target:
-                (folder / target).write_text(printed)
+        run_commands(WALKTHROUGH, folder)
         for block in uses:
             exec(block, {})
     return folder
@@ -53,3 +57,15 @@ def test_the_worst_errors_are_sorted_by_a_click_and_coloured_and_stay_text(folde
     coloured = tab.locator(".tokens", has_text="<|im_start|>assistant").first
     assert len(set(coloured.locator("span").evaluate_all("(all) => all.map((x) => x.style.background)"))) > 2
     assert tab.evaluate("document.documentElement.scrollWidth") <= 375
+
+
+def test_a_new_user_gets_from_one_file_of_conversations_to_a_monitor(tmp_path, monkeypatch):
+    page, names = WALKTHROUGH.with_name("own-monitor.md"), {}
+    write_file, watch = blocks(page, "python")
+    monkeypatch.chdir(tmp_path)
+    exec(write_file, {})
+    run_commands(page, tmp_path)
+    exec(watch, names)
+    scores = pd.read_csv("scores.csv").score
+    assert len(scores) == 160 and (scores[::2].to_numpy() > scores[1::2].to_numpy()).mean() > 0.8
+    assert names["reply"] and 0 < names["probability"] < 1

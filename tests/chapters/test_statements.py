@@ -1,5 +1,7 @@
 """The search for a statement probe and its confirmation, on planted activations and against scikit-learn."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -77,7 +79,9 @@ def test_the_search_finds_the_planted_reading_and_a_set_without_the_signal_refut
     assert right["the searched probe"] > 0.95 and right["the best at the last token"] < 0.65
 
     text = confirmed(study)
-    assert text.count("refuted: 3 of 4 sets") == 6 and text.count("<td>holds: ") == 2
+    for claim in ["carries over", "is useful", "its cut-off holds"]:
+        assert re.search(rf"<td>{claim}</td>(\s*<td>refuted: 3 of 4 sets</td>){{2}}", text)
+    assert text.count("<td>holds: ") == 2
     assert "** No. " in text and "not the registered ones" in text
     file = tmp_path / "probe.safetensors"
     output = (
@@ -91,7 +95,7 @@ def test_the_search_finds_the_planted_reading_and_a_set_without_the_signal_refut
 def test_with_no_signal_nothing_is_found_and_the_kept_probe_is_scikit_learns_ridge(tmp_path, monkeypatch):
     study, text = searched(tmp_path, monkeypatch, read := planted_read(0))
     assert "It beats asking." not in text and "not shown to be above `permuted`" in text
-    assert confirmed(study).count("refuted: 0 of 4 sets") == 6
+    assert confirmed(study).count("refuted: 0 of 4 sets") == 8
 
     card = (probe := making.unpacked_probe(study.table("statement_probe"))).card
     kinds = {"affirmed": ["affirmed"], "with negations": ["affirmed", "negated"]}.get(card.algorithm[7:-1])
