@@ -94,9 +94,8 @@ def _fault(study: Study, chapter: Chapter, page: nbformat.NotebookNode) -> str:
 
 def _page(study: Study, chapter: Chapter, figure_numbers: Iterator[int]) -> nbformat.NotebookNode:
     if not (page := _executed(study, chapter)):
-        title = chapter.notebook.cells[0].source.splitlines()[0]
         note = f"This chapter has not been run on this study. To add it: `repeng-nb run {chapter.name} --study STUDY`."
-        return new_notebook(cells=[new_markdown_cell(f"{title}\n\n{note}")])
+        return new_notebook(cells=[new_markdown_cell(f"# {chapter.title}\n\n{note}")])
     if fault := _fault(study, chapter, page):
         raise UserError(
             f"{fault} Run it again: `repeng-nb run {chapter.name} --study {study.path}`. "

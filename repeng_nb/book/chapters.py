@@ -46,6 +46,10 @@ class Chapter:
     def notebook(self) -> "NotebookNode":
         return read_notebook(self.path)
 
+    @property
+    def title(self) -> str:
+        return self.notebook.cells[0].source.splitlines()[0].lstrip("# ")
+
     @cached_property
     def defaults(self) -> dict[str, Any]:
         """Its parameters. papermill's own inspector misses some forms of assignment, so the cell is run."""

@@ -56,7 +56,12 @@ def _answers(pages: dict[Chapter, nbformat.NotebookNode], on_top: bool) -> list[
 
 def _verdicts(pages: dict[Chapter, nbformat.NotebookNode]) -> str:
     lines = [f"- **{question}** {found['answer']}" for question, found in _answers(pages, on_top=True)]
-    return with_terms_linked("\n".join(lines)) or "The chapters that answer this have not been run."
+    lines += [
+        f"- **[{chapter.title}](/notebooks/{chapter.path.name})** This study has no answer."
+        for chapter, page in pages.items()
+        if chapter.name in ON_TOP and not marked(page, "question")
+    ]
+    return with_terms_linked("\n".join(lines))
 
 
 def _table_of_answers(pages: dict[Chapter, nbformat.NotebookNode]) -> str:
@@ -72,9 +77,9 @@ def _front_figure(pages: dict[Chapter, nbformat.NotebookNode], folder: Path) -> 
     cell = next((main_figure(page) for chapter, page in pages.items() if chapter.name == "headline"), None)
     if not cell:
         return ""
-    picture, caption = cell.outputs
+    (picture, caption), alt = cell.outputs, cell.metadata["mystnb"]["image"]["alt"]
     (folder / "front.png").write_bytes(b64decode(picture.data["image/png"]))
-    return f"![{cell.metadata.mystnb.image.alt}](/book/generated/front.png)\n\n{caption.data['text/html']}"
+    return f"![{alt}](/book/generated/front.png)\n\n{caption.data['text/html']}"
 
 
 def _parameters(chapter: Chapter) -> str:

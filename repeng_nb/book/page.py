@@ -95,7 +95,7 @@ def _number_figures(page: NotebookNode, numbers: Iterator[int]) -> None:
             ">", f"><b>Figure {next(numbers)}.</b> ", 1
         )
         if caption.metadata.repeng_nb.has_cells:  # whose numbers a phone must not shrink
-            cell.metadata.mystnb.image["classes"] = "heatmap"
+            cell.metadata["mystnb"]["image"]["classes"] = "heatmap"
 
 
 def _answer_first(page: NotebookNode) -> None:

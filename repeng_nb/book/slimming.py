@@ -10,7 +10,10 @@ from PIL import Image
 from repeng_nb.book.chapters import Chapter
 
 _MATHJAX_IN_USE = ("tex-chtml.js", "output/chtml/", "input/tex/extensions/")
-_MATHJAX = re.compile(r'<script[^>]*src="[^"]*/mathjax/[^"]*"></script>')
+_LOADED_ONLY_FOR = {
+    'class="math': re.compile(r'<script[^>]*src="[^"]*/mathjax/[^"]*"></script>'),
+    'class="cell': re.compile(r'<link[^>]*href="[^"]*/mystnb\.[^>]*>'),
+}
 # The theme's style sheet has the same icons as a font, at a tenth of the size.
 _ICONS = re.compile(r'<script[^>]*src="[^"]*/fontawesome\.js[^"]*"></script>')
 
@@ -32,7 +35,9 @@ def slim(html: Path, chapters: Iterable[Chapter]) -> None:
         path.unlink()
     for path in html.rglob("*.html"):
         page = _ICONS.sub("", path.read_text(encoding="utf-8"))
-        path.write_text(page if 'class="math' in page else _MATHJAX.sub("", page), encoding="utf-8")
+        for use, tag in _LOADED_ONLY_FOR.items():
+            page = page if use in page else tag.sub("", page)
+        path.write_text(page, encoding="utf-8")
     for path in html.glob("_images/*.png"):
         with Image.open(path) as image:
             fewer_colours = image.convert("RGB").quantize(

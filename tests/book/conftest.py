@@ -2,6 +2,7 @@ import os
 import shutil
 
 import pytest
+from marionette_driver.marionette import Marionette
 from playwright.sync_api import sync_playwright
 
 
@@ -26,3 +27,17 @@ def tab(browser):
     yield tab
     context.close()
     assert not problems
+
+
+@pytest.fixture
+def firefox(tmp_path):
+    """As narrow as its window goes, and with no name that it can look up."""
+    if not (path := shutil.which("firefox-esr") or shutil.which("firefox")) and not os.environ.get("CI"):
+        pytest.skip("Firefox is not installed")
+    driver = Marionette(
+        bin=path, headless=True, workspace=str(tmp_path), prefs={"network.dns.disabled": True}
+    )
+    driver.start_session()
+    driver.set_window_rect(width=375, height=700)
+    yield driver
+    driver.quit()

@@ -10,10 +10,12 @@ from urllib.request import url2pathname
 
 import pandas as pd
 import pytest
+from marionette_driver.keys import Keys
 from playwright.sync_api import expect
 
 from repeng_nb import Study
 from repeng_nb.book.chapters import chapters_of, copy_book
+from repeng_nb.book.generated import ON_TOP
 from repeng_nb.book.publish import find_published
 from repeng_nb.monitor.making import probe_path
 from repeng_nb.monitor.probe_file import ProbeFile
@@ -23,20 +25,7 @@ from tests.support import ROOT
 
 SHELF = ROOT / "data" / "studies"
 NAMES = ["smollm2-135m", "smollm2-360m", "smollm2-1.7b"]
-# The measurements that are newer than the published studies. No page may lack another.
-UNPUBLISHED = {
-    "train": ["null_banks"],
-    "evaluate": ["generalisation_banks"],
-    "tournament": ["winner_banks"],
-    "transfer": ["takeaways"],
-    "truthfulqa": ["truthfulness_banks"],
-    "audit": ["audit"],
-    "better": ["searched_accuracy", "searched_banks", "searched_by_dataset", "searched_in_context"],
-    "asking": chapters_of(ROOT)["asking"].tables,
-    "steering": ["swapped"],
-    "lies": ["liars", "replies", "lie_probes"],
-    "sandbagging": ["sandbaggers"],
-}
+COMPLETE = "smollm2-360m"
 
 
 @pytest.fixture(scope="module")
@@ -51,15 +40,23 @@ def book(tmp_path_factory):
         repeng("read", cwd=folder, env=os.environ | cut_off)
         assert not select.select([dead_end], [], [], 0)[0]
     assert not list(empty.iterdir())
-    return folder / "studies" / NAMES[-1]
+    return folder / "studies" / COMPLETE
 
 
 def test_the_studies_are_small_alike_and_each_has_its_probe():
     assert sum(path.stat().st_size for path in SHELF.rglob("*")) < 15e6
     studies = [Study(SHELF / name) for name in NAMES]
-    assert len({frozenset(path.name for path in (study.path / "tables").iterdir()) for study in studies}) == 1
+    assert find_published(None).name == COMPLETE
     # The `sizes` chapter compares them, and does not use TruthfulQA.
-    assert len({str(study.parameters | {"model": "", "n_truthfulness": 0}) for study in studies}) == 1
+    assert (
+        len(
+            {
+                str([study.manifest["datasets"][name]["hash"] for name in study.datasets().index])
+                for study in studies
+            }
+        )
+        == 1
+    )
     for study in studies:
         assert len(study.datasets()) == 18 and not study.table_path("rows").exists()
         assert ProbeFile.read(probe_path(study)).card.model.name == study.manifest["model"]["name"]
@@ -68,11 +65,7 @@ def test_the_studies_are_small_alike_and_each_has_its_probe():
 @pytest.mark.parametrize("chapter", chapters_of(ROOT))
 def test_each_page_says_what_its_results_are_from(book, chapter):
     assert re.search(r"This page's results[^#]*(SmolLM2|planted responders)", said(book, chapter))
-    notices = re.findall(r"⚠.*", said(book, chapter))
-    assert all("Not shown" in notice for notice in notices)
-    assert set(re.findall(r"has no measurement '(\w+)'", "".join(notices))) == set(
-        UNPUBLISHED.get(chapter, [])
-    )
+    assert not re.findall(r"⚠.*", said(book, chapter))
 
 
 def test_every_page_is_whole_and_fits_a_phone(tab, book):
@@ -97,12 +90,33 @@ def test_every_page_is_whole_and_fits_a_phone(tab, book):
             assert not link.fragment or f'id="{unquote(link.fragment)}"'.encode() in target, link.geturl()
 
 
-def test_the_front_page_has_the_computed_headline_and_the_six_answers(tab, book):
-    tab.goto((book / "html" / "index.html").as_uri())
+def test_the_front_page_gives_its_verdicts_and_figure_in_one_screen_and_one_megabyte(tab, book):
+    loaded = set()
+    tab.on("request", lambda request: loaded.add(url2pathname(urlsplit(request.url).path)))
+    tab.set_viewport_size({"width": 1366, "height": 768})
+    tab.goto((book / "html" / "book" / "index.html").as_uri(), wait_until="networkidle")
     share = pick(Study(book).table("generalisation"), protocol="post", source="probes").estimate.iloc[0]
-    expect(tab.locator("article tbody tr").first).to_contain_text(f"{share:.0%} (")
+    expect(tab.locator(".verdicts li").first).to_contain_text(f"{share:.0%} (")
+    for part in ["img", *(f"li:has(a[href$='/{chapter}.html'])" for chapter in ON_TOP)]:
+        expect(tab.locator(f".verdicts {part}").last).to_be_in_viewport(ratio=0.99)
     for chapter in ["pooling", "geometry", "variance", "conjunctions", "lda", "sizes"]:
-        assert tab.locator(f"article li a[href$='{chapter}.html']").count()
+        assert tab.locator(f"article td a[href$='{chapter}.html']").count()
+    assert sum(Path(path).stat().st_size for path in loaded) < 1e6
+    assert sum(path.stat().st_size for path in (book / "html").rglob("*") if path.is_file()) < 20e6
+
+
+@pytest.mark.parametrize("chapter", chapters_of(ROOT))
+def test_a_chapter_opens_with_its_answer_figure_and_limit_and_every_figure_has_its_data(tab, book, chapter):
+    tab.goto((book / "html" / "notebooks" / f"{chapter}.html").as_uri())
+    opening = tab.locator("article > section").first
+    assert opening.locator("> blockquote").count() and opening.locator("> .cell img").count() == 1
+    expect(opening.locator("> p", has_text="The main limit.")).to_be_visible()
+    captions = tab.locator("p.figure-caption").all()
+    assert len(captions) == tab.locator("article img").count()
+    for caption in captions:
+        assert re.match(r"Figure \d+\. \w", caption.inner_text())
+        name = caption.locator("a.csv").get_attribute("download")
+        assert name.startswith(f"{chapter}-") and not name.endswith("-table.csv")
 
 
 def test_search_finds_recovered_accuracy(tab, book):
@@ -127,7 +141,7 @@ def test_the_explorer_shows_the_studys_numbers_and_offers_them(tab, book):
     tab.select_option("select[name=algorithm]", "ccs")
     assert tab.locator("td.absent").count() == 2
 
-    offered = {path.stem: path for path in (book / "html" / "_downloads").rglob("*.csv")}
+    offered = {path.stem: path for path in (book / "html" / "_downloads").glob("*/*")}
     assert offered.keys() == {path.stem for path in (study.path / "tables").iterdir()}
     assert pd.read_csv(offered["evaluations"]).accuracy.tolist() == pytest.approx(
         study.table("evaluations").accuracy
@@ -172,6 +186,31 @@ def test_the_explorers_grid_is_one_tab_stop_and_its_row_names_stay_in_view(tab, 
     assert tab.locator("#explorer td[tabindex='0']").count() == 1
     assert tab.evaluate("document.querySelector('.matrix').scrollLeft") > 0
     assert row.locator("th").bounding_box()["x"] >= 0
+
+
+def test_in_firefox_too_the_explorer_keeps_its_numbers_and_is_one_tab_stop(firefox, book):
+    chosen = {"algorithm": "lr", "layer": Study(book).layers[-2], "protocol": "post"}
+    cell = {"split": "test", "train_dataset": "got_cities", "eval_dataset": "imdb"}
+    accuracy = pick(Study(book).table("evaluations"), **cell, **chosen).accuracy.iloc[0]
+
+    def find(selector):
+        return firefox.find_elements("css selector", selector)[-1]
+
+    firefox.navigate((book / "html" / "book" / "explorer.html").as_uri())
+    for name, value in chosen.items():
+        firefox.find_element("xpath", f"//select[@name='{name}']/option[.='{value}']").click()
+    link = firefox.get_url()
+    find("article a[href*='studies.html']").click()
+    for arrive in [firefox.go_back, firefox.refresh, lambda: firefox.navigate(link)]:
+        arrive()
+        for name, value in chosen.items():
+            assert find(f"select[name={name}]").get_property("value") == str(value)
+        assert f"{accuracy:.1%}" in find("td[title^='got_cities → imdb']").get_attribute("title")
+
+    find("#explorer td[tabindex='0']").send_keys(Keys.ARROW_DOWN, *[Keys.ARROW_RIGHT] * 30)
+    assert firefox.get_active_element() == find("#explorer tr:nth-child(3) td")
+    assert len(firefox.find_elements("css selector", "#explorer td[tabindex='0']")) == 1
+    assert find(".matrix").get_property("scrollLeft") > 0 <= find("#explorer tr:nth-child(3) th").rect["x"]
 
 
 def test_a_page_opens_with_its_answer_and_shows_the_parameters_that_were_used(tab, book):
