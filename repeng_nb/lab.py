@@ -2,6 +2,10 @@
 
 import os
 import sys
+from functools import cache
+
+# The script runs before its output is on the page.
+_SCROLL = "setTimeout(() => element.scrollIntoView({block: 'center'}), 300)"
 
 
 def is_in_lab() -> bool:
@@ -17,6 +21,14 @@ def is_watched() -> bool:
 def bring_into_view() -> None:
     """Run All jumps to a notebook's end, away from the cell that is at work or has stopped."""
     if is_in_lab():
-        from IPython.display import Javascript, display
+        from IPython import get_ipython
 
-        display(Javascript("element.scrollIntoView({block: 'center'})"))
+        if shell := get_ipython():
+            _scroll_once(shell.execution_count)
+
+
+@cache
+def _scroll_once(cell: int) -> None:
+    from IPython.display import Javascript, display
+
+    display(Javascript(_SCROLL))
