@@ -15,5 +15,8 @@ claims:
   beats asking:
     claim: It tells more than the model's own answer.
     refuted if: The 95% interval of its lead in mean AUROC over the four sets does not lie above 0.
-rows: ""
-probes: {}
+rows: "9363d9c6f9e709dd"
+probes:
+  smollm2-360m:
+    the pooled probe: "dee5cb7822f8b232"
+    the statement probe: "5c151ce8f43b74fe"
