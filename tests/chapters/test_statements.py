@@ -82,7 +82,7 @@ def test_the_search_finds_the_planted_reading_and_a_set_without_the_signal_refut
     for claim in ["carries over", "is useful", "its cut-off holds"]:
         assert re.search(rf"<td>{claim}</td>(\s*<td>refuted: 3 of 4 sets</td>){{2}}", text)
     assert text.count("<td>holds: ") == 2
-    assert "** No. " in text and "not the registered ones" in text
+    assert "** Not on every kind. " in text and "not the registered ones" in text
     file = tmp_path / "probe.safetensors"
     output = (
         CliRunner().invoke(main, ["export", "--study", str(study.path), "--statements", str(file)]).output
