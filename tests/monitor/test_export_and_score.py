@@ -207,7 +207,7 @@ def test_a_text_that_cannot_be_scored_is_named(file, model, texts, message):
 @pytest.mark.parametrize(
     ("card", "directions", "message"),
     [
-        ({"format": 3, "layers": "new"}, None, "Upgrade repeng-nb"),
+        ({"format": 4, "layers": "new"}, None, "Upgrade repeng-nb"),
         ({"layers": [1, 2]}, None, "one finite direction for each layer"),
         ({"intercept": None}, None, "damaged: intercept"),
         ({}, np.full((1, 32), np.nan), "one finite direction for each layer"),
