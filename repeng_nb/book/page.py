@@ -71,7 +71,8 @@ def main_figure(page: NotebookNode) -> NotebookNode | None:
         if caption.metadata.repeng_nb.figure == "main":
             picture = [output for output in cell.outputs if "image/png" in output.get("data", {})]
             metadata = {"tags": ["remove-input"], "mystnb": cell.metadata.get("mystnb", {})}
-            return new_code_cell(outputs=[*picture, caption], metadata=metadata)
+            # A cell with no source would be left out of the page.
+            return new_code_cell("# the main figure", outputs=[*picture, caption], metadata=metadata)
     return None
 
 

@@ -72,7 +72,7 @@ def test_asking_wins_once_its_liking_for_one_answer_is_removed(tmp_path, monkeyp
     study, said = ask(
         tmp_path, monkeypatch, 0.5, lambda rows: 6 * rows.label + 50 * (rows.answer_type == "0")
     )
-    assert "the model says?** No: asking does better." in said
+    assert "asking the model?** On a new dataset, no" in said
     assert "chose `summed, centred` for 3 of the datasets" in said
     variants = pick(study.table("by_variant"), protocol="strict").set_index("variant").estimate
     assert (
@@ -90,7 +90,7 @@ def test_a_variant_that_is_right_only_on_test_questions_is_not_chosen(tmp_path, 
     study, said = ask(
         tmp_path, monkeypatch, 1.5, lambda rows: np.where(rows.split == "test", 6, -6) * rows.label
     )
-    assert "the model says?** The pooled one does." in said and "chose `summed" not in said
+    assert "asking the model?** On a new dataset, yes" in said and "chose `summed" not in said
     table = pick(study.table("against_asking"), probe="the pooled probe", left_out="dataset")
     assert abs(one(table, measure="asking").estimate) < 0.2
     searched = one(study.table("better_scores"), left_out="dataset", probe="searched")

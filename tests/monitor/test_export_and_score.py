@@ -237,7 +237,8 @@ def test_a_published_study_renders_and_exports_with_no_model_and_no_cache(study,
     monkeypatch.setenv("REPENG_NB_CACHE", str(tmp_path / "empty"))
     monkeypatch.setattr("repeng_nb.activations.model.Model.__init__", None)
     shown = run_here("monitor", published)
-    assert said.startswith(shown) and "Secret" in said and "Secret" not in shown
+    body, answer = shown.rsplit("> **", 1)  # the user's own errors stand between them
+    assert said.startswith(body) and answer in said and "Secret" in said and "Secret" not in shown
     command("export", "--study", published.path, tmp_path / "probe")
     assert (tmp_path / "probe").read_bytes() == file.read_bytes()
     with pytest.raises(UserError, match="read-only"):
