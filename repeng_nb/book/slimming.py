@@ -2,12 +2,17 @@
 
 import re
 import shutil
+from base64 import b64decode
 from collections.abc import Iterable
+from functools import partial
+from os.path import relpath
 from pathlib import Path
+from urllib.parse import quote
 
 from PIL import Image
 
 from repeng_nb.book.chapters import Chapter
+from repeng_nb.storage import digest
 
 _MATHJAX_IN_USE = ("tex-chtml.js", "output/chtml/", "input/tex/extensions/")
 _LOADED_ONLY_FOR = {
@@ -16,6 +21,7 @@ _LOADED_ONLY_FOR = {
 }
 # The theme's style sheet has the same icons as a font, at a tenth of the size.
 _ICONS = re.compile(r'<script[^>]*src="[^"]*/fontawesome\.js[^"]*"></script>')
+_INLINE_CSV = re.compile(r'(?<=<a class="csv" )download="([\w.-]+)" href="data:text/csv;base64,([^"]*)"')
 
 
 def slim(html: Path, chapters: Iterable[Chapter]) -> None:
@@ -35,6 +41,7 @@ def slim(html: Path, chapters: Iterable[Chapter]) -> None:
         path.unlink()
     for path in html.rglob("*.html"):
         page = _ICONS.sub("", path.read_text(encoding="utf-8"))
+        page = _INLINE_CSV.sub(partial(_as_file, html / "_tables", path.parent), page)
         for use, tag in _LOADED_ONLY_FOR.items():
             page = page if use in page else tag.sub("", page)
         path.write_text(page, encoding="utf-8")
@@ -47,3 +54,12 @@ def slim(html: Path, chapters: Iterable[Chapter]) -> None:
     for chapter in chapters:  # a page's download is the chapter as it is run, without its outputs
         for path in html.glob(f"_sources/**/{chapter.path.name}"):
             shutil.copyfile(chapter.path, path)
+
+
+def _as_file(tables: Path, pages: Path, link: re.Match[str]) -> str:
+    """A notebook carries its downloads inside it. A page need not load them."""
+    name, content = link.groups()
+    path = tables / digest(content) / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(b64decode(content))
+    return f'download="{name}" href="{quote(Path(relpath(path, pages)).as_posix())}"'

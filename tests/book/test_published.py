@@ -117,6 +117,8 @@ def test_a_chapter_opens_with_its_answer_figure_and_limit_and_every_figure_has_i
         assert re.match(r"Figure \d+\. \w", caption.inner_text())
         name = caption.locator("a.csv").get_attribute("download")
         assert name.startswith(f"{chapter}-") and not name.endswith("-table.csv")
+        address = caption.locator("a.csv").get_attribute("href")
+        assert len(pd.read_csv(book / "html" / "notebooks" / unquote(address)))
 
 
 def test_search_finds_recovered_accuracy(tab, book):

@@ -310,8 +310,7 @@ def test_a_model_at_chance_gets_no_answer_that_it_has_not_earned(tmp_path, model
             "biases",
             ["a bias is **not shown**", "surface?** Not shown.", "across?** Both. Wording costs more."],
         ),
-        # Length beats `random-covariance` only before its interval is widened.
-        ("360m", "biases", ["surface?** In part.", "each null: `answer word` and `negation`."]),
+        ("360m", "biases", ["surface?** In part.", "each null: `answer word`, `length` and `negation`."]),
         ("135m", "conjunctions", ["Here they trail", "No rewriting is shown to hurt"]),
         # All three rewritings hurt, but none both beats the nulls and moves the single statements.
         (
