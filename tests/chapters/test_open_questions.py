@@ -55,7 +55,7 @@ def partly_shared(tmp_path_factory):
 
 
 def test_pooling_finds_the_common_direction_even_at_a_fixed_total(partly_shared):
-    assert "datasets help?** Yes." in run_here("pooling", partly_shared, shrinkage=1, **FEW)
+    assert "datasets help?** On a new dataset, yes." in run_here("pooling", partly_shared, shrinkage=1, **FEW)
     table = pick(partly_shared.table("pooling_gain"), uses="nothing", left_out="dataset")
     # Pooling k datasets gives a pair's margin 2 * 0.64 / sqrt(2 * (0.64 + 2.56 / k)) standard deviations.
     assert one(table, trained_on="one").estimate == pytest.approx(0.39, abs=0.07)
@@ -68,7 +68,7 @@ def test_pooling_gains_nothing_without_a_common_direction_and_uses_nothing_of_th
     tmp_path, monkeypatch
 ):
     study = planted(tmp_path, shared_and_private(0, 2, 4), sizes=(100, 60, 300))
-    assert "datasets help?** Yes." not in run_here("pooling", study, **FEW)
+    assert "datasets help?** On a new dataset, yes." not in run_here("pooling", study, **FEW)
 
     # A dataset that lies far along the common direction defeats the probe's own cut-off, and not strict's.
     read = Study.activations
