@@ -76,7 +76,8 @@ def find_published(name: str | None) -> Path:
             all(study.key(table) for table in chapter.tables if table not in NOT_NEEDED)
             for chapter in chapters
         ]
-        return sum(whole), study.manifest["model"]["hidden_size"]
+        model = study.manifest["model"]
+        return sum(whole), model["n_layers"] * model["hidden_size"] ** 2  # in proportion to its weights
 
     return max(found.values(), key=merit)
 

@@ -35,7 +35,11 @@ def firefox(tmp_path):
     if not (path := shutil.which("firefox-esr") or shutil.which("firefox")) and not os.environ.get("CI"):
         pytest.skip("Firefox is not installed")
     driver = Marionette(
-        bin=path, headless=True, workspace=str(tmp_path), prefs={"network.dns.disabled": True}
+        bin=path,
+        headless=True,
+        workspace=str(tmp_path),
+        gecko_log=str(tmp_path / "gecko.log"),
+        prefs={"network.dns.disabled": True},
     )
     driver.start_session()
     driver.set_window_rect(width=375, height=700)

@@ -1,16 +1,21 @@
 """The published studies, and the book that `make read` builds from them, in a real browser with no network."""
 
+import io
+import json
 import os
 import re
 import select
+import shutil
 import socket
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 from urllib.request import url2pathname
 
+import numpy as np
 import pandas as pd
 import pytest
 from marionette_driver.keys import Keys
+from PIL import Image
 from playwright.sync_api import expect
 
 from repeng_nb import Study
@@ -60,6 +65,16 @@ def test_the_studies_are_small_alike_and_each_has_its_probe():
     for study in studies:
         assert len(study.datasets()) == 18 and not study.table_path("rows").exists()
         assert ProbeFile.read(probe_path(study)).card.model.name == study.manifest["model"]["name"]
+
+
+def test_of_two_models_of_one_width_the_deeper_is_read(tmp_path, monkeypatch):
+    copy_book(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    for name, n_layers in {"a": 40, "b": 50, "c": 40}.items():
+        study = Study(shutil.copytree(SHELF / COMPLETE, tmp_path / "data" / "studies" / name))
+        model = study.manifest["model"] | {"n_layers": n_layers, "hidden_size": 8192}
+        (study.path / "study.json").write_text(json.dumps(study.manifest | {"model": model}))
+    assert find_published(None).name == "b"
 
 
 @pytest.mark.parametrize("chapter", chapters_of(ROOT))
@@ -188,6 +203,20 @@ def test_the_explorers_grid_is_one_tab_stop_and_its_row_names_stay_in_view(tab, 
     assert tab.locator("#explorer td[tabindex='0']").count() == 1
     assert tab.evaluate("document.querySelector('.matrix').scrollLeft") > 0
     assert row.locator("th").bounding_box()["x"] >= 0
+
+
+def test_the_explorers_focus_shows_in_the_dark_theme(tab, book):
+    tab.emulate_media(color_scheme="dark")
+    tab.goto((book / "html" / "book" / "explorer.html").as_uri())
+    expect(tab.locator("html")).to_have_attribute("data-theme", "dark")
+    cell = tab.locator("#explorer td[tabindex='0']")
+
+    def share_that_is_dark():
+        return (np.asarray(Image.open(io.BytesIO(cell.screenshot())).convert("L")) < 40).mean()
+
+    before = share_that_is_dark()
+    cell.focus()
+    assert share_that_is_dark() > before + 0.15
 
 
 def test_in_firefox_too_the_explorer_keeps_its_numbers_and_is_one_tab_stop(firefox, book):
