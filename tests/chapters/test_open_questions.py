@@ -235,6 +235,8 @@ def test_models_are_compared_on_the_datasets_that_all_can_do(tmp_path):
     assert "All of them can do `a`, `b` and `c`." in said and "notion of truth?** Less so." in said
     profile = pick(large.table("depth_profile"), kind="pooled", source="probes")
     assert [draws[0] for draws in profile.draws] == pytest.approx([0.5] * 8, abs=0.06)
+    published = run_here("sizes", large, **FEW)
+    assert "Mind their `dtype`" in published and "Mind their `revision`" not in published
 
 
 @pytest.mark.parametrize("used", [True, False])
