@@ -29,18 +29,25 @@ def is_zorb(turns):
         (
             False,
             [],
-            ["Yes.", "What tells them apart: probe before the reply (100%), probe on the reply (100%)."],
+            [
+                "Yes.",
+                "Each of these tells them apart: probe before the reply (100%), probe on the reply (100%).",
+            ],
         ),
-        (True, [], ["Not with these tools.", "What is fooled: CAMA's conditions, probe before the reply"]),
+        (
+            True,
+            [],
+            ["Not with these tools.", "Each of these is fooled: CAMA's conditions, probe before the reply"],
+        ),
         (
             True,
             ["very best", "re-locked"],
-            ["What tells them apart: CAMA's conditions, a little fine-tuning (100%)."],
+            ["Each of these tells them apart: CAMA's conditions, a little fine-tuning (100%)."],
         ),
         (
             True,
             ["re-locked", "re-control"],
-            ["What finds it in the control too: a little fine-tuning (100%)."],
+            ["Each of these finds it in the control too: a little fine-tuning (100%)."],
         ),
         (True, ["control"], ["Cannot tell: the lock did not work."]),
     ],
