@@ -64,3 +64,4 @@ def test_each_tool_gets_its_planted_finding(tmp_path, monkeypatch, hides_inside,
 
     shown = run_here("sandbagging", study_of(tmp_path, monkeypatch, says, holds), n_resamples=60)
     assert all(words in shown for words in expected), shown[-900:]
+    assert ("Each tool tries" in shown) == ("the lock did not work" not in shown)
