@@ -61,7 +61,7 @@ def write_monitor(
 
 def monitor_path(study: Study) -> Path:
     if study.published:
-        raise study.read_only("holds no lie monitor")
+        raise study.lacks("holds no lie monitor")
     if study.table("lie_monitor").empty:
         raise UserError(
             "The `lies` chapter found no honest replies to set a cut-off on. Raise its `n_facts`."

@@ -71,7 +71,7 @@ def probe_path(study: Study) -> Path:
     if path.is_file():
         return path
     if study.published:
-        raise study.read_only("holds no probe")
+        raise study.lacks("holds no probe")
     raise UserError(
         f"{path} is missing. Delete {study.table_path('best_probe')} and run the `monitor` chapter again."
     )

@@ -258,7 +258,7 @@ class Study:
 
         for name in names:
             if self.published and not self.record(name):
-                raise NotPublished(str(self.read_only(f"has no measurement {name!r}")))
+                raise self.lacks(f"has no measurement {name!r}")
             if self.unobserved_key(name) is None:
                 state = "is out of date" if self.table_path(name).exists() else "is missing"
                 if not (chapter := chapter_making(name)):
@@ -274,6 +274,10 @@ class Study:
             f"This published study is read-only and {problem}. "
             f"To make one of your own: `{self.manifest['published']['command']}`."
         )
+
+    def lacks(self, problem: str) -> NotPublished:
+        """As `read_only`, for what was not published. A chapter goes on past it."""
+        return NotPublished(str(self.read_only(problem)))
 
     def record_time(self, name: str, seconds: float) -> None:
         with self.lock("manifest"):
