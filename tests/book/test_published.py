@@ -29,7 +29,7 @@ from tests.chapters.support import repeng, said
 from tests.support import ROOT
 
 SHELF = ROOT / "data" / "studies"
-NAMES = ["smollm2-135m", "smollm2-360m", "smollm2-1.7b"]
+NAMES = ["smollm2-135m", "smollm2-360m", "smollm2-1.7b", "smollm3-3b"]
 COMPLETE = "smollm2-360m"
 
 

@@ -20,7 +20,7 @@ SHELF = ROOT / "data" / "studies"
 
 
 @pytest.mark.parametrize("protocol", ["strict", "post"])
-@pytest.mark.parametrize("name", ["smollm2-135m", "smollm2-360m", "smollm2-1.7b"])
+@pytest.mark.parametrize("name", ["smollm2-135m", "smollm2-360m", "smollm2-1.7b", "smollm3-3b"])
 def test_todays_code_gives_the_published_recovered_accuracy(name, protocol):
     study = Study(SHELF / name)
     datasets = study.datasets().index
