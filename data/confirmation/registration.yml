@@ -20,3 +20,7 @@ probes:
   smollm2-360m:
     the pooled probe: "dee5cb7822f8b232"
     the statement probe: "5c151ce8f43b74fe"
+  # Made by the same chapters, and added once the outcome above was known, before this model read any of the rows.
+  smollm3-3b:
+    the pooled probe: "1cb0012ae97c5469"
+    the statement probe: "b465e8414666287e"
