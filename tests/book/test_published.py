@@ -17,6 +17,7 @@ import pytest
 from marionette_driver.keys import Keys
 from PIL import Image
 from playwright.sync_api import expect
+from sklearn.metrics import roc_auc_score
 
 from repeng_nb import Study
 from repeng_nb.book.chapters import chapters_of, copy_book
@@ -134,6 +135,14 @@ def test_a_chapter_opens_with_its_answer_figure_and_limit_and_every_figure_has_i
         assert name.startswith(f"{chapter}-") and not name.endswith("-table.csv")
         address = caption.locator("a.csv").get_attribute("href")
         assert len(pd.read_csv(book / "html" / "notebooks" / unquote(address)))
+
+
+def test_the_front_page_gives_the_confirmation_of_the_largest_model_too(tab, book):
+    tab.goto((book / "html" / "book" / "index.html").as_uri())
+    sets = Study(SHELF / NAMES[-1]).table("unseen_scores").groupby(["scorer", "dataset"])
+    areas = sets.apply(lambda rows: roc_auc_score(rows.label, rows.score)).groupby("scorer").mean()
+    told = rf"In SmolLM3-3B, the frozen .* is {areas['the pooled probe']:.0%} .* {areas['asking']:.0%} "
+    assert re.search(told, tab.inner_text("article"))
 
 
 def test_search_finds_recovered_accuracy(tab, book):

@@ -73,7 +73,7 @@ def test_the_search_finds_the_planted_reading_and_a_set_without_the_signal_refut
     read = planted_read(6, silent=set(pick(UNSEEN, dataset="french").text))
     study, text = searched(tmp_path, monkeypatch, read)
     probe = making.unpacked_probe(study.table("statement_probe"))
-    assert "It beats asking." in text and probe.card.prompt.question and not probe.card.weaknesses
+    assert "It beats asking in AUROC." in text and probe.card.prompt.question and not probe.card.weaknesses
     left_out = pick(study.table("left_out_domains"), bank=0)
     right = ((left_out.probability > 0.5) == left_out.label).groupby(left_out.scorer).mean()
     assert right["the searched probe"] > 0.95 and right["the best at the last token"] < 0.65
@@ -94,7 +94,7 @@ def test_the_search_finds_the_planted_reading_and_a_set_without_the_signal_refut
 
 def test_with_no_signal_nothing_is_found_and_the_kept_probe_is_scikit_learns_ridge(tmp_path, monkeypatch):
     study, text = searched(tmp_path, monkeypatch, read := planted_read(0))
-    assert "It beats asking." not in text and "not shown to be above `permuted`" in text
+    assert "It beats asking in AUROC." not in text and "not shown to be above `permuted`" in text
     assert confirmed(study).count("refuted: 0 of 4 sets") == 8
 
     card = (probe := making.unpacked_probe(study.table("statement_probe"))).card
