@@ -23,6 +23,7 @@ from repeng_nb import Study
 from repeng_nb.book.chapters import chapters_of, copy_book
 from repeng_nb.book.generated import ON_TOP
 from repeng_nb.book.publish import find_published
+from repeng_nb.evaluation.side_by_side import differences
 from repeng_nb.monitor.making import probe_path
 from repeng_nb.monitor.probe_file import ProbeFile
 from repeng_nb.pages import pick
@@ -54,15 +55,14 @@ def test_the_studies_are_small_alike_and_each_has_its_probe():
     studies = [Study(SHELF / name) for name in NAMES]
     assert find_published(None).name == COMPLETE
     # The `sizes` chapter compares them, and does not use TruthfulQA.
-    assert (
-        len(
-            {
-                str([study.manifest["datasets"][name]["hash"] for name in study.datasets().index])
-                for study in studies
-            }
-        )
-        == 1
-    )
+    assert differences(*studies).keys() <= {"model", "revision", "dtype", "n_truthfulness"}
+    # A dataset's hash covers its tokens, so it is the same only under one tokenizer.
+    hashes = {
+        tuple(study.manifest["datasets"][name]["hash"] for name in study.datasets().index)
+        for study in studies
+        if "SmolLM2" in study.manifest["model"]["name"]
+    }
+    assert len(hashes) == 1
     for study in studies:
         assert len(study.datasets()) == 18 and not study.table_path("rows").exists()
         assert ProbeFile.read(probe_path(study)).card.model.name == study.manifest["model"]["name"]
