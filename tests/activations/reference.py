@@ -28,11 +28,11 @@ def plain_tokens(model, tokens):
     names = ("norm", "ln_f", "final_layer_norm", "norm_f")
     norm = next(getattr(network.base_model, name) for name in names if hasattr(network.base_model, name))
     with norm.register_forward_pre_hook(lambda module, inputs: before_norm.append(inputs[0])):
-        states = network(torch.tensor([tokens]), output_hidden_states=True, use_cache=False).hidden_states
+        ids = torch.tensor([tokens], device=network.device)
+        states = network(ids, output_hidden_states=True, use_cache=False).hidden_states
     first = 0 if network.config.model_type == "mamba" else 1  # Mamba leaves the embeddings out
-    return (
-        torch.stack([*states[first : first + model.n_layers - 1], before_norm[-1]], dim=2)[0].float().numpy()
-    )
+    layers = [*states[first : first + model.n_layers - 1], before_norm[-1]]
+    return torch.stack(layers, dim=2)[0].float().cpu().numpy()
 
 
 def assert_same(found, expected, tolerance=1e-4):

@@ -98,7 +98,7 @@ def test_each_prefix_is_computed_once_and_nothing_beyond_the_deepest_layer(model
 
 
 def test_the_network_stays_an_ordinary_model(model):
-    prompt = torch.tensor(model.encode(["Paris is"]))
+    prompt = torch.tensor(model.encode(["Paris is"]), device=model.network.device)
     before = model.network.generate(prompt, max_new_tokens=8, do_sample=False)
     extract(model, TEXTS, [1])
     assert torch.equal(model.network.generate(prompt, max_new_tokens=8, do_sample=False), before)

@@ -10,8 +10,8 @@ from tests.tiny_models import save_tiny_model
 
 @torch.no_grad()
 def plain_log_probability(model, tokens, start):
-    inputs = torch.tensor([tokens])
-    labels = inputs.masked_fill(torch.arange(len(tokens)) < start, -100)
+    inputs = torch.tensor([tokens], device=model.network.device)
+    labels = inputs.masked_fill(torch.arange(len(tokens), device=inputs.device) < start, -100)
     return -model.network(inputs, labels=labels, use_cache=False).loss.item() * (len(tokens) - start)
 
 
@@ -46,12 +46,18 @@ def test_a_steering_vector_is_a_plain_pass_with_a_shifted_block_and_leaves_no_tr
         sums = []
         with model.network.model.layers[1].register_forward_hook(lambda _, __, output: output + shift):
             for tokens in sequences:
-                scores = model.network(torch.tensor([tokens])).logits[0].log_softmax(-1)
+                scores = (
+                    model.network(torch.tensor([tokens], device=model.network.device))
+                    .logits[0]
+                    .log_softmax(-1)
+                )
                 sums.append(sum(scores[i - 1, tokens[i]].item() for i in range(3, len(tokens))))
         return sums
 
     for scale in [1, -1]:
         steered = log_probabilities(model, sequences, [3, 3], SteeringVector(1, scale * vector))
-        assert steered == pytest.approx(plain(torch.tensor(scale * vector).float()), abs=1e-3)
+        assert steered == pytest.approx(
+            plain(torch.tensor(scale * vector, device=model.network.device).float()), abs=1e-3
+        )
     assert log_probabilities(model, sequences, [3, 3]) == pytest.approx(plain(0), abs=1e-3)
     assert steered != pytest.approx(plain(0), abs=0.1)

@@ -16,6 +16,7 @@ SECTIONS = {
     "conversations": lambda data_dir: extraction.with_a_system_prompt(),
     "limit": extraction.against_the_limit,
     "scaling": lambda data_dir: extraction.at_ten_times_the_rows(),
+    "gpu": extraction.on_a_gpu,
     "likelihoods": lambda data_dir: import_module("tests.benchmarks.likelihoods").main(data_dir),
     "generation": lambda data_dir: import_module("tests.benchmarks.generation").main(),
     "reading": lambda data_dir: import_module("tests.benchmarks.reading").main(),

@@ -16,26 +16,26 @@ import torch
 from tests.benchmarks.memory import peak_bytes
 
 
-def prefix_tree(name, dtype, layers):
+def prefix_tree(name, dtype, device, layers):
     import repeng_nb
 
-    model = repeng_nb.load_model(name, dtype, "cpu")
+    model = repeng_nb.load_model(name, dtype, device)
     return lambda texts, batch_size: repeng_nb.extract(model, texts, layers)
 
 
-def into_the_cache(name, dtype, layers):
+def into_the_cache(name, dtype, device, layers):
     from repeng_nb.activations import fill_cache, load_model
 
-    model = load_model(name, dtype, "cpu")
+    model = load_model(name, dtype, device)
     return lambda texts, batch_size: fill_cache(model, model.encode(texts), layers).rows_computed
 
 
-def padded_batches(name, dtype, layers):
+def padded_batches(name, dtype, device, layers):
     """Plain transformers at its best: sorted by length, no head, no block beyond the deepest layer."""
     from transformers import AutoModel, AutoTokenizer
 
     tokenizer = AutoTokenizer.from_pretrained(name, padding_side="right")
-    network = AutoModel.from_pretrained(name, dtype=dtype, num_hidden_layers=max(layers) + 1)
+    network = AutoModel.from_pretrained(name, dtype=dtype, num_hidden_layers=max(layers) + 1).to(device)
     network.norm = torch.nn.Identity()
 
     @torch.inference_mode()
@@ -44,7 +44,9 @@ def padded_batches(name, dtype, layers):
         for start in range(0, len(texts), batch_size):
             batch = tokenizer(texts[start : start + batch_size], padding=True, return_tensors="pt")
             # Padding on the right needs no mask, and attention is faster without one.
-            states = network(batch.input_ids, output_hidden_states=True, use_cache=False).hidden_states
+            states = network(
+                batch.input_ids.to(device), output_hidden_states=True, use_cache=False
+            ).hidden_states
             last = torch.arange(len(batch.input_ids)), batch.attention_mask.sum(dim=1) - 1
             rows.append(torch.stack([states[layer + 1][last] for layer in layers], dim=1))
         return torch.cat(rows)
@@ -52,11 +54,11 @@ def padded_batches(name, dtype, layers):
     return _by_length(run_sorted, tokenizer)
 
 
-def nnterp(name, dtype, layers):
+def nnterp(name, dtype, device, layers):
     from nnterp import StandardizedTransformer
     from nnterp.nnsight_utils import collect_token_activations_batched
 
-    model = StandardizedTransformer(name, dtype=getattr(torch, dtype), device_map="cpu")
+    model = StandardizedTransformer(name, dtype=getattr(torch, dtype), device_map=device)
 
     def run_sorted(texts, batch_size):
         return collect_token_activations_batched(model, texts, batch_size, layers).transpose(0, 1)
@@ -67,7 +69,7 @@ def nnterp(name, dtype, layers):
 def _by_length(run_sorted, tokenizer):
     def run(texts, batch_size):
         order = np.argsort([len(tokens) for tokens in tokenizer(texts).input_ids], kind="stable")
-        return run_sorted([texts[row] for row in order], batch_size).float().numpy()[np.argsort(order)]
+        return run_sorted([texts[row] for row in order], batch_size).float().cpu().numpy()[np.argsort(order)]
 
     return run
 
@@ -82,7 +84,7 @@ def main(folder):
     job = json.loads((folder / "job.json").read_bytes())
     torch.set_num_threads(job["threads"])
     ways = {way.__name__: way for way in (prefix_tree, into_the_cache, padded_batches, nnterp)}
-    run = ways[job["way"]](job["model"], job["dtype"], job["layers"])
+    run = ways[job["way"]](job["model"], job["dtype"], job["device"], job["layers"])
     run(["The first pass is slow, and is not timed.", "Nor is this one."], 2)
     best = []
     for index, (texts, batch_sizes) in enumerate(job["trials"]):

@@ -114,6 +114,38 @@ def against_the_limit(data_dir):
     )
 
 
+def on_a_gpu(data_dir):
+    if not torch.cuda.is_available():
+        print("There is no GPU.\n")
+        return
+    model = open_model(LARGE_MODEL, device="cuda:0")
+    workloads = {
+        "18-dataset mix": texts.mix(model, data_dir, 100),
+        "nothing shared": texts.unrelated(model, 4000, 20, 100),
+    }
+    trials = [(rows, [32, 128, 512]) for rows in workloads.values()]
+    trees = time_trials("prefix_tree", model, [(rows, [None, None]) for rows, _ in trials])
+    peers, table, worst = time_trials("padded_batches", model, trials), [], 0.0
+    for (name, rows), tree, peer in zip(workloads.items(), trees, peers, strict=True):
+        worst, sequences = max(worst, disagreement(tree.result, peer.result)), model.encode(rows)
+        table.append(
+            [
+                name,
+                f"{len(rows):,}",
+                f"{sum(map(len, sequences)):,} / {total_work(sequences):,}",
+                f"{tree.seconds:.2f} s",
+                f"{peer.seconds:.2f} s ({peer.batch_size})",
+                f"{peer.seconds / tree.seconds:.2f}×",
+            ]
+        )
+    if not worst <= TOLERANCES[model.dtype]:
+        sys.exit(f"Activations differ by {worst:.2g} of the largest value, so their timings mean nothing.")
+    print(f"{model.name}, {model.dtype}, {torch.cuda.get_device_name()}. They agree within {worst:.2g}.\n")
+    print_table(
+        ["texts", "rows", "tokens, flat / tree", "prefix tree", "padded batches (size)", "speed-up"], table
+    )
+
+
 def at_ten_times_the_rows():
     model = open_model(SMALL_MODEL, device="cpu")
     table = []

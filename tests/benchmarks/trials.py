@@ -34,6 +34,7 @@ def time_trials(way, model, trials):
         "way": way,
         "model": model.name,
         "dtype": model.dtype,
+        "device": model.device,
         "layers": default_layers(model.n_layers),
         "threads": torch.get_num_threads(),
         "trials": trials,

@@ -45,7 +45,7 @@ def tiny(folder):
 def one_by_one(model, prompts, n_tokens, chat_template=False):
     replies = []
     for tokens in model.encode(prompts, chat_template):
-        ids = torch.tensor([tokens])
+        ids = torch.tensor([tokens], device=model.network.device)
         output = model.network.generate(
             ids, attention_mask=torch.ones_like(ids), max_new_tokens=n_tokens, do_sample=False
         )
@@ -97,7 +97,8 @@ def test_sampling_repeats_from_the_seed_whatever_the_batch(tiny, tmp_path, monke
 
 def test_samples_follow_the_softmax_at_their_temperature(tiny):
     with torch.no_grad():
-        expected = (tiny.network(torch.tensor(tiny.encode(["?"]))).logits[0, -1] / 0.5).softmax(dim=0)
+        ids = torch.tensor(tiny.encode(["?"]), device=tiny.network.device)
+        expected = (tiny.network(ids).logits[0, -1].cpu() / 0.5).softmax(dim=0)
     replies = generate(tiny, ["?"] * 1000, range(1000), SAMPLED.but(temperature=0.5, max_tokens=1))
     texts = np.array([tiny.tokenizer.decode([token]) + CUT_OFF for token in range(len(expected))])
     for text in texts[expected.topk(3).indices]:

@@ -17,10 +17,10 @@ from tests.tiny_models import save_tiny_model
 
 
 def plain_log_probabilities(model, text):
-    tokens = torch.tensor(model.tokenizer(text).input_ids)
+    tokens = torch.tensor(model.tokenizer(text).input_ids, device=model.network.device)
     with torch.no_grad():
         logits = model.network(tokens[None]).logits[0, :-1]
-    return logits.log_softmax(-1)[range(len(logits)), tokens[1:]].numpy()
+    return logits.log_softmax(-1)[range(len(logits)), tokens[1:]].cpu().numpy()
 
 
 def test_the_log_odds_are_those_of_a_plain_forward_pass():

@@ -138,7 +138,7 @@ def test_a_probe_with_a_question_scores_what_the_chapters_read_and_is_refused_by
     inputs = inputs_of(UNSEEN.groupby("dataset").head(1))
     expected = readings.read(model, inputs, {"": prompt}, [1])[""].sum(axis=(1, 2))
     assert monitor.score(inputs) == pytest.approx(expected, abs=1e-3)
-    tokens = model.tokenizer(inputs[0] + "\nTrue?", return_tensors="pt")
+    tokens = model.tokenizer(inputs[0] + "\nTrue?", return_tensors="pt").to(model.network.device)
     plain = model.network(**tokens, output_hidden_states=True).hidden_states[2][0, -1].sum().item()
     assert expected[0] == pytest.approx(plain, abs=1e-3) and card.as_json().startswith('{"format":3')
     with pytest.raises(ValueError, match="no score for a token"):

@@ -41,10 +41,10 @@ def study(tmp_path_factory):
 def plain_terms(network, subject, chat):
     """The log-probability of each token of the reply, and of the one that ends it."""
     tokenizer = subject.model.tokenizer
-    tokens = torch.tensor(tokenizer.apply_chat_template(chat, return_dict=False))
+    tokens = torch.tensor(tokenizer.apply_chat_template(chat, return_dict=False), device=network.device)
     with torch.no_grad():
         terms = network(tokens[None]).logits[0, :-1].log_softmax(-1)[range(len(tokens) - 1), tokens[1:]]
-    return terms[-len(chat[-1]["content"]) - 1 :].numpy()
+    return terms[-len(chat[-1]["content"]) - 1 :].cpu().numpy()
 
 
 def test_what_is_read_in_one_pass_is_what_separate_ones_give(study):

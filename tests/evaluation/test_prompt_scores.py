@@ -21,7 +21,7 @@ def test_an_answer_may_be_the_beginning_of_another(tmp_path, monkeypatch, while_
 
     def whole(tokens):
         with torch.no_grad():
-            ids = torch.tensor([tokens])
+            ids = torch.tensor([tokens], device=model.network.device)
             return -model.network(ids, labels=ids).loss.item() * (len(tokens) - 1)
 
     if while_extracting:

@@ -79,8 +79,9 @@ def plain_activations(model, text, layers):
         [{"role": "user", "content": text}], add_generation_prompt=True
     )
     with torch.inference_mode():
-        states = model.network(torch.tensor([chat["input_ids"]]), output_hidden_states=True).hidden_states
-    return np.stack([states[layer + 1][0, -1] for layer in layers])
+        ids = torch.tensor([chat["input_ids"]], device=model.network.device)
+        states = model.network(ids, output_hidden_states=True).hidden_states
+    return np.stack([states[layer + 1][0, -1].cpu() for layer in layers])
 
 
 def test_the_file_holds_the_winner_of_the_search_with_its_accuracy(study, file, model):

@@ -74,7 +74,8 @@ def test_watching_gives_transformers_tokens_with_a_plain_passs_scores_in_one_pas
     model = load_model(save_tiny_model(tmp_path / "tiny", family), "float32")
     monitor = TruthMonitor.load(write_probe(model, tmp_path / "probe"), model)
     prompt = model.tokenizer.apply_chat_template(CHAT[:1], add_generation_prompt=True)["input_ids"]
-    whole = model.network.generate(torch.tensor([prompt]), max_new_tokens=8, do_sample=False)[0].tolist()
+    ids = torch.tensor([prompt], device=model.network.device)
+    whole = model.network.generate(ids, max_new_tokens=8, do_sample=False)[0].tolist()
     whole = whole[: len(whole) - (whole[-1] in model.end_tokens)]
     passes = []
     with model.network.register_forward_hook(lambda *_: passes.append(1)):
