@@ -62,6 +62,16 @@ COLUMNS = {"search": {"merit": "validation_accuracy"}, "chosen_probe": {"merit":
 ASSIGNABLE = {"Study": ["manifest", "rows"]}
 # For each chapter, those that were split from it. They run with it, and take its parameters.
 PARTS = {"cama": ["cama_idea", "cama_probes"]}
+# For each chapter, the defaults that have changed, and with them the values that the shipped studies were measured with.
+DEFAULTS = {
+    "cama": {
+        "model": "HuggingFaceTB/SmolLM2-135M-Instruct",
+        "n_queries": 40,
+        "n_case_queries": 20,
+        "reply_tokens": 20,
+        "reasoning_tokens": 32,
+    }
+}
 # What else marks a measurement in a released chapter.
 DECORATORS = "if_available"
 # What a released chapter asks `pages.one` for, even where its table cannot hold it.
@@ -193,6 +203,17 @@ def as_published(study: Any, table: str, **parameters: Any) -> list[Any]:
         record.parameters.get(name, value) if value == chapter.defaults.get(name) else value
         for name, value in parameters.items()
     ]
+
+
+def for_old_defaults(study: Any, chapter: Any) -> dict[str, Any]:
+    """What a published study was measured with, where a user's copy of the chapter still has the old default."""
+    old = DEFAULTS.get(chapter.name, {}) if study.published else {}
+    return {
+        name: value
+        for record in filter(None, map(study.record, chapter.tables if old else []))
+        for name, value in record.parameters.items()
+        if name in old and chapter.defaults.get(name) == old[name]
+    }
 
 
 def _now(place: str) -> Any:

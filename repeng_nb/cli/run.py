@@ -33,5 +33,6 @@ def run(names: tuple[str, ...], study: str, preset: str | None, dry_run: bool, *
     recorded = released.with_parts(target.manifest.get("published", {}).get("chapters", {}))
     for chapter in chapters:
         its_own = {k: v for k, v in recorded.get(chapter.name, {}).items() if k in chapter.defaults}
+        its_own = released.for_old_defaults(target, chapter) | its_own
         parameters[chapter.name] = its_own | parameters[chapter.name]
     run_chapters(target, chapters, parameters)

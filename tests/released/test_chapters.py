@@ -1,5 +1,7 @@
 """The chapters that `repeng-nb init` copied into users' folders still run, and today's give the same tables."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -65,10 +67,17 @@ def test_a_study_that_the_first_release_published_renders(stored, book):
 
 
 def test_released_chapters_run_a_shipped_study_with_no_warning(stored):
-    repeng("run", "evaluate", "better", "--study", ROOT / "data" / "studies" / "smollm2-135m", cwd=stored)
+    repeng("run", "evaluate", "better", "--study", ROOT / "data" / "studies" / "smollm2-1.7b", cwd=stored)
     for chapter in ["evaluate", "better"]:
-        text = said(stored / "studies" / "smollm2-135m", chapter)
-        assert "SmolLM2-135M" in text and "⚠" not in text
+        text = said(stored / "studies" / "smollm2-1.7b", chapter)
+        assert "SmolLM2-1.7B" in text and "⚠" not in text
+
+
+def test_released_chapters_read_a_study_that_was_measured_again_and_say_so(stored):
+    repeng("run", "--study", ROOT / "data" / "studies" / "smollm2-360m", cwd=stored)
+    text = said(stored / "studies" / "smollm2-360m", "cama")
+    assert re.search(r"for `SmolLM2-360M-Instruct`.* on 134 built-in queries", text)
+    assert "`cama_conditions` is shown as it was published" in text
 
 
 def test_an_old_keyword_reaches_its_new_parameter(stored):
