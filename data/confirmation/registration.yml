@@ -24,3 +24,7 @@ probes:
   smollm3-3b:
     the pooled probe: "1cb0012ae97c5469"
     the statement probe: "b465e8414666287e"
+  # Likewise.
+  smollm2-135m:
+    the pooled probe: "a5432c985dd4b67c"
+    the statement probe: "9f2e8fcaac5c6717"
