@@ -143,6 +143,7 @@ _KINDS: dict[str, tuple[str, Any]] = {
     "calibrate_on": ("auto, or datasets' names separated by commas", _several(str)),
     "false_positive_rate": _SHARE,
     "n_resamples": _at_least(40),
+    "n_unseen_resamples": _at_least(40),
     "n_permutations": _at_least(19),
     "n_banks": _BANKS,
     "n_permuted_banks": _BANKS,

@@ -7,6 +7,8 @@ import yaml
 
 from repeng_nb import observing
 from repeng_nb.conversations import as_text
+from repeng_nb.intervals import Draws
+from repeng_nb.monitor.files import lone_draws
 from repeng_nb.monitor.probe_file import OnFile, ProbeFile
 from repeng_nb.paths import DATA
 from repeng_nb.probes.roc import auroc
@@ -42,6 +44,13 @@ def hash_of_rows(rows: pd.DataFrame) -> str:
 
 def registration() -> dict[str, Any]:
     return yaml.safe_load((FOLDER / "registration.yml").read_bytes())
+
+
+def mean_auroc_draws(scored: pd.DataFrame, n_resamples: int, seed: int) -> Draws:
+    """For each scorer, the mean over the sets. All meet the same resamples, so a difference of two is paired."""
+    sets = scored.groupby(["scorer", "dataset"], sort=False)
+    each = {key: lone_draws(rows, n_resamples, seed).loc["AUROC"] for key, rows in sets}
+    return pd.DataFrame(each).T.rename_axis(["scorer", "dataset"]).groupby("scorer", sort=False).mean()
 
 
 def with_confirmation(study: Study, probe: ProbeFile) -> ProbeFile:
