@@ -63,7 +63,10 @@ def replicates(result: pd.Series, posts: float, banks: pd.DataFrame, **values: A
         return "No."
     if banks.empty:
         return "Not tested against luck."
-    return "Yes." if beats_banks(banks, **values) else "Not beyond luck."
+    if not beats_banks(banks, **values):
+        return "Not beyond luck."
+    # An interval can reach the post's figure by its width alone.
+    return "Yes." if result.low >= posts / 2 else "Cannot tell at this size."
 
 
 def show_banks(table: pd.DataFrame, index: list[str]) -> None:

@@ -11,7 +11,7 @@ from repeng_nb import Study, evaluation
 from repeng_nb.book.chapters import chapters_of, copy_book
 from repeng_nb.evaluation import PROBE, metrics
 from repeng_nb.evaluation.transfer import is_own
-from repeng_nb.pages import pick
+from repeng_nb.pages import one, pick, replicates
 from repeng_nb.probes import POST_ALGORITHMS
 from tests.chapters.support import repeng, run_here, said
 from tests.support import ROOT
@@ -50,6 +50,17 @@ def test_todays_code_gives_the_published_recovered_accuracy(name, protocol):
     )
     assert len(wide) == len(POST_ALGORITHMS) * 180 - 60
     np.testing.assert_allclose(found, published[wide.index], atol=2e-5)
+
+
+@pytest.mark.parametrize(
+    ("name", "finding"),
+    [("smollm2-135m", "Cannot tell at this size."), ("smollm2-360m", "No."), ("smollm3-3b", "Yes.")],
+)
+def test_an_interval_that_reaches_the_posts_share_by_its_width_alone_is_no_replication(name, finding):
+    """The shares are 27% (3 to 76), 3% with 36% out of reach, and 29% (27 to 38)."""
+    study, where = Study(SHELF / name), {"protocol": "post", "statistic": "share above the bar"}
+    share = one(study.table("generalisation"), **where)
+    assert replicates(share, 0.36, study.table("generalisation_banks"), **where) == finding
 
 
 def test_a_missing_table_an_edited_cell_and_a_new_chapter_are_told_in_their_places(tmp_path):
