@@ -62,7 +62,7 @@ COLUMNS = {"search": {"merit": "validation_accuracy"}, "chosen_probe": {"merit":
 ASSIGNABLE = {"Study": ["manifest", "rows"]}
 # For each chapter, those that were split from it. They run with it, and take its parameters.
 PARTS = {"cama": ["cama_idea", "cama_probes"]}
-# For each chapter, the defaults that have changed, and with them the values that the shipped studies were measured with.
+# For each chapter, the old values of defaults that have changed.
 DEFAULTS = {
     "cama": {
         "model": "HuggingFaceTB/SmolLM2-135M-Instruct",
