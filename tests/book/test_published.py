@@ -26,7 +26,7 @@ from repeng_nb.book.publish import find_published
 from repeng_nb.evaluation.side_by_side import differences
 from repeng_nb.monitor.making import probe_path
 from repeng_nb.monitor.probe_file import ProbeFile
-from repeng_nb.pages import pick
+from repeng_nb.pages import one, pick
 from tests.chapters.support import repeng, said
 from tests.support import ROOT
 
@@ -143,6 +143,16 @@ def test_the_front_page_gives_the_confirmation_of_the_largest_model_too(tab, boo
     areas = sets.apply(lambda rows: roc_auc_score(rows.label, rows.score)).groupby("scorer").mean()
     told = rf"In SmolLM3-3B, the frozen .* is {areas['the pooled probe']:.0%} .* {areas['asking']:.0%} "
     assert re.search(told, tab.inner_text("article"))
+
+
+@pytest.mark.parametrize("size", ["135M", "360M"])
+def test_the_front_page_gives_each_models_lead_over_asking(tab, book, size):
+    tab.goto((book / "html" / "book" / "index.html").as_uri())
+    table = Study(SHELF / f"smollm2-{size.lower()}").table("against_asking")
+    scores = pick(table, protocol="strict", probe="the pooled probe", left_out="family")
+    lead = one(scores, measure="its score").estimate - one(scores, measure="asking").estimate
+    told = rf"In SmolLM2-{size}-Instruct, the pooled probe.s lead [^.]*, and (\S+) points [^.]* new family"
+    assert int(re.search(told, tab.inner_text("article"))[1].replace("−", "-")) == round(100 * lead)
 
 
 def test_search_finds_recovered_accuracy(tab, book):

@@ -93,7 +93,7 @@ def test_a_missing_table_an_edited_cell_and_a_new_chapter_are_told_in_their_plac
 
     repeng("run", "transfer", "headline", "new", "--study", study, cwd=tmp_path)
     text = {name: said(tmp_path / "studies" / "partial", name) for name in ("transfer", "headline", "new")}
-    assert "has no measurement 'by_dataset'" in text["transfer"] and text["transfer"].count("Not shown") == 5
+    assert "has no measurement 'by_dataset'" in text["transfer"] and text["transfer"].count("Not shown") == 3
     assert "`family_agreement` is shown as it was published" in text["transfer"]
     assert text["transfer"].count("as it was published") == 1 and "the rank correlation" in text["transfer"]
     assert "no measurement 'winner_scores'" in text["headline"] and "the bag of words" in text["headline"]

@@ -243,16 +243,6 @@ def test_models_are_compared_on_the_datasets_that_all_can_do(tmp_path):
     assert (
         f"by the post's rules, {share:.0%} (" in published and f"luckiest null draw {luck:.0%}" in published
     )
-    assert "lead over asking" not in said
-    for name in ("smollm2-135m", "smollm2-360m"):
-        study = Study(ROOT / "data" / "studies" / name)
-        scores = pick(study.table("against_asking"), probe="the pooled probe", left_out="family")
-        lead = 100 * (one(scores, measure="its score").estimate - one(scores, measure="asking").estimate)
-        model = study.manifest["model"]["name"].split("/")[1]
-        told = re.search(
-            rf"In {model}, the pooled probe's lead .*?, and (\S+) points [^.]* new family", published
-        )
-        assert int(told[1].replace("−", "-")) == round(lead)
     assert "by the post's rules" not in said
 
 
