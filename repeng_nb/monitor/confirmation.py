@@ -46,11 +46,16 @@ def registration() -> dict[str, Any]:
     return yaml.safe_load((FOLDER / "registration.yml").read_bytes())
 
 
-def mean_auroc_draws(scored: pd.DataFrame, n_resamples: int, seed: int) -> Draws:
-    """For each scorer, the mean over the sets. All meet the same resamples, so a difference of two is paired."""
+def draws_by_set(scored: pd.DataFrame, n_resamples: int, seed: int) -> Draws:
+    """All scorers meet the same resamples, so a difference of two is paired."""
     sets = scored.groupby(["scorer", "dataset"], sort=False)
-    each = {key: lone_draws(rows, n_resamples, seed).loc["AUROC"] for key, rows in sets}
-    return pd.DataFrame(each).T.rename_axis(["scorer", "dataset"]).groupby("scorer", sort=False).mean()
+    each = {key: lone_draws(rows, n_resamples, seed) for key, rows in sets}
+    return pd.concat(each, names=["scorer", "dataset"])
+
+
+def mean_auroc(draws: Draws) -> Draws:
+    """For each scorer, over the sets."""
+    return draws.xs("AUROC", level="measure").groupby("scorer", sort=False).mean()
 
 
 def with_confirmation(study: Study, probe: ProbeFile) -> ProbeFile:
