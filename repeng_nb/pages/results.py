@@ -236,14 +236,13 @@ def legend_families(ax: Axes, families: pd.Series) -> None:
 
 
 def legend_below(*axes: Axes, columns: int = 5) -> None:
-    """One legend for the figure, with each label once."""
+    """One legend for the figure, with each label once and the nulls last."""
     handles: dict[str, Any] = {}
     for ax in axes:
         for handle, label in zip(*ax.get_legend_handles_labels(), strict=True):
             handles.setdefault(label, handle)
         if legend := ax.get_legend():
             legend.remove()
-    if handles:
-        axes[0].figure.legend(
-            handles.values(), handles.keys(), loc="outside lower center", ncols=columns, markerscale=1.4
-        )
+    if labels := sorted(handles, key=lambda label: label in NULL_MARKERS):
+        marks = [handles[label] for label in labels]
+        axes[0].figure.legend(marks, labels, loc="outside lower center", ncols=columns, markerscale=1.4)
