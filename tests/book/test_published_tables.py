@@ -63,6 +63,13 @@ def test_an_interval_that_reaches_the_posts_share_by_its_width_alone_is_no_repli
     assert replicates(share, 0.36, study.table("generalisation_banks"), **where) == finding
 
 
+@pytest.mark.parametrize("name", ["smollm2-135m", "smollm2-360m", "smollm2-1.7b"])
+def test_a_published_studys_cama_is_of_its_own_model(name):
+    study = Study(SHELF / name)
+    for table in ["cama_conditions", "cama_cases", "cama_gap", "cama_refusal", "cama_probe"]:
+        assert study.manifest["model"]["name"] == f"HuggingFaceTB/{study.table(table).subject[0]}"
+
+
 def test_a_missing_table_an_edited_cell_and_a_new_chapter_are_told_in_their_places(tmp_path):
     copy_book(tmp_path)
     study = shutil.copytree(SHELF / "smollm2-135m", tmp_path / "data" / "studies" / "partial")
