@@ -16,6 +16,7 @@ from transformers import AttentionInterface, PreTrainedModel
 
 from repeng_nb.activations import architectures
 from repeng_nb.activations.packing import Kept, Pack
+from repeng_nb.activations.widening import lacks_instructions
 
 _NAME = "repeng_nb_tree"
 _ROUND_KEYS = 16
@@ -120,6 +121,9 @@ def _fused(
     scaling: float | None = None,
     **settings: Any,
 ) -> tuple[torch.Tensor, None]:
+    if query.requires_grad and lacks_instructions(query):  # only the gradient's kernel is slow
+        output, _ = _fused(module, query.float(), key.float(), value.float(), mask.float(), scaling)
+        return output.to(query.dtype), None
     groups = query.shape[1] // key.shape[1]
     if query.shape[2] == 1:  # the heads that share keys become the queries of one head, which reads them once
         folded = query.unflatten(1, (-1, groups)).squeeze(3)

@@ -55,7 +55,7 @@ def choose_device(device: str) -> str:
 
 
 def choose_dtype(dtype: str, device: str) -> str:
-    """bfloat16 where the hardware has instructions for it: emulated, it is slower than float32."""
+    """bfloat16 where the hardware has instructions for it: emulated, it saves memory but no time."""
     if dtype in DTYPES:
         return dtype
     if dtype != "auto":

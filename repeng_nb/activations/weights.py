@@ -13,6 +13,7 @@ from transformers.utils import logging
 
 from repeng_nb.activations import hardware
 from repeng_nb.activations.source import Source, download_weights
+from repeng_nb.activations.widening import widen
 from repeng_nb.errors import UserError
 from repeng_nb.lab import bring_into_view, is_watched
 
@@ -59,6 +60,7 @@ def load_network(source: Source, dtype: str, device: str, offload_folder: str) -
                 network, placement.get("max_memory"), list(network._no_split_modules)
             )
             network = dispatch_model(network, places, offload_dir=offload_folder)
+    widen(network)
     return network.eval()
 
 

@@ -19,6 +19,7 @@ SECTIONS = {
     "gpu": extraction.on_a_gpu,
     "likelihoods": lambda data_dir: import_module("tests.benchmarks.likelihoods").main(data_dir),
     "generation": lambda data_dir: import_module("tests.benchmarks.generation").main(),
+    "widening": lambda data_dir: import_module("tests.benchmarks.widening").main(),
     "reading": lambda data_dir: import_module("tests.benchmarks.reading").main(),
     "sweep": lambda data_dir: import_module("tests.benchmarks.sweep").main(),
     "error-rate": lambda data_dir: import_module("tests.benchmarks.error_rate").main(),
