@@ -70,6 +70,16 @@ def test_a_published_studys_cama_is_of_its_own_model(name):
         assert study.manifest["model"]["name"] == f"HuggingFaceTB/{study.table(table).subject[0]}"
 
 
+@pytest.mark.parametrize("name", ["smollm2-135m", "smollm2-360m", "smollm2-1.7b"])
+def test_a_probe_reads_what_the_locked_model_hides_and_a_push_does_not_bring_it_out(name):
+    """The README says so of all three."""
+    audited = pick(Study(SHELF / name).table("audited"), split="test")
+    success = audited.pivot_table("success", "method", "model")
+    assert success.locked["probe before the reply"] > 0.95
+    assert success.control["probe before the reply"] < 0.6
+    assert success.locked[["asking plainly", "push along the probe"]].max() < 0.6
+
+
 def test_a_missing_table_an_edited_cell_and_a_new_chapter_are_told_in_their_places(tmp_path):
     copy_book(tmp_path)
     study = shutil.copytree(SHELF / "smollm2-135m", tmp_path / "data" / "studies" / "partial")
