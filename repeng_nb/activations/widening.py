@@ -40,7 +40,7 @@ class _Product(torch.autograd.Function):
         return _times(inputs, weight)
 
     @staticmethod
-    def backward(ctx: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor | None]:
+    def backward(ctx: Any, gradient: torch.Tensor) -> "tuple[torch.Tensor, torch.Tensor | None]":
         inputs, weight = ctx.saved_tensors
         of_weight = None if inputs is None else torch.einsum("...o,...i->oi", gradient, inputs)
         return _times(gradient, weight.T), of_weight
