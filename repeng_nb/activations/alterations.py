@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from repeng_nb.activations.widening import WidenedLinear
 from repeng_nb.errors import UserError
 from repeng_nb.storage import digest, fingerprint
 
@@ -21,7 +22,7 @@ def checksum(network: torch.nn.Module) -> str:
     """Of its modules and every row of its weights. Exact sums take far less time than a pass, or a hash."""
     weights = [torch.atleast_1d(weight.data) for weight in network.parameters() if not weight.is_meta]
     sums = [weight.contiguous().view(torch.int16).sum(-1, dtype=torch.int16).cpu() for weight in weights]
-    modules = [(type(module).__name__, module.training, _is_patched(module)) for module in network.modules()]
+    modules = [(_kind(module), module.training, _is_patched(module)) for module in network.modules()]
     return digest([fingerprint(rows.numpy().tobytes()) for rows in sums], modules)
 
 
@@ -77,6 +78,11 @@ def _tensors(value: Any) -> list[torch.Tensor]:
             for tensor in _tensors(item)
         ]
     return [value] if isinstance(value, torch.Tensor) else []
+
+
+def _kind(module: torch.nn.Module) -> str:
+    """A model that we have widened is still the one that transformers loads."""
+    return "Linear" if type(module) is WidenedLinear else type(module).__name__
 
 
 def _is_patched(module: torch.nn.Module) -> bool:

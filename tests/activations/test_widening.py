@@ -5,8 +5,10 @@ import copy
 import numpy as np
 import pytest
 import torch
+from transformers import AutoModelForCausalLM
 
 from repeng_nb.activations import Encoder, extract, hardware, load_model, widening
+from repeng_nb.activations.alterations import checksum
 from repeng_nb.activations.tuning import tune
 from tests.activations.reference import TEXTS, assert_same
 from tests.tiny_models import save_tiny_model
@@ -64,6 +66,11 @@ def test_the_weights_stay_16_bit_and_share_their_cache(folder):
     model = load_model(folder, "bfloat16", "cpu")
     assert {weight.dtype for weight in model.network.parameters()} == {torch.bfloat16}
     assert not model.is_altered
+
+
+def test_it_counts_as_the_model_that_a_user_loads_with_transformers(folder):
+    theirs = AutoModelForCausalLM.from_pretrained(folder, dtype="bfloat16")
+    assert checksum(load_model(folder, "bfloat16", "cpu").network) == checksum(theirs)
 
 
 def test_a_model_that_is_converted_afterwards_computes_in_its_new_dtype(folder):
