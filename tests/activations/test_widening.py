@@ -22,9 +22,8 @@ CHATS = [
 @pytest.fixture(autouse=True)
 def no_instructions(monkeypatch):
     monkeypatch.setattr(hardware, "cpu_has_bfloat16", lambda: False)
-    monkeypatch.setattr(
-        widening, "_ROWS", 24
-    )  # so that small matrices have several parts, the last one short
+    # So that small matrices have several parts, the last one short.
+    monkeypatch.setattr(widening, "_ROWS", 24)
 
 
 def is_widened(model):
