@@ -50,7 +50,8 @@ def auroc_draws(scores: pd.DataFrame, rows: pd.DataFrame, n_resamples: int, seed
         true, false = (side.groupby(column.to_numpy()).sum() for side in (true, false))  # in order of score
         draws[name] = divide((true * (false.cumsum() - false / 2)).sum(), true.sum() * false.sum())
     table = pd.DataFrame(draws).T
-    if rows.unit.nunique() < 5:  # resamples of so few would give an interval that is far too narrow
+    # Resamples of so few, in either class, would give an interval that is far too narrow.
+    if rows.groupby("label").unit.nunique().min() < 5:
         table[table.columns.drop(OBSERVED)] = np.nan
     return table
 

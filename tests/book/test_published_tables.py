@@ -141,3 +141,13 @@ def test_a_null_that_a_published_study_lacks_changes_no_page(tmp_path, caplog, m
     for name in ("NULLS", "SOURCES"):
         monkeypatch.setattr(evaluation, name, [*getattr(evaluation, name), "a new null"])
     assert pages() == before and not caplog.text
+
+
+@pytest.mark.parametrize(
+    ("name", "told"),
+    [("smollm2-135m", "from honest mistakes with an AUROC"), ("smollm2-1.7b", "too few honest mistakes (1)")],
+)
+def test_one_mistake_does_not_show_that_a_probe_tells_lies_from_mistakes(tmp_path, name, told):
+    study = Study(shutil.copytree(SHELF / name, tmp_path / "study"))
+    shown = run_here("lies", study, **study.manifest["published"]["chapters"]["lies"])
+    assert told in shown and shown.count("honest mistakes") == 1

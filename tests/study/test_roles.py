@@ -8,6 +8,7 @@ from sklearn.metrics import roc_auc_score
 from repeng_nb import Study, TruthMonitor, UserError, measurement
 from repeng_nb.book.publish import publish_study
 from repeng_nb.evaluation.resampling import rng_for, weights
+from repeng_nb.intervals import with_interval
 from repeng_nb.monitor.files import auroc_draws
 from repeng_nb.monitor.making import probe_path
 from repeng_nb.pages import one, pick
@@ -76,6 +77,13 @@ def test_a_files_auroc_is_scikit_learns_and_has_no_interval_on_a_few_units():
         True,
         True,
     ]
+
+
+@pytest.mark.parametrize(("n_false", "has_interval"), [(4, False), (5, True)])
+def test_many_true_rows_do_not_make_up_for_a_few_false_ones(n_false, has_interval):
+    rows = pd.DataFrame({"label": np.arange(60) >= n_false, "unit": np.arange(60).astype(str)})
+    draws = auroc_draws(rows[["label"]].astype(float), rows, 200, 0)
+    assert with_interval(draws).low.notna().item() == has_interval
 
 
 @pytest.mark.parametrize(
