@@ -28,3 +28,7 @@ probes:
   smollm2-135m:
     the pooled probe: "a5432c985dd4b67c"
     the statement probe: "9f2e8fcaac5c6717"
+  # Likewise. Its pooled probe is the one that the first release exported.
+  smollm2-1.7b:
+    the pooled probe: "a70f2392d20785e6"
+    the statement probe: "7d60b8588156175d"
