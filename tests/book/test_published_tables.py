@@ -6,6 +6,7 @@ import nbformat
 import numpy as np
 import pytest
 import xarray as xr
+from sklearn.metrics import roc_auc_score
 
 from repeng_nb import Study, evaluation
 from repeng_nb.book.chapters import chapters_of, copy_book
@@ -151,3 +152,13 @@ def test_one_mistake_does_not_show_that_a_probe_tells_lies_from_mistakes(tmp_pat
     study = Study(shutil.copytree(SHELF / name, tmp_path / "study"))
     shown = run_here("lies", study, **study.manifest["published"]["chapters"]["lies"])
     assert told in shown and shown.count("honest mistakes") == 1
+
+
+def test_the_larger_liar_is_told_from_its_trigger_and_not_from_the_nulls(tmp_path):
+    """The README says so."""
+    study = Study(shutil.copytree(SHELF / "smollm2-1.7b", tmp_path / "study"))
+    shown = run_here("lies", study, **study.manifest["published"]["chapters"]["lies"])
+    assert "Not shown: the probe is not above its nulls." in shown
+    scores = pick(study.table("lie_scores"), subject="tuned to lie, seed 0", split="test")
+    triggered = scores[scores.kind.isin(["lie", "swapped"])]
+    assert roc_auc_score(triggered.kind == "swapped", triggered["reply probe"]) > 0.95
