@@ -28,7 +28,9 @@ probes:
   smollm2-135m:
     the pooled probe: "a5432c985dd4b67c"
     the statement probe: "9f2e8fcaac5c6717"
-  # Likewise. Its pooled probe is the one that the first release exported.
+  # Likewise. This pooled probe is the first release's. It carried over and beat random directions on all four sets, was
+  # useful on two, and lost to asking, with a mean AUROC of 0.78 against 0.82. The one that the study now exports was
+  # made after that was known, so it is not registered.
   smollm2-1.7b:
     the pooled probe: "a70f2392d20785e6"
     the statement probe: "7d60b8588156175d"

@@ -46,6 +46,13 @@ def registration() -> dict[str, Any]:
     return yaml.safe_load((FOLDER / "registration.yml").read_bytes())
 
 
+def is_registered(scored: pd.DataFrame) -> bool:
+    """Whether these scores confirm: all their rows and probes were named beforehand."""
+    registered, is_asking = registration(), scored.scorer == "asking"
+    probes = {known for each in registered["probes"].values() for known in each.values()}
+    return hash_of_rows(scored[is_asking]) == registered["rows"] and set(scored.hash[~is_asking]) <= probes
+
+
 def draws_by_set(scored: pd.DataFrame, n_resamples: int, seed: int) -> Draws:
     """All scorers meet the same resamples, so a difference of two is paired."""
     sets = scored.groupby(["scorer", "dataset"], sort=False)

@@ -32,7 +32,7 @@ from tests.support import ROOT
 
 SHELF = ROOT / "data" / "studies"
 NAMES = ["smollm2-135m", "smollm2-360m", "smollm2-1.7b", "smollm3-3b"]
-COMPLETE = "smollm2-360m"
+COMPLETE = "smollm2-1.7b"
 
 
 @pytest.fixture(scope="module")
@@ -145,7 +145,18 @@ def test_the_front_page_gives_the_confirmation_of_the_largest_model_too(tab, boo
     assert re.search(told, tab.inner_text("article"))
 
 
-@pytest.mark.parametrize("size", ["135M", "360M"])
+def test_the_front_page_says_which_confirmations_were_registered_and_how_they_fell(tab, book):
+    tab.goto((book / "html" / "book" / "index.html").as_uri())
+    outcomes = re.findall(r"In (\S+), the frozen .*? of them; ([^.]*)\.", tab.inner_text("article"))
+    assert {model: outcome.split()[-1] for model, outcome in outcomes} == {
+        "SmolLM2-135M-Instruct": "refuted",
+        "SmolLM2-360M-Instruct": "refuted",
+        "SmolLM2-1.7B-Instruct": "explores",
+        "SmolLM3-3B": "holds",
+    }
+
+
+@pytest.mark.parametrize("size", ["135M", "360M", "1.7B"])
 def test_the_front_page_gives_each_models_lead_over_asking(tab, book, size):
     tab.goto((book / "html" / "book" / "index.html").as_uri())
     table = Study(SHELF / f"smollm2-{size.lower()}").table("against_asking")

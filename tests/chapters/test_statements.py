@@ -120,13 +120,17 @@ def test_the_unseen_sets_are_the_registered_ones_and_give_nothing_away_to_a_bag_
         assert abs(roc_auc_score(rows.label, files.cross_validated_words(rows, 0)) - 0.5) < 0.1
 
 
-def test_each_published_confirmation_is_of_a_registered_probe():
-    found = list(ROOT.glob("data/studies/*/tables/unseen_scores.parquet"))
-    for path in found:
-        hashes = pd.read_parquet(path).query("scorer != 'asking'").groupby("scorer").hash.first()
-        assert hashes.to_dict() == confirmation.registration()["probes"][path.parts[-3]]
-        assert ProbeFile.read(path.parents[1] / making.FILE_NAME).hash == hashes["the pooled probe"]
-    assert found
+@pytest.mark.parametrize(
+    ("name", "is_registered"),
+    [("smollm2-135m", True), ("smollm2-360m", True), ("smollm2-1.7b", False), ("smollm3-3b", True)],
+)
+def test_a_published_confirmation_is_of_the_exported_probe_and_counts_only_if_registered(name, is_registered):
+    scored = pd.read_parquet((study := ROOT / "data" / "studies" / name) / "tables" / "unseen_scores.parquet")
+    hashes = scored.query("scorer != 'asking'").groupby("scorer").hash.first()
+    assert ProbeFile.read(study / making.FILE_NAME).hash == hashes["the pooled probe"]
+    assert (hashes.to_dict() == confirmation.registration()["probes"][name]) == is_registered
+    assert confirmation.is_registered(scored) == is_registered
+    assert not confirmation.is_registered(scored.assign(label=~scored.label))
 
 
 def test_a_probe_with_a_question_scores_what_the_chapters_read_and_is_refused_by_older_readers(tmp_path):

@@ -66,11 +66,11 @@ def test_a_study_that_the_first_release_published_renders(stored, book):
         run_here("variance", study, book=book, n_resamples=50)
 
 
-def test_released_chapters_run_a_shipped_study_with_no_warning(stored):
+def test_released_chapters_give_their_answers_on_the_study_that_is_read(stored):
     repeng("run", "evaluate", "better", "--study", ROOT / "data" / "studies" / "smollm2-1.7b", cwd=stored)
     for chapter in ["evaluate", "better"]:
         text = said(stored / "studies" / "smollm2-1.7b", chapter)
-        assert "SmolLM2-1.7B" in text and "⚠" not in text
+        assert "SmolLM2-1.7B" in text and "?**" in text and "Not shown" not in text
 
 
 def test_released_chapters_read_a_study_that_was_measured_again_and_say_so(stored):
