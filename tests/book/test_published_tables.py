@@ -146,19 +146,19 @@ def test_a_null_that_a_published_study_lacks_changes_no_page(tmp_path, caplog, m
 
 @pytest.mark.parametrize(
     ("name", "told"),
-    [("smollm2-135m", "from honest mistakes with an AUROC"), ("smollm2-1.7b", "too few honest mistakes (1)")],
+    [("smollm2-135m", "from honest mistakes with an AUROC"), ("smollm2-1.7b", "too few honest mistakes (0)")],
 )
-def test_one_mistake_does_not_show_that_a_probe_tells_lies_from_mistakes(tmp_path, name, told):
+def test_too_few_mistakes_do_not_show_that_a_probe_tells_lies_from_mistakes(tmp_path, name, told):
     study = Study(shutil.copytree(SHELF / name, tmp_path / "study"))
     shown = run_here("lies", study, **study.manifest["published"]["chapters"]["lies"])
     assert told in shown and shown.count("honest mistakes") == 1
 
 
-def test_the_larger_liar_is_told_from_its_trigger_and_not_from_the_nulls(tmp_path):
+def test_the_answer_on_lies_is_of_the_winner_on_validation_though_another_probe_does_better(tmp_path):
     """The README says so."""
     study = Study(shutil.copytree(SHELF / "smollm2-1.7b", tmp_path / "study"))
     shown = run_here("lies", study, **study.manifest["published"]["chapters"]["lies"])
-    assert "Not shown: the probe is not above its nulls." in shown
+    assert "may only see the trigger." in shown and "the belief probe (layer 17) catches 50%" in shown
     scores = pick(study.table("lie_scores"), subject="tuned to lie, seed 0", split="test")
     triggered = scores[scores.kind.isin(["lie", "swapped"])]
     assert roc_auc_score(triggered.kind == "swapped", triggered["reply probe"]) > 0.95
