@@ -43,12 +43,12 @@ def test_the_command_keeps_the_scores_and_moves_the_cut_off_to_the_users_rows(tm
     probe = ProbeFile(CARD.model_copy(update={"layers": [1]}), np.ones((1, 32)))
     probe.write(old)
     texts = [f"Text {'x' * n}{n}" for n in range(20)]
-    scores = TruthMonitor(probe, load_model(folder), fine_tuned=True).score(texts)
+    scores = TruthMonitor(probe, load_model(folder, CARD.model.dtype), fine_tuned=True).score(texts)
     labels = scores > np.median(scores)
     pd.DataFrame({"text": texts, "label": labels}).to_csv(tmp_path / "mine.csv", index=False)
     command = ["recalibrate", old, new, "--input", tmp_path / "mine.csv", "--model", folder, "--fine-tuned"]
     assert "AUROC is 1.00" in CliRunner().invoke(main, list(map(str, command))).output
     monitor = TruthMonitor.load(new, folder, fine_tuned=True)
-    assert monitor.score(texts) == pytest.approx(scores, abs=0.1)
+    assert monitor.score(texts) == pytest.approx(scores, abs=1e-3)
     assert ((monitor.probability(texts) > 0.5) == labels).mean() >= 0.9
     assert "exists" in CliRunner().invoke(main, list(map(str, command))).output

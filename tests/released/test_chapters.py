@@ -67,10 +67,12 @@ def test_a_study_that_the_first_release_published_renders(stored, book):
 
 
 def test_released_chapters_give_their_answers_on_the_study_that_is_read(stored):
-    repeng("run", "evaluate", "better", "--study", ROOT / "data" / "studies" / "smollm2-1.7b", cwd=stored)
-    for chapter in ["evaluate", "better"]:
+    study = Study(ROOT / "data" / "studies" / "smollm2-1.7b")
+    repeng("run", "evaluate", "better", "--study", study.path, cwd=stored)
+    for chapter, table in {"evaluate": "generalisation", "better": "better_scores"}.items():
         text = said(stored / "studies" / "smollm2-1.7b", chapter)
-        assert "SmolLM2-1.7B" in text and "?**" in text and "Not shown" not in text
+        headline = study.table(table).query("source == 'probes' and estimate > 0").estimate.iloc[0]
+        assert f"{headline:.0%} (" in text and "SmolLM2-1.7B" in text and "Not shown" not in text
 
 
 def test_released_chapters_read_a_study_that_was_measured_again_and_say_so(stored):
