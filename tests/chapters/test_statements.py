@@ -128,7 +128,8 @@ def test_a_published_confirmation_is_of_the_exported_probe_and_counts_only_if_re
     scored = pd.read_parquet((study := ROOT / "data" / "studies" / name) / "tables" / "unseen_scores.parquet")
     hashes = scored.query("scorer != 'asking'").groupby("scorer").hash.first()
     assert ProbeFile.read(study / making.FILE_NAME).hash == hashes["the pooled probe"]
-    assert (hashes.to_dict() == confirmation.registration()["probes"][name]) == is_registered
+    same = hashes == pd.Series(confirmation.registration()["probes"][name])
+    assert same.to_dict() == {"the pooled probe": is_registered, "the statement probe": True}
     assert confirmation.is_registered(scored) == is_registered
     assert not confirmation.is_registered(scored.assign(label=~scored.label))
 
