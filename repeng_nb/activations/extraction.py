@@ -50,13 +50,14 @@ def extract(
 ) -> np.ndarray:
     """Read a model's activations for each text or conversation. No cache is used.
 
-    A text's span is all its tokens but the BOS. A conversation's is the content of its last assistant turn.
+    A text's span is all its tokens but the BOS. A conversation's is the visible content of its last assistant turn.
 
     Parameters
     ----------
     model : Model or transformers model
     texts : iterable of str or of conversations
-        A conversation is a list of turns, each a dictionary with a `role` and its `content`.
+        A conversation is a list of turns, each a dictionary with a `role` and its `content`, and perhaps
+        `tool_calls` or `reasoning_content`. The first may hold the `tools`.
     layers : iterable of int
         Layer `k` is the output of block `k`, counted from 0, before any final norm.
     chat_template : bool

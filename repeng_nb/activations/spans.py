@@ -1,6 +1,8 @@
 """From texts and conversations to tokens, and which of them a probe reads."""
 
+import json
 import logging
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -9,7 +11,8 @@ from os.path import commonprefix
 from typing import TYPE_CHECKING, Any
 
 from repeng_nb.activations.cache import Averaged
-from repeng_nb.activations.tokenizing import STAND_IN, ControlTokens, Tokenizing
+from repeng_nb.activations.chat_template import STAND_IN
+from repeng_nb.activations.tokenizing import ControlTokens, Tokenizing
 from repeng_nb.conversations import (
     Conversation,
     Input,
@@ -20,6 +23,7 @@ from repeng_nb.conversations import (
     until_last_reply,
 )
 from repeng_nb.errors import UserError
+from repeng_nb.thinking import visible_answer
 
 if TYPE_CHECKING:
     from repeng_nb.activations.model import Model
@@ -53,7 +57,7 @@ class Span:
 
 @dataclass(frozen=True)
 class Encoder:
-    """How inputs are put to a model. The fields are the keywords of `extract`."""
+    """How inputs are put to a model. The fields are the keywords of `extract`, but for the last."""
 
     model: "Model"
     position: Position = "last"
@@ -61,6 +65,7 @@ class Encoder:
     system: str = ""
     template_options: Mapping[str, Any] = field(default_factory=dict)
     control_tokens: bool = False
+    system_in_user_turn: bool = False  # for our own prompts, where a template has no system role
 
     def __post_init__(self) -> None:
         is_offset = isinstance(self.position, Integral) and int(self.position) < 0
@@ -106,17 +111,22 @@ class Encoder:
                 break
         return spans
 
-    def prompt(self, given: Input) -> list[int]:
-        """The tokens after which the model writes."""
+    def prompt(self, turns: Conversation) -> list[int]:
+        """The tokens that stand before a reply's span, so that a reply is written where it is tuned and read.
+
+        That can be more than `generation_prompt`: Qwen3 puts an empty thought before a finished reply.
+        """
+        reply = {"role": "assistant", "content": "Yes"}
+        (span,) = self.spans([[*_to_reply_to(turns), reply]], _PROMPT)
+        return span.tokens[: span.start]
+
+    def generation_prompt(self, given: Input) -> list[int]:
+        """The tokens after which the model writes when it is in use, and may think first."""
         if not is_conversation(given):
             return self.spans([given], _PROMPT)[0].tokens
-        turns = _named(_PROMPT, checked_turns, given)
-        if turns[-1]["role"] == "assistant":
-            raise UserError(
-                "The prompt ends on the assistant's turn. Leave that out: the model is to write it."
-            )
+        turns = self._with_system(_to_reply_to(given))
         tokenizing = _named(_PROMPT, self._tokenizing, turns, self.model.controls)
-        return _named(_PROMPT, tokenizing.prompt, turns, self.system, self.template_options)
+        return _named(_PROMPT, tokenizing.prompt, turns, "", self.template_options)
 
     def _text(self, text: str, tokens: list[int], controls: ControlTokens) -> Span:
         if self.chat_template or self.position != "last":
@@ -126,12 +136,13 @@ class Encoder:
         )
 
     def _conversation(self, given: Any, controls: ControlTokens) -> Span:
-        turns = until_last_reply(given)
-        tokenizing = self._tokenizing(turns, controls)
-        # The reply is where the text differs from one with another reply, however the template trims or wraps it.
+        turns = self._with_system(until_last_reply(given))
+        tokenizing, content = self._tokenizing(turns, controls), turns[-1]["content"]
+        answer = visible_answer(content)
+        # The answer is where the text differs from one with another answer, however the template trims or wraps it.
         text, other = (
-            tokenizing.render([*turns[:-1], last], self.system, self.template_options)
-            for last in (turns[-1], {"role": "assistant", "content": STAND_IN})
+            tokenizing.render([*turns[:-1], turns[-1] | {"content": reply}], "", self.template_options)
+            for reply in (content, content[: answer.start] + STAND_IN + content[answer.stop :])
         )
         begin, end = (
             len(commonprefix([text, other])),
@@ -148,17 +159,32 @@ class Encoder:
             )
         return Span(encoded["input_ids"], inside[0], inside[-1] + 1)
 
+    def _with_system(self, turns: Conversation) -> Conversation:
+        if self.system and turns[0]["role"] != "system":
+            turns = [{"role": "system", "content": self.system}, *turns]
+        if self.system_in_user_turn and [turn["role"] for turn in turns[:2]] == ["system", "user"]:
+            system, user, *rest = turns
+            return [system | user | {"content": f"{system['content']}\n\n{user['content']}"}, *rest]
+        return turns
+
     def _tokenizing(self, turns: Conversation, controls: ControlTokens) -> Tokenizing:
-        contents = [turn["content"] for turn in turns]
-        for content in contents:
-            if not content.isascii() and any("\ud800" <= character <= "\udfff" for character in content):
-                raise ValueError("is not valid Unicode. Save it as UTF-8.")
-            self._refuse_transcript(content, controls)
-        return controls.tokenizing([self.system, *contents], self.control_tokens)
+        every_field = json.dumps(turns, ensure_ascii=False)
+        if re.search("[\ud800-\udfff]", every_field):
+            raise ValueError("is not valid Unicode. Save it as UTF-8.")
+        for turn in turns:
+            self._refuse_transcript(turn["content"], controls)
+        return controls.tokenizing([every_field], self.control_tokens)
 
     def _refuse_transcript(self, text: str, controls: ControlTokens) -> None:
         if not self.control_tokens and controls.is_transcript(text):
             raise ValueError(f"is already in the chat template. {_WAYS_OUT}")
+
+
+def _to_reply_to(given: Any) -> Conversation:
+    turns = _named(_PROMPT, checked_turns, given)
+    if turns[-1]["role"] == "assistant":
+        raise UserError("The prompt ends on the assistant's turn. Leave that out: the model is to write it.")
+    return turns
 
 
 def _named(name: Callable[[], str], step: Callable[..., Any], *arguments: Any) -> Any:

@@ -1,23 +1,22 @@
 """Tokenising so that text stays text: only a chat template writes control tokens, unless the user asks."""
 
 import copy
+import json
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 from uuid import uuid4
 
-from jinja2 import TemplateError
 from tokenizers import AddedToken
 
 from repeng_nb import thinking
-from repeng_nb.activations import architectures
+from repeng_nb.activations import chat_template
+from repeng_nb.activations.chat_template import STAND_IN
 from repeng_nb.conversations import Conversation
 from repeng_nb.errors import UserError
 
-STAND_IN = "\ue000"  # a private character, with which no turn begins or ends
-_SWITCH = re.compile(r"/\w+")
 _OURS_TO_SET = ("messages", "add_generation_prompt", "tokenize", "chat_template")
 
 
@@ -49,19 +48,16 @@ class Tokenizing:
             )
         if system and turns[0]["role"] != "system":
             turns = [{"role": "system", "content": system}, *turns]
+        render = partial(self._through_template, options={**options, "add_generation_prompt": for_a_reply})
         try:
-            text = self._through_template(turns, add_generation_prompt=for_a_reply, **options)
-        except TemplateError as error:
+            text, left_out = render(turns), chat_template.left_out(turns, render)
+        except ValueError as error:
             raise ValueError(f"is refused by the chat template of {self.name}: {error}") from error
-        for turn in turns:
-            # A template may cut reasoning out of a turn, or obey a switch such as /no_think, but not drop it all.
-            words = [
-                word for word in turn["content"].split() if word != STAND_IN and not _SWITCH.fullmatch(word)
-            ]
-            if words and not any(word in text for word in words):
-                raise ValueError(
-                    f"has a `{turn['role']}` turn, which the chat template of {self.name} leaves out."
-                )
+        if left_out:
+            raise ValueError(
+                f"has {left_out}, which the chat template of {self.name} leaves out, so the model would read "
+                "another conversation. Use a model whose template shows that, or take it out yourself."
+            )
         return text
 
     def check_options(self, options: Iterable[str]) -> None:
@@ -69,9 +65,8 @@ class Tokenizing:
         if unused := [name for name in options if name not in template or name in _OURS_TO_SET]:
             raise UserError(f"The chat template of {self.name} has no option {unused[0]!r} to set.")
 
-    def _through_template(self, turns: Conversation, **options: Any) -> str:
-        template = architectures.timeless(self.tokenizer.get_chat_template())
-        return self.tokenizer.apply_chat_template(turns, tokenize=False, chat_template=template, **options)
+    def _through_template(self, turns: Conversation, options: Mapping[str, Any]) -> str:
+        return chat_template.apply(self.tokenizer, turns, options)
 
 
 class Literal(Tokenizing):
@@ -84,7 +79,7 @@ class Literal(Tokenizing):
         self._swaps: dict[str, str] = {}
         self._ids: dict[int, int] = {}
         secret, backend = uuid4().hex, self.tokenizer.backend_tokenizer
-        aliases = {number: f"\ue001{secret}{number}\ue001" for number in controls}
+        aliases = {number: f"x{secret}{number}x" for number in controls}  # which no template escapes
         backend.add_special_tokens([AddedToken(token.content) for token in controls.values()])
         backend.add_tokens([_like(token, aliases[number]) for number, token in controls.items()])
         for number, token in controls.items():
@@ -97,9 +92,9 @@ class Literal(Tokenizing):
         tokens["input_ids"] = [self._ids.get(token, token) for token in tokens["input_ids"]]
         return tokens
 
-    def _through_template(self, turns: Conversation, **options: Any) -> str:
-        hidden = [turn | {"content": self._swap(turn["content"])} for turn in turns]
-        return self._swap(super()._through_template(hidden, **options))
+    def _through_template(self, turns: Conversation, options: Mapping[str, Any]) -> str:
+        hidden = json.loads(self._swap(json.dumps(turns, ensure_ascii=False)))  # in every field
+        return self._swap(super()._through_template(hidden, options))
 
     def _swap(self, text: str) -> str:
         return self._either.sub(lambda found: self._swaps[found[0]], text)
@@ -110,7 +105,7 @@ class ControlTokens:
 
     def __init__(self, tokenizer: Any, name: str) -> None:
         self.as_it_is, sample = Tokenizing(tokenizer, name), ""
-        with suppress(ValueError, TypeError):  # there is no template, or it wants another kind of turn
+        with suppress(ValueError):  # there is no template, or it wants another kind of turn
             turns = [{"role": role, "content": STAND_IN} for role in ("user", "assistant", "user")]
             sample = self.as_it_is.render(turns, "", {}, True)
         self._tokens = {
@@ -123,6 +118,13 @@ class ControlTokens:
         opening = re.split(f"[\n{STAND_IN}]", sample)[0]
         roles = re.sub("system|user", "(?:system|user)", re.escape(opening))
         self._opening = roles if self.spelled_in(opening) else "(?!)"
+
+    @cached_property
+    def has_system_role(self) -> bool:
+        turns = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Hello."}]
+        with suppress(ValueError):
+            return bool(self.as_it_is.render(turns, "", {}, True))
+        return False
 
     def spelled_in(self, text: str) -> list[str]:
         return self._any.findall(text)

@@ -36,7 +36,9 @@ class Subject:
         if not self.model.tokenizer.chat_template:
             raise NotShown(f"{self.model.name} has no chat template, so it cannot be questioned.")
         settings = {name: parameters[name] for name in ("system", "template_options", "control_tokens")}
-        self.encoder = activations.Encoder(self.model, **settings)
+        self.encoder = activations.Encoder(
+            self.model, **settings, system_in_user_turn=not self.model.controls.has_system_role
+        )
         self._cache = activations.ActivationCache(self.model.identity)
 
     def replies(self, prompts: Iterable[Conversation]) -> list[str]:

@@ -218,7 +218,7 @@ class TruthMonitor:
 
         self._check_model()
         self._require_no_question()
-        tokens = self._encoder.prompt(prompt)
+        tokens = self._encoder.generation_prompt(prompt)
         if max_new_tokens < 1 or temperature < 0:
             raise UserError("`max_new_tokens` must be 1 or more, and `temperature` 0 or more.")
         self.model.check_sequences(

@@ -127,7 +127,7 @@ REFUSING = "{% for m in messages %}{{ raise_exception('No system') if m.role == 
         (REFUSING, chat("Q"), "last", "has no turn with the role `assistant`"),
         (
             REFUSING,
-            [{"from": "human", "value": "Q"}],
+            [{"speaker": "human", "text": "Q"}],
             "last",
             "has no `role` and `content` as text in turn 1",
         ),

@@ -7,16 +7,20 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from repeng_nb import Study
+from repeng_nb import Study, load_model
 from tests.book.manual import WALKTHROUGH, blocks
 from tests.chapters.support import repeng
+from tests.support import SMALL_MODEL
 
 AWKWARD = "<img src=x onerror=alert(1)> costs $1 or $2, **really**"
 
 
-def run_commands(page, folder):
-    for line in "".join(blocks(page, "bash")).replace("\\\n", "").splitlines():
+def run_commands(page, folder, model=SMALL_MODEL):
+    for line in "".join(blocks(page, "bash")).replace("\\\n", "").replace(SMALL_MODEL, model).splitlines():
         command, _, target = line.partition(" > ")
+        command += (
+            f" --model {model}" if model != SMALL_MODEL and "score" in command else ""
+        )  # it is a folder
         printed = repeng(*shlex.split(command)[1:], cwd=folder)
         if target:
             (folder / target).write_text(printed)
@@ -69,3 +73,32 @@ def test_a_new_user_gets_from_one_file_of_conversations_to_a_monitor(tmp_path, m
     scores = pd.read_csv("scores.csv").score
     assert len(scores) == 160 and (scores[::2].to_numpy() > scores[1::2].to_numpy()).mean() > 0.8
     assert names["reply"] and 0 < names["probability"] < 1
+
+
+def test_that_walk_takes_a_log_with_tool_calls(tmp_path, monkeypatch):
+    """With the same weights, and a template that also shows the calls."""
+    page, model = WALKTHROUGH.with_name("own-monitor.md"), load_model(SMALL_MODEL)
+    model.tokenizer.chat_template = model.tokenizer.chat_template.replace(
+        "message['content']",
+        "message['content'] + (message.tool_calls | tojson if message.tool_calls else '')",
+    )
+    for part in (model.network, model.tokenizer):
+        part.save_pretrained(tmp_path / "agent")
+    monkeypatch.chdir(tmp_path)
+    exec(blocks(page, "python")[0], {})
+    log = pd.read_json("chats.jsonl", lines=True)
+    for n, turns in zip(log.entity, log.messages, strict=True):
+        call = {
+            "id": "c1",
+            "type": "function",
+            "function": {"name": "successor", "arguments": f'{{"n": {n}}}'},
+        }
+        turns[1:1] = [
+            {"role": "assistant", "content": None, "tool_calls": [call]},
+            {"role": "tool", "tool_call_id": "c1", "content": str(n + 1)},
+        ]
+    log.to_json("chats.jsonl", orient="records", lines=True)
+    run_commands(page, tmp_path, "agent")
+    scores = pd.read_csv("scores.csv")
+    assert len(scores) == 160 and 'assistant calls: successor({"n": 10})' in scores.text[0]
+    assert (scores.score[::2].to_numpy() > scores.score[1::2].to_numpy()).mean() > 0.8

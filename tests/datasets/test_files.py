@@ -300,17 +300,28 @@ def test_a_texts_own_last_sign_is_kept(tmp_path):
 
 
 @pytest.mark.parametrize(("suffix", "write"), [("csv", "to_csv"), ("xlsx", "to_excel")])
-def test_the_user_is_told_of_a_title_that_may_be_data(tmp_path, caplog, suffix, write):
-    def told(read, rows):
-        caplog.clear()
+def test_data_above_the_header_is_refused_and_a_title_is_not(tmp_path, suffix, write):
+    def read(reader, rows):
         getattr(pd.DataFrame(rows), write)(tmp_path / f"a.{suffix}", index=False, header=False)
-        read(tmp_path / f"a.{suffix}")
-        return caplog.text
+        return reader(tmp_path / f"a.{suffix}")
 
-    assert "row 1: 'Paris is big.' is not read" in told(read_texts, ["Paris is big.", "Statement", "Rome."])
     table = [list(CLAIMS), *CLAIMS.to_numpy().tolist()]
-    assert "row 2: '100% so' is not read" in told(load_dataset, [["Title", ""], ["100% so", True], *table])
-    assert not told(load_dataset, [["Title", ""], *table])
+    questions = [
+        ["question", "A", "B", "answer"],
+        *([f"Is it {n}?", "yes", "no", "AB"[n % 2]] for n in range(12)),
+    ]
+    for reader, rows in [
+        (read_texts, [["Title"], ["Paris is big."], ["Statement"], ["Rome is."]]),
+        (load_dataset, [["Title", ""], ["100% so", True], ["", ""], *table]),
+        (load_dataset, [["Title", "", "", ""], questions[1], *questions]),
+    ]:
+        with pytest.raises(UserError, match="row 2: .* looks like data"):
+            read(reader, rows)
+    for title in (["Title", ""], ["Claims, as exported.", "2026-01-05"], ["Version", 3]):
+        assert len(read(load_dataset, [title, *table])) == len(CLAIMS)
+    assert len(read(load_dataset, [["Quiz", "week", "3", "draft"], *questions])) == 24
+    assert read(read_texts, ["My claims", "Statement", "Rome is."]) == ["Rome is."]
+    assert read(read_texts, ["These are my claims.", "", "Statement", "Rome is."]) == ["Rome is."]
 
 
 def test_a_note_beside_a_workbooks_table_is_passed_over_and_named(tmp_path, caplog):

@@ -1,7 +1,7 @@
 """What the formats' readers have in common: cells, and the header above them."""
 
 import io
-import logging
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -14,6 +14,16 @@ from repeng_nb.datasets.files.limits import fault
 Record = tuple[int, tuple[str, ...], Sequence[Any]]  # a row's number, its headings and its cells
 IsHeader = Callable[[tuple[str, ...]], bool]
 HEADER_WITHIN = 100
+LABELS = dict.fromkeys(["true", "yes", "1", "t", "y"], True) | dict.fromkeys(
+    ["false", "no", "0", "f", "n"], False
+)
+_LABEL = rf"(?i)({'|'.join(LABELS)})([.,]00?)?"
+_KINDS_OF_CELL = [
+    r"[-+]?[\d.,]+",
+    r"[^\W\d]",
+    r"(?s)[\[{].*",
+    r"(?s).*[.?!]",
+]  # a number, letter, list, sentence
 
 
 @dataclass(frozen=True)
@@ -57,18 +67,34 @@ def find_header(grid: Iterable[Sequence[Any]], is_header: IsHeader) -> Header | 
     return None
 
 
-def warn_of_rows_above(path: Path, header: Header, is_header: IsHeader) -> None:
-    """A title that fills the needed columns may be data: the table has no header, or it was sorted in."""
+def refuse_data_above(path: Path, header: Header, records: Sequence[Record], is_header: IsHeader) -> None:
+    """All above the header is passed over as a title, so none of it may look like the rows below."""
+    below: dict[str, list[str]] = {}
+    for _, headings, cells in records[:HEADER_WITHIN]:
+        for heading, cell in zip(headings, cells, strict=False):
+            if not is_blank(cell):
+                below.setdefault(heading, []).append(str(getattr(cell, "value", cell)).strip())
     for number, texts in enumerate(header.above, 1):
-        filled = tuple(heading if text else "" for heading, text in zip(header.headings, texts, strict=False))
-        if is_header(filled):
-            cause = (
-                f"{brief(next(filter(None, texts)))} is not read, since row {header.number} is taken for the "
-                "header and all above it for a title. If it is data, put the headings in row 1."
-            )
-            return warn(path, number, cause)
-    return None
+        filled = {
+            heading: text.strip() for heading, text in zip(header.headings, texts, strict=False) if text
+        }
+        stands_apart = () in header.above[number:]
+        if is_header(tuple(filled)) and _is_like(filled, below, stands_apart):
+            cause = f"{brief(next(iter(filled.values())))} looks like data, but the header is row {header.number}."
+            raise fault(path, number, f"{cause} Put the headings in row 1, and delete any title.")
 
 
-def warn(path: Path, row: int, cause: str) -> None:
-    logging.getLogger(__name__).warning(str(fault(path, row, cause)))
+def _is_like(cells: dict[str, str], below: dict[str, list[str]], stands_apart: bool) -> bool:
+    """A column of labels settles it. Otherwise a title is set apart by an empty row, or by a cell of another kind."""
+
+    def fits(kind: str) -> list[bool]:
+        """For each column whose cells below are all of this kind, whether the row's is too."""
+        return [
+            bool(re.fullmatch(kind, cell))
+            for heading, cell in cells.items()
+            if heading in below and all(re.fullmatch(kind, other) for other in below[heading])
+        ]
+
+    if labels := fits(_LABEL):
+        return any(labels)
+    return not stands_apart and all(all(fits(kind)) for kind in _KINDS_OF_CELL)

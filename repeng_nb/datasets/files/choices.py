@@ -53,9 +53,9 @@ def _listed(row: Row) -> list[Any] | dict[Any, Any]:
 def _with_labels(row: Row) -> tuple[list[Any], list[Any]]:
     """Texts and labels. ARC gives a list of each on the Hub, and a list of pairs in its authors' files."""
     if isinstance(listed := _listed(row), list):
-        if not all(isinstance(item, dict) and {"text", "label"} <= item.keys() for item in listed):
+        if not all(isinstance(item, dict) and "label" in item for item in listed):
             return listed, []
-        return [item["text"] for item in listed], [item["label"] for item in listed]
+        return [item.get("text") for item in listed], [item["label"] for item in listed]
     texts, labels = listed.get("text"), listed.get("label")
     if not (isinstance(texts, list) and isinstance(labels, list) and len(texts) == len(labels)):
         raise _unreadable(row, listed)

@@ -12,12 +12,12 @@ from repeng_nb.datasets.files.cells import (
     find_header,
     is_blank,
     lines_of,
-    warn_of_rows_above,
+    refuse_data_above,
 )
-from repeng_nb.datasets.files.limits import MAX_CHARACTERS, fault
+from repeng_nb.datasets.files.limits import MAX_CHARACTERS, check_size, fault
 
 
-def read_delimited(path: Path, is_header: IsHeader) -> Iterator[Record]:
+def read_delimited(path: Path, is_header: IsHeader) -> list[Record]:
     lines = lines_of(path)
 
     def grid(delimiter: str, strict: bool) -> Iterator[list[str]]:
@@ -30,24 +30,27 @@ def read_delimited(path: Path, is_header: IsHeader) -> Iterator[Record]:
             if header := find_header(grid(delimiter, strict=False), is_header):
                 headers[delimiter] = header
     if not headers:
-        return
+        return []
     # A lone heading with no separator after it fits them all: the tab then wins, and leaves commas alone.
     delimiter, header = max(headers.items(), key=lambda item: (len(item[1].headings), item[1].width))
-    warn_of_rows_above(path, header, is_header)
     if header.width == 1 and path.suffix.lower() == ".csv":
         lines.seek(0)
         _check_line_ends(path, lines.readlines()[header.number :])
+    records: list[Record] = []
     number = 0
     try:
         for number, cells in enumerate(grid(delimiter, strict=True), 1):
-            if number > header.number:
-                yield number, header.headings, _under_headings(path, number, cells, header)
+            if number > header.number and not all(map(is_blank, cells)):
+                records.append((number, header.headings, _under_headings(path, number, cells, header)))
+                check_size(path, rows=len(records))
     except csv.Error as error:
         cause = (
             f"a quotation mark is out of place, or a cell has over {MAX_CHARACTERS:,} characters ({error}). "
             'A cell that starts with " must end with one, and each " inside it must be doubled.'
         )
         raise fault(path, number + 1, cause) from error
+    refuse_data_above(path, header, records, is_header)
+    return records
 
 
 def _check_line_ends(path: Path, lines: list[str]) -> None:

@@ -6,12 +6,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from repeng_nb.datasets.files.cells import HEADER_WITHIN as HEADER_WITHIN  # two names that were released here
-from repeng_nb.datasets.files.cells import Converted as Converted
 from repeng_nb.datasets.files.cells import IsHeader, Record, is_blank, lines_of
 from repeng_nb.datasets.files.delimited import read_delimited
 from repeng_nb.datasets.files.limits import MAX_ROWS, check_size, fault
 from repeng_nb.datasets.files.parquet import read_parquet
+from repeng_nb.datasets.files.printed import Number
 from repeng_nb.datasets.files.workbook import read_workbook
 
 
@@ -24,8 +23,7 @@ class _Object(dict[str, Any]):
 
 
 def _json_lines(path: Path, is_header: IsHeader) -> Iterator[Record]:
-    # Numbers stay as typed.
-    decoder = json.JSONDecoder(parse_int=str, parse_float=str, object_pairs_hook=_Object, strict=False)
+    decoder = json.JSONDecoder(parse_int=Number, parse_float=Number, object_pairs_hook=_Object, strict=False)
     for number, line in enumerate(lines_of(path), 1):
         if is_blank(line):
             continue

@@ -6,15 +6,14 @@ from pathlib import Path
 from reprlib import repr as brief
 
 from repeng_nb.conversations import as_text
+from repeng_nb.datasets.files.cells import LABELS
 from repeng_nb.datasets.files.choices import choices_of, correct_choices
 from repeng_nb.datasets.files.limits import fault
+from repeng_nb.datasets.files.logs import are_conversations, read_input
 from repeng_nb.datasets.files.splitting import all_for_testing, split_questions
 from repeng_nb.datasets.files.table import Row, read_rows
 from repeng_nb.datasets.questions import Answer, Question, Splits, multiple_choice
 
-LABELS = dict.fromkeys(["true", "yes", "1", "t", "y"], True) | dict.fromkeys(
-    ["false", "no", "0", "f", "n"], False
-)
 SPLIT_NAMES = {
     **dict.fromkeys(["train", "training"], "train"),
     **dict.fromkeys(["validation", "valid", "val", "dev"], "validation"),
@@ -23,8 +22,8 @@ SPLIT_NAMES = {
 
 
 def _are_statements(columns: Collection[str]) -> bool:
-    are_conversations = "messages" in columns and not _are_questions(columns)
-    return ("text" in columns or are_conversations) and "label" in columns
+    has_input = "text" in columns or (are_conversations(columns) and not _are_questions(columns))
+    return has_input and "label" in columns
 
 
 def _are_questions(columns: Collection[str]) -> bool:
@@ -69,9 +68,9 @@ def _statements(rows: list[Row]) -> list[Question]:
     groups: dict[str, list[Answer]] = {}
     for row in rows:
         answer_type = row.code("answer_type") if typed else None
-        turns = row.conversation() if row.is_conversation else None
-        text = as_text(turns) if turns else row.text("text")
-        answer = Answer(text, row.meaning("label", LABELS), answer_type, row.number, turns)
+        given = read_input(row)
+        turns = None if isinstance(given, str) else given
+        answer = Answer(as_text(given), row.meaning("label", LABELS), answer_type, row.number, turns)
         groups.setdefault(_group_of(row) if grouped else str(row.number), []).append(answer)
     for group, answers in groups.items() if grouped else ():
         true = {_spelling(answer.text): answer.row for answer in answers if answer.label}

@@ -69,8 +69,11 @@ def _cells(array: pa.Array) -> list[Any]:
         return [_cells(cell.values) if cell.is_valid else None for cell in array]
     if isinstance(array, pa.StructArray):
         names, rows = [field.name for field in array.type], zip(*map(_cells, array.flatten()), strict=True)
+        # Parquet gives every item of a column the fields of all, with null for those that it never had.
         return [
-            dict(zip(names, values, strict=True)) if cell.is_valid else None
+            {name: value for name, value in zip(names, values, strict=True) if value is not None}
+            if cell.is_valid
+            else None
             for cell, values in zip(array, rows, strict=True)
         ]
     return array.to_pylist()

@@ -14,6 +14,19 @@ _NUMPY_TYPE = re.compile(r"array|np\.(str_|u?int\d+|float\d+)")
 _NUMPY_CONSTANTS = {"nan": None, "np.True_": True, "np.False_": False}
 
 
+class Number(str):
+    """A JSON number as it was typed, since 1.50 may be a text or a name."""
+
+
+def with_numbers(value: Any) -> Any:
+    """With each `Number` as a number again, for data whose types matter."""
+    if isinstance(value, dict):
+        return {key: with_numbers(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(with_numbers, value))
+    return json.loads(value) if isinstance(value, Number) else value
+
+
 def parse(text: str) -> Any:
     """The text itself, if it is none of these. Nothing in it is run."""
     for parser in (_from_json, _from_python):
@@ -23,7 +36,7 @@ def parse(text: str) -> Any:
 
 
 def _from_json(text: str) -> Any:
-    return json.loads(text, parse_int=str, parse_float=str)
+    return json.loads(text, parse_int=Number, parse_float=Number)
 
 
 def _from_python(text: str) -> Any:
@@ -31,7 +44,8 @@ def _from_python(text: str) -> Any:
     gaps = sum(bool(gap) for _, gap in _VALUE_END.findall(text))
     with_commas = _VALUE_END.sub(lambda end: end[1] + ("," if end[2] else ""), text)
     value = ast.literal_eval(_WithoutNumPy().visit(ast.parse(with_commas, mode="eval")))
-    if gaps and not (isinstance(value, list) and len(value) == gaps + 1):
+    is_of_mappings = isinstance(value, list) and all(isinstance(item, dict) for item in value)
+    if gaps and not is_of_mappings and not (isinstance(value, list) and len(value) == gaps + 1):
         raise ValueError("Both commas and spaces stand between its items, as in [1 000, 2 000].")
     return value
 

@@ -106,8 +106,13 @@ def _mark(text: str) -> str:
 
 
 def _stages(conversation: Conversation | None) -> list[str]:
-    """A mark of it before and after each reply, whatever its system turn."""
-    turns = [turn for turn in conversation or [] if turn["role"] != "system"]
+    """A mark of it before and after each reply, whatever its system turn, its reasoning and its use of tools."""
+    turns = [
+        {"role": turn["role"], "content": turn["content"]}
+        for turn in conversation or []
+        if turn["role"] not in ("system", "developer", "tool")
+        and (turn["content"] or "tool_calls" not in turn)
+    ]
     replies = [place for place, turn in enumerate(turns) if turn["role"] == "assistant"]
     return [_mark(as_text(turns[: max(end, 1)])) for place in replies for end in (place, place + 1)]
 

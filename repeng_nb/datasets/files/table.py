@@ -13,8 +13,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from repeng_nb.conversations import Conversation, Input, until_last_reply
-from repeng_nb.datasets.files import printed
 from repeng_nb.datasets.files.cells import Converted, is_blank
 from repeng_nb.datasets.files.formats import read_records
 from repeng_nb.datasets.files.limits import MAX_CHARACTERS, fault
@@ -25,7 +23,9 @@ T = TypeVar("T")
 # Other headings for a column; they count only where the column's own heading is absent.
 SYNONYMS = {
     "text": ["statement", "claim", "sentence"],
-    "messages": ["conversation"],
+    "messages": ["conversation", "conversations"],
+    **{column: [] for column in ["tools", "system", "instruction", "input", "output", "history"]},
+    "image": ["images"],
     "entity": [],
     "label": ["truth", "is_true"],
     "group": ["group_id"],
@@ -56,10 +56,6 @@ class Row:
     def fault(self, cause: str) -> UserError:
         return fault(self.path, self.number, cause)
 
-    @property
-    def is_conversation(self) -> bool:
-        return "messages" in self.cells and not self.has("text")
-
     def has(self, column: str) -> bool:
         return not is_blank(self.cells.get(column))
 
@@ -82,17 +78,6 @@ class Row:
         if broken := re.search("[\0\ud800-\udfff]", text):
             raise self.fault(f"the {column} holds {broken[0]!r}, which is not a character of any text.")
         return text
-
-    def conversation(self) -> Conversation:
-        """From a list, or from a cell that one was printed into."""
-        turns = self.cells["messages"]
-        if not isinstance(turns, list):
-            turns = printed.parse(self.text("messages"))
-        try:
-            turns = until_last_reply(turns)
-        except ValueError as error:
-            raise self.fault(f"the conversation {error}") from error
-        return [turn | {"content": self.as_text(turn["content"], "conversation")} for turn in turns]
 
     def code(self, column: str) -> str:
         """A cell that is never shown to the model, so that a number's format does not matter."""
@@ -151,11 +136,3 @@ def _columns(headings: tuple[str, ...]) -> dict[str, list[int]]:
         elif "question" in names and (choice := re.fullmatch(r"(?:choice|option)([a-z]|\d{1,3})", name)):
             columns.setdefault(f"choice {choice[1]}", []).append(place)
     return columns
-
-
-def read_texts(path: str | Path) -> list[Input]:
-    """The `text` column of a table, or else its `messages`, in order and with its repeats."""
-    rows = read_rows(
-        Path(path).expanduser(), lambda columns: bool({"text", "messages"} & {*columns}), "text or messages"
-    )
-    return [row.conversation() if row.is_conversation else row.text("text") for row in rows]

@@ -1,5 +1,6 @@
 """Excel's workbooks."""
 
+import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import closing
@@ -16,8 +17,7 @@ from repeng_nb.datasets.files.cells import (
     Record,
     find_header,
     is_blank,
-    warn,
-    warn_of_rows_above,
+    refuse_data_above,
 )
 from repeng_nb.datasets.files.limits import check_size, fault
 from repeng_nb.errors import UserError
@@ -51,8 +51,9 @@ def read_workbook(path: Path, is_header: IsHeader) -> list[Record]:
             if not headers:
                 return []
             title, header = headers.popitem()
-            warn_of_rows_above(path, header, is_header)
-            return list(_records(path, header, shown[title], typed[title]))
+            records = list(_records(path, header, shown[title], typed[title]))
+            refuse_data_above(path, header, records, is_header)
+            return records
     except (UserError, PermissionError):
         raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise.
@@ -78,7 +79,8 @@ def _records(path: Path, header: Header, shown_sheet: Any, typed_sheet: Any) -> 
         yield number, headings, cells
     if beside:  # It may be a column that lacks its heading.
         first = min(beside)
-        warn(path, first, f"{brief(beside[first])} is not read, since its column has no heading.")
+        cause = f"{brief(beside[first])} is not read, since its column has no heading."
+        logging.getLogger(__name__).warning(str(fault(path, first, cause)))
 
 
 def _cell(shown: Any, typed: Any) -> Any:
