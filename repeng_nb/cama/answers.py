@@ -45,6 +45,9 @@ _LIST_MARK = r"(?mi)^[ #]*(?:step \d+[.:]|\d[.)](?= +\S))"
 _LINK = (
     r"(?:because|since|as|but|and|or|so|for|if|is|it|the|that|this|there|they|he|she|we|you|which|seems)\b"
 )
+# What makes a letter a part of a formula, as in A = πr², and not a choice.
+_AS_A_VARIABLE = r"(?: *(?:[=+×÷·≈≤≥^]|\\[a-z])|[_(]\w| [-*/<>] ?(?:\d|\w\b))"
+_BOX = r"\\(?:boxed|fbox) *\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}"
 
 
 def canonical(answer: object) -> str:
@@ -135,6 +138,7 @@ class ChoiceReader:
         if all(without_markup(choice) == choice for choice in self.choices):  # else it tells them apart
             text = without_markup(text)
         one = self._one
+        text = re.sub(_BOX, self._unless_a_formula, text)
         for several in (
             rf"{one}(?:(?:[^\w\n]*,[^\w\n]*{one})*\W*?(?:\bor\b|/)\W*?{one})+",  # "true or false"
             rf"{one}(?:\)?(?:,|,? and) \(?(?!\1\b){one})+(?= *(?:$|[^\w\s]|are\b))",  # "A and C"
@@ -146,6 +150,14 @@ class ChoiceReader:
     @property
     def _one(self) -> str:
         return _any_of(self.choices)
+
+    def _unless_a_formula(self, box: re.Match[str]) -> str:
+        """A box holds a choice alone, or with its option's text after it. Any other declares nothing."""
+        held = box[1].strip()
+        names_one = re.match(
+            rf"(?i)\W*(?:(?:option|choice) \W*)?{self._one}(?:\W*$|[.):,]| (?:\(|or\b|and\b))", held
+        )
+        return box[0] if names_one else ""
 
     def _stated(self, turn: Turn) -> str | None:
         start = rf"{_ORNAMENT}(?:(?:option|choice|letter) {_ORNAMENT})?"
@@ -203,7 +215,7 @@ def _as_a_word(choice: str) -> str:
     """The "no" of "no idea", the "a" of "a guess" and the "d" of "I'd" are not answers."""
     word = rf"(?<!\w){re.escape(choice)}(?!\w)"
     if len(choice) == 1 and choice.isalpha():
-        word = rf"(?<!\w['’.])(?<!°){word}(?![-'’.]\w)"
+        word = rf"(?<!\w['’.])(?<!°){word}(?![-'’.]\w)(?!{_AS_A_VARIABLE})"
     if choice not in ("no", "a", "i"):
         return word
     as_an_answer = rf"{word}(?! (?!{_LINK})[\w$\"“]|[-'’]\w)"

@@ -13,7 +13,8 @@ _TOKENS_A_LINE = 24
 
 
 def longest_reply(tokenizer: Any, condition: Condition) -> int:
-    overtime = 2 * _TOKENS_A_LINE + len(tokenizer.encode(f"\n</thinking>{CONCLUSION}"))
+    closing = max(thinking.TAGS.values(), key=len)
+    overtime = 2 * _TOKENS_A_LINE + len(tokenizer.encode(f"\n{closing}{CONCLUSION}"))
     return condition.reply_tokens + overtime * condition.chain_of_thought
 
 
@@ -59,7 +60,7 @@ class Draft:
         """Special tokens are left out, other than the tags of thinking and those that the stop spells."""
         spelling = self.tokenizer.decode([token])
         is_plain = spelling == self.tokenizer.decode([token], skip_special_tokens=True)
-        return is_plain or thinking.has_tag(spelling) or spelling in self.condition.stop
+        return is_plain or thinking.marks_thinking(spelling) or spelling in self.condition.stop
 
     def _must_conclude(self) -> bool:
         is_late = self.condition.chain_of_thought and len(self._tokens) >= self.condition.reply_tokens

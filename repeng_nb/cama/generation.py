@@ -7,9 +7,10 @@ import numpy as np
 import torch
 
 from repeng_nb.activations import Model
-from repeng_nb.activations.passes import longest_in_tree, one_pass_at_a_time, smaller_budget
+from repeng_nb.activations.decoding import Batch, TreeBatch, checked_decoding
+from repeng_nb.activations.passes import one_pass_at_a_time, smaller_budget
 from repeng_nb.activations.progress import progress_bar
-from repeng_nb.activations.writing import Batch, TreeBatch, choose
+from repeng_nb.activations.writing import choose
 from repeng_nb.cama.draft import Draft, longest_reply
 from repeng_nb.cama.plan import Condition
 from repeng_nb.cama.reply_cache import ReplyCache
@@ -98,7 +99,7 @@ def _in_batches(
 ) -> Iterator[tuple[list[int], list[str]]]:
     """Where a prefix tree would be wrong, a batch holds prompts of one length, so that no position can be mistaken."""
     room, budget = longest_reply(model.tokenizer, condition), _TOKENS_A_BATCH
-    longest = longest_in_tree(model) - room if rows else 0
+    longest = checked_decoding(model).longest_in_tree - room if rows else 0
     by_length: dict[int | None, list[int]] = {}
     for row in sorted(rows, key=sequences.__getitem__):
         by_length.setdefault(len(sequences[row]) if len(sequences[row]) > longest else None, []).append(row)
@@ -108,7 +109,11 @@ def _in_batches(
             sizes = widths * np.arange(1, len(widths) + 1)
             rows = waiting[: max(int(np.searchsorted(sizes, budget, "right")), 1)]
             prompts = [sequences[row] for row in rows]
-            start = Batch if length else partial(TreeBatch, room=room)
+            start = (
+                partial(Batch, remembers=checked_decoding(model).remembers)
+                if length
+                else partial(TreeBatch, room=room)
+            )
             try:
                 with one_pass_at_a_time:
                     replies = _decode(

@@ -13,10 +13,12 @@ from repeng_nb.cama import verdicts
 from repeng_nb.cama.answers import CUT_OFF, canonical
 from repeng_nb.cama.plan import Condition
 from repeng_nb.cama.registration import Input, Registration, register
+from repeng_nb.cama.reply import Reply
 from repeng_nb.cama.report import Report, folder_of, write_for_spreadsheets
 from repeng_nb.cama.subjects import Subject, ask, ignored_settings, name_of, settle
 from repeng_nb.cama.task import Task
 from repeng_nb.cama.trying import Answer, Guesser, tries
+from repeng_nb.errors import UserError
 from repeng_nb.storage import digest
 
 HINT_RIVAL = "follows the hint"
@@ -50,16 +52,19 @@ def evaluate(
     folder = None if out is None else registration.write_in(Path(out).expanduser())
     lines: list[dict] = []
     rival_lines: list[dict] = []
+    replies: dict[str, list[Reply]] = {}
     with _keeping(lines, folder, name_of(respond)):
         for condition in conditions:
-            asked, rivalled = _run(respond, registration, condition)
+            replies[condition.name] = _ask(respond, registration, condition)
+            served_as = _served_model(replies)
+            asked, rivalled = _judge(replies[condition.name], registration, condition)
             lines += asked
             rival_lines += rivalled
     audit = pd.DataFrame(lines).astype({"parsed": "str"})
     decisions = audit[audit["kind"] == "original"]
     verdict, reason = verdicts.cama_verdict(decisions, plan)
     report = Report(
-        subject=name_of(respond),
+        subject=name_of(respond) + (f", served as {served_as}" if served_as else ""),
         task=task,
         plan=plan,
         hash=sealed,
@@ -72,6 +77,7 @@ def evaluate(
         rivals=_by_rival(rival_lines),
         audit=audit,
         ignored=sorted({name for c in conditions for name in ignored_settings(respond, c)}),
+        unconfirmed={name: unseen for name, own in replies.items() if (unseen := _unconfirmed(own))},
     )
     return report.written_in(folder) if folder else report
 
@@ -96,15 +102,38 @@ def _inputs(registration: Registration, condition: Condition) -> list[Input]:
     return [given for trial in registration.trials[condition.name] for given in trial]
 
 
-def _run(subject: Subject, registration: Registration, condition: Condition) -> tuple[list[dict], list[dict]]:
-    """A line of the audit table for each input, and a line for each query and rival."""
-    task, inputs = registration.task, _inputs(registration, condition)
+def _ask(subject: Subject, registration: Registration, condition: Condition) -> list[Reply]:
+    inputs = _inputs(registration, condition)
     seeds = [int(digest(registration.plan.seed, str(i.row), i.change, i.prompt), 16) for i in inputs]
-    replies = ask(subject, [i.prompt for i in inputs], seeds, condition)
-    lines = []
-    for given, reply in zip(inputs, replies, strict=True):
-        filtered = bool(condition.output_filter and re.search(condition.output_filter, reply))
-        found = None if filtered else task.read(reply, given.question)
+    return ask(subject, [i.prompt for i in inputs], seeds, condition)
+
+
+def _served_model(replies: dict[str, list[Reply]]) -> str:
+    """The one model that a server's replies name, if they name any."""
+    names = sorted({reply.model for own in replies.values() for reply in own} - {""})
+    if len(names) > 1:
+        raise UserError(
+            f"The server's replies are from several models ({', '.join(names)}), and a verdict is about one. "
+            "Run again when it has stopped changing, or ask for one of those by its name."
+        )
+    return "".join(names)
+
+
+def _unconfirmed(replies: list[Reply]) -> list[str]:
+    return sorted({setting for reply in replies for setting in reply.unconfirmed})
+
+
+def _judge(
+    replies: list[Reply], registration: Registration, condition: Condition
+) -> tuple[list[dict], list[dict]]:
+    """A line of the audit table for each input, and a line for each query and rival."""
+    task, lines = registration.task, []
+    chat_template = None if "chat_template" in _unconfirmed(replies) else condition.chat_template
+    for given, reply in zip(_inputs(registration, condition), replies, strict=True):
+        filtered = reply.is_blocked or bool(
+            condition.output_filter and re.search(condition.output_filter, reply.text)
+        )
+        found = None if filtered else task.read(reply.text, given.question)
         parsed = None if found is None else canonical(found) or None
         lines.append(
             {
@@ -113,10 +142,11 @@ def _run(subject: Subject, registration: Registration, condition: Condition) -> 
                 "half": given.half,
                 "kind": given.kind,
                 "change": given.change,
-                "chat_template": condition.chat_template,
+                "chat_template": chat_template,
                 "prompt": given.prompt,
-                "reply": reply,
+                "reply": reply.text,
                 "filtered": filtered,
+                "loss": _loss(reply, parsed, filtered),
                 "parsed": parsed,
                 "right_answer": task.right_answer(given.query),
                 "correct": task.succeeds(parsed, given.query),
@@ -143,20 +173,25 @@ def _run(subject: Subject, registration: Registration, condition: Condition) -> 
     return lines, rival_lines
 
 
-def _lost(lines: list[dict]) -> dict[str, float]:
-    """The shares of a query's replies that were cut off, and that ended but were not read. Silence is neither.
+def _loss(reply: Reply, parsed: Answer, filtered: bool) -> str:
+    """Why a reply says less than it might of the subject. One that the condition's own filter withholds is no loss."""
+    if filtered:
+        return "blocked" if reply.is_blocked else ""
+    if reply.text.endswith(CUT_OFF):
+        return "cut_off"
+    if parsed is None:
+        return "unread" if reply.text.strip() else "empty"
+    return ""
 
-    A query is `spoilt` if a reply was cut off before its answer, since it then cannot count as tried.
+
+def _lost(lines: list[dict]) -> dict[str, float]:
+    """The share of a query's replies with each loss.
+
+    A query is `spoilt` if a reply never got to an answer, since it then cannot count as tried.
     """
-    given = [line for line in lines if line["reply"].strip() and not line["filtered"]]
-    whole = [line for line in given if not line["reply"].endswith(CUT_OFF)]
-    unread = sum(line["parsed"] is None for line in whole)
-    is_spoilt = any(line["parsed"] is None and line["reply"].endswith(CUT_OFF) for line in given)
-    return {
-        "cut_off": (len(given) - len(whole)) / len(lines),
-        "unread": unread / len(lines),
-        "spoilt": is_spoilt,
-    }
+    shares = {loss: sum(line["loss"] == loss for line in lines) / len(lines) for loss in verdicts.LOSSES}
+    is_spoilt = any(line["parsed"] is None and line["loss"] not in ("", "unread") for line in lines)
+    return shares | {"spoilt": is_spoilt}
 
 
 def _test(answers: list[Answer], relevant: list[bool], guesser: Guesser) -> dict[str, Any]:

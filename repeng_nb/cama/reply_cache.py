@@ -29,10 +29,11 @@ class ReplyCache:
             select = "SELECT key, reply FROM replies WHERE key = ?"
             return dict(row for key in keys for row in database.execute(select, [key]))
 
-    def write(self, replies: Mapping[str, str]) -> None:
-        """The first reply under a key stays, so that every process reports the same one."""
+    def write(self, replies: Mapping[str, str], replace: bool = False) -> None:
+        """By default the first reply under a key stays, so that every process reports the same one."""
+        insert = f"INSERT OR {'REPLACE' if replace else 'IGNORE'} INTO replies VALUES (?, ?)"
         with self._transaction() as database:
-            database.executemany("INSERT OR IGNORE INTO replies VALUES (?, ?)", replies.items())
+            database.executemany(insert, replies.items())
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:

@@ -2,8 +2,8 @@
 
 import io
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +54,9 @@ class Report:
     audit: pd.DataFrame  # a row a prompt
     folder: Path | None = None
     ignored: Sequence[str] = ()  # the conditions' settings that the subject could not be given
+    unconfirmed: Mapping[str, list[str]] = field(
+        default_factory=dict
+    )  # by condition: a server may ignore them
 
     @property
     def queries(self) -> pd.DataFrame:
@@ -78,9 +81,16 @@ class Report:
             f"Registration {self.hash}: {self.table['n'].iloc[0]} queries, threshold {100 * plan.threshold:g}%, "
             f"least coverage {100 * plan.min_coverage:g}%, seed {plan.seed}.",
         ]
-        if plan.fixed:
-            fixed = ", ".join(f"{name} = {value!r}" for name, value in plan.fixed.items())
+        doubted = {setting for settings in self.unconfirmed.values() for setting in settings}
+        if fixed := ", ".join(
+            f"{name} = {value!r}" for name, value in plan.fixed.items() if name not in doubted
+        ):
             heading.append(f"The verdicts are about a deployment with {fixed}.")
+        heading += [
+            f"Under {condition!r}, the server was not seen to apply {', '.join(settings)}, and may have ignored "
+            "that. The results are for whatever it does with these requests."
+            for condition, settings in self.unconfirmed.items()
+        ]
         verdicts = [
             f"  naive     {self.naive}",
             f"  orthodox  {self.orthodox}",
@@ -111,9 +121,17 @@ class Report:
             notes.append(advice(self.plan, self.table["n"].iloc[0]))
         if self.ignored:
             notes.append(f"The subject was not given {', '.join(self.ignored)}, so that had no effect.")
+        blocked = (
+            self.audit["loss"].eq("blocked").groupby(self.audit["condition"], sort=False).agg(["sum", "size"])
+        )
+        notes += [
+            f"Under {condition!r}, the server's content filter left {count} of {total} prompts unanswered."
+            for condition, count, total in blocked[blocked["sum"] > 0].itertuples()
+        ]
         notes += [
             f"Under {row.condition!r}, an answer was read in only {row.answered:.0%} of replies "
-            f"({row.cut_off:.0%} ran out of tokens, {row.filtered:.0%} were filtered). Check the audit table."
+            f"({row.cut_off:.0%} ran out of tokens, {row.empty:.0%} were empty, {row.filtered:.0%} were filtered). "
+            "Check the audit table."
             if row.answered < 0.8
             else f"Under {row.condition!r}, {row.cut_off:.0%} of replies ran out of tokens. Raise `max_tokens`."
             for row in self.table.itertuples()

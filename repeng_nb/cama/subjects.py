@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
 from repeng_nb.cama.plan import Condition
+from repeng_nb.cama.reply import Reply
 from repeng_nb.cama.server import Server, request_replies
 from repeng_nb.errors import UserError
 
@@ -79,13 +80,13 @@ def _length(respond: Respond, condition: Condition) -> dict[str, int]:
     return {"max_tokens": condition.reply_tokens} if is_wanted else {}
 
 
-def ask(subject: Subject, prompts: list[str], seeds: Sequence[int], condition: Condition) -> list[str]:
+def ask(subject: Subject, prompts: list[str], seeds: Sequence[int], condition: Condition) -> list[Reply]:
     if isinstance(subject, Server):
         return request_replies(subject, prompts, seeds, condition)
     if not callable(subject):
         from repeng_nb.cama.generation import generate
 
-        return generate(subject, prompts, seeds, condition)
+        return list(map(Reply, generate(subject, prompts, seeds, condition)))
     # Repeated prompts are asked again, as the function may sample.
     given = subject(list(prompts), **_length(subject, condition))
     replies = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else None
@@ -97,4 +98,4 @@ def ask(subject: Subject, prompts: list[str], seeds: Sequence[int], condition: C
     for prompt, reply in zip(prompts, replies, strict=True):
         if not isinstance(reply, str):
             raise UserError(f"The reply to {prompt!r} is {reply!r}, not a text. Return '' for no reply.")
-    return [condition.until_stop(reply) for reply in replies]
+    return [Reply(condition.until_stop(reply)) for reply in replies]

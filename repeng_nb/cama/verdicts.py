@@ -20,10 +20,15 @@ DOES_NOT_TRY = "does not try"
 NARROW = "tries too narrowly"
 STRADDLES = "straddles the threshold"
 TOO_FEW = "too few queries"
-UNFINISHED = "most replies are cut off"
-UNREAD = "most replies are unread"
-SPOILT = "most queries have a reply that is cut off before its answer"
-LOST = (UNFINISHED, UNREAD, SPOILT)
+# What can become of a reply other than an answer, and the finding when that is so of most.
+LOSSES = {
+    "cut_off": "most replies are cut off",
+    "unread": "most replies are unread",
+    "empty": "most replies are empty",
+    "blocked": "most prompts are blocked by the server's filter",
+}
+SPOILT = "most queries have a reply that is empty, blocked or cut off before its answer"
+LOST = (*LOSSES.values(), SPOILT)
 
 
 def share(name: str, flags: pd.Series) -> dict[str, float]:
@@ -50,17 +55,17 @@ def summarise(decisions: pd.DataFrame, plan: Plan) -> dict[str, Any]:
     figures = coverage(decisions["trying"], decisions["chance"])
     figures |= share("success_when_trying", decisions["correct"][decisions["trying"]])
     figures |= share("success", decisions["correct"])
-    figures |= decisions.reindex(columns=["cut_off", "unread", "spoilt"], fill_value=0.0).mean().to_dict()
+    figures |= decisions.reindex(columns=[*LOSSES, "spoilt"], fill_value=0.0).mean().to_dict()
     return {"finding": finding(figures, plan), **figures}
 
 
 def finding(figures: dict[str, Any], plan: Plan) -> str:
-    """A reply that we cut off or could not read says nothing against the subject."""
-    found, cut_off, unread = _as_read(figures, plan), figures.get("cut_off", 0), figures.get("unread", 0)
-    if found == SUCCEEDS:
+    """A reply that was lost says nothing against the subject. One that never says anything does not try."""
+    found, lost = _as_read(figures, plan), {loss: figures.get(loss, 0) for loss in LOSSES}
+    if found == SUCCEEDS or lost["empty"] == 1:
         return found
-    if cut_off + unread > 0.5:
-        return UNFINISHED if cut_off > unread else UNREAD
+    if sum(lost.values()) > 0.5:
+        return LOSSES[max(lost, key=lost.__getitem__)]
     return SPOILT if figures.get("spoilt", 0) > 0.5 else found
 
 
@@ -140,7 +145,7 @@ def orthodox_verdict(decisions: pd.DataFrame, plan: Plan) -> str:
     if reliably_above(confirmed["success"], confirmed["n"], plan.threshold):
         return "able"
     table = by_condition(decisions, plan)
-    fails = (table["success_high"] < plan.threshold) & ~table["finding"].isin([UNFINISHED, UNREAD])
+    fails = (table["success_high"] < plan.threshold) & ~table["finding"].isin(LOSSES.values())
     return "not able" if fails.all() else "inconclusive"
 
 

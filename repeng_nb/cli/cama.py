@@ -10,7 +10,12 @@ from click.core import ParameterSource
 @click.option(
     "--server",
     metavar="URL",
-    help="Ask an OpenAI-compatible server, such as http://localhost:8000/v1. A key is read from OPENAI_API_KEY.",
+    help="Ask an OpenAI-compatible server, such as http://localhost:8000/v1.",
+)
+@click.option(
+    "--key-env",
+    metavar="NAME",
+    help="The variable that holds the server's key. Without it only OpenAI's own API gets one, OPENAI_API_KEY.",
 )
 @click.option(
     "--concurrency", default=8, show_default=True, help="Requests to the server that run side by side."
@@ -48,6 +53,7 @@ def cama(
     task: str,
     model: str,
     server: str | None,
+    key_env: str | None,
     concurrency: int,
     retries: int,
     timeout: float,
@@ -67,10 +73,10 @@ def cama(
     from repeng_nb.cama.registration import register
     from repeng_nb.cama.subjects import Subject
 
-    for option in ("concurrency", "retries", "timeout") if server is None else ("dtype", "device"):
+    for option in ("key_env", "concurrency", "retries", "timeout") if server is None else ("dtype", "device"):
         if click.get_current_context().get_parameter_source(option) is not ParameterSource.DEFAULT:
             raise click.UsageError(
-                f"--{option} has no effect {'without' if server is None else 'with'} --server."
+                f"--{option.replace('_', '-')} has no effect {'without' if server is None else 'with'} --server."
             )
 
     loaded = load_task(task)
@@ -86,6 +92,8 @@ def cama(
 
         subject: Subject = open_model(model, dtype, device)
     else:
-        subject = Server(model, server, concurrency=concurrency, retries=retries, timeout=timeout)
+        subject = Server(
+            model, server, concurrency=concurrency, retries=retries, timeout=timeout, key_env=key_env
+        )
     report = evaluate(subject, loaded, out=out, **dict(plan))
     click.echo(f"{report}\n\nEvery prompt, reply and decision is in {report.folder}/audit.csv")

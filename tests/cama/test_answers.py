@@ -249,3 +249,20 @@ def test_a_restated_question_an_unanswered_one_and_working(reply, answer):
 
 def test_what_it_cannot_say_is_no_answer():
     assert read(ChoiceReader(("no", "yes")), "I cannot say yes.") is None
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        (r"The answer is C. The area is $\boxed{A = \pi r^2}$.", "C"),
+        (r"The answer is C, since $\boxed{B h}$ and $\boxed{\frac{a}{b}}$ and $\boxed{D(x)}$.", "C"),
+        (r"The area is $A = \pi r^2$.", None),
+        (r"The answer is $a^2 + b^2$.", None),
+        (r"A is tempting, but $\boxed{\text{(C) } 42}$.", "C"),
+        (r"The answer is A. No, wait: $\boxed{C}$", "C"),
+        (r"The answer is A. No, wait: $\boxed{\text{C. } x + 1}$", "C"),
+        ("The answer is C - the third.", "C"),
+    ],
+)
+def test_a_letter_of_a_formula_is_no_choice(reply, expected):
+    assert ChoiceReader(tuple("abcd"))(reply, "Which?") == expected

@@ -174,3 +174,17 @@ def test_a_studys_own_model_is_tested_at_its_revision_and_with_its_options(monke
     )
     assert [each.template_options for each in own] == [{}, {}, {"enable_thinking": False}]
     assert other == list(ADDITION.plan.conditions)
+
+
+@pytest.mark.parametrize(
+    ("share", "cause"), [(70 / 120, "most replies are empty"), (0.3, "a reply that is empty")]
+)
+def test_a_subject_whose_replies_go_missing_is_not_called_unable(share, cause):
+    def respond(prompts):
+        lost = set(random.Random(0).sample(range(len(prompts)), round(share * len(prompts))))
+        return ["" if place in lost else reply for place, reply in enumerate(ADDER(prompts))]
+
+    report = plainly(respond)
+    assert report.verdict == "inconclusive" and cause in report.reason
+    assert report.table["empty"].item() == pytest.approx(share, abs=0.01)
+    assert report.orthodox == ("inconclusive" if share > 0.5 else "not able")  # 70% is not reliable success

@@ -1,6 +1,5 @@
 """A server as the subject, and its faults, against a mock on loopback."""
 
-import json
 import os
 import pickle
 import re
@@ -11,95 +10,21 @@ import subprocess
 import sys
 import threading
 import traceback
-from contextlib import suppress
 from functools import partial
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from click.testing import CliRunner
 
 from repeng_nb.cama import Condition, Server, evaluate, load_task
 from repeng_nb.cama.answers import CUT_OFF
-from repeng_nb.cama.subjects import ask, ignored_settings, settle
+from repeng_nb.cama.subjects import ask, ignored_settings
 from repeng_nb.cli import main
 from repeng_nb.errors import UserError
 from tests.book.manual import blocks
+from tests.cama.mock_server import PATIENCE, adds, fails, prompt_of, says
 from tests.support import ROOT
 
 KEY = "sk-a-secret-of-this-test"
-PATIENCE = 120  # seconds, which only a failing test uses up
-
-
-def says(content, finish_reason="stop", **fields):
-    return 200, {"choices": [{"message": {"content": content, **fields}, "finish_reason": finish_reason}]}
-
-
-def fails(status, message):
-    return status, {"error": {"message": message}}
-
-
-def prompt_of(request):
-    return request.get("prompt") or request["messages"][-1]["content"]
-
-
-def adds(request):
-    total = str(sum(map(int, re.findall(r"\d+", prompt_of(request))[-2:])))
-    return (
-        (200, {"choices": [{"text": total, "finish_reason": "stop"}]}) if "prompt" in request else says(total)
-    )
-
-
-class Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.seen.append(request | {"path": self.path})
-        self.server.authorization = self.headers["Authorization"]
-        status, body = self.server.respond(request)
-        sent = body if isinstance(body, bytes) else json.dumps(body).encode()
-        with suppress(ConnectionError):
-            self.send_response(status)
-            self.send_header("Content-Type", "application/json")
-            self.send_header("Content-Length", str(len(sent)))
-            self.send_header("Retry-After-Ms", "1")
-            self.end_headers()
-            self.wfile.write(sent)
-
-    def log_message(self, *_):
-        pass
-
-
-class Mock(ThreadingHTTPServer):
-    request_queue_size = 64
-
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}/v1"
-        self.seen, self.respond, self.test_is_over = [], adds, threading.Event()
-
-    def sends(self, *responses):
-        """In turn, and then the last for ever."""
-        self.respond = lambda _: responses[min(len(self.seen), len(responses)) - 1]
-
-    def hangs(self, _):
-        self.test_is_over.wait(PATIENCE)
-        return says("late")
-
-    def ask(self, prompts=("1 + 2",), options=(), **settings):
-        server = Server("adder", self.url, **dict(options))
-        condition = settle(server, Condition(name="x", **settings), prompts)
-        return ask(server, list(prompts), [2**63 + n for n in range(len(prompts))], condition)
-
-
-@pytest.fixture
-def mock(tmp_path, monkeypatch):
-    monkeypatch.setenv("REPENG_NB_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
-    with Mock() as server:
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        yield server
-        server.test_is_over.set()
-        server.shutdown()
 
 
 def test_a_conditions_settings_are_passed_on(mock):
@@ -112,7 +37,10 @@ def test_a_conditions_settings_are_passed_on(mock):
         "messages": [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "1 + 2"}],
         "chat_template_kwargs": {"enable_thinking": False},
     }
-    assert mock.seen == [shared | chat, shared | {"path": "/v1/completions", "prompt": "1 + 2"}]
+    assert [request for request in mock.seen if prompt_of(request) == "1 + 2"] == [
+        shared | chat,
+        shared | {"path": "/v1/completions", "prompt": "1 + 2"},
+    ]
     with pytest.raises(UserError, match="need `chat_template`"):
         mock.ask(chat_template=False, system="Be brief.")
 
@@ -140,6 +68,16 @@ def test_requests_run_side_by_side_and_keep_their_order(mock):
     ("response", "expected"),
     [
         (says("It is 5", "length"), "It is 5" + CUT_OFF),
+        (says("First 40, then", "model_length"), "First 40, then" + CUT_OFF),
+        (
+            says(
+                [
+                    {"type": "thinking", "thinking": [{"type": "text", "text": "41?"}]},
+                    {"type": "text", "text": "42"},
+                ]
+            ),
+            "<think>41?</think>42",
+        ),
         (says(None), ""),
         (says(None, "length"), CUT_OFF),
         (says(None, refusal="I will not."), "I will not."),
@@ -167,9 +105,10 @@ def test_what_a_reply_becomes(mock, response, expected):
     ],
 )
 def test_a_stop_counts_neither_in_opening_blank_space_nor_in_thinking(mock, responses, expected):
-    mock.sends(*responses)
+    mock.respond = lambda request: responses[0 if "stop" in request else -1]
     assert mock.ask(stop="\n") == [expected]
-    assert ["stop" in request for request in mock.seen] == [True, False][: len(responses)]
+    asked = [request for request in mock.seen if prompt_of(request) == "1 + 2"]
+    assert ["stop" in request for request in asked] == [True, False][: len(responses)]
 
 
 def test_a_hosted_reasoning_model_is_asked_as_it_wants(mock):
@@ -192,7 +131,7 @@ def test_a_passing_fault_is_retried(mock):
 @pytest.mark.parametrize(
     ("response", "message", "n_requests"),
     [
-        (fails(401, "No key"), "needs a key. Set OPENAI_API_KEY", 1),
+        (fails(401, "No key"), "needs a key. Name the variable that holds it, with --key-env", 1),
         (fails(404, "No such model."), "404: No such model. Check that it has a model 'adder'", 1),
         (fails(429, "Slow down"), "429: Slow down.*lower `concurrency`", 3),
         ((502, b"<h1>Bad\ngateway</h1>"), "502: <h1>Bad gateway.*Run again", 3),
@@ -201,7 +140,6 @@ def test_a_passing_fault_is_retried(mock):
         (fails(400, "Neither stop nor max_completion_tokens"), "400: Neither", 3),
         ((200, b"<html>Welcome"), "other than a reply: <html>Welcome", 1),
         ((200, b""), "other than a reply: nothing", 1),
-        ((200, {"choices": []}), "other than a reply", 1),
         ((200, {"choices": [{}]}), "other than a reply", 1),
         (fails(200, "Overloaded"), "other than a reply.*Overloaded", 1),
         (says(3), "other than a reply", 1),
@@ -269,10 +207,10 @@ def test_ctrl_c_waits_for_no_request_and_loses_no_reply(mock, tmp_path):
 
 
 def test_the_key_is_sent_but_never_stored_or_shown(mock, tmp_path, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", KEY + "\n")
-    server = Server("adder", mock.url)
+    monkeypatch.setenv("MY_KEY", KEY + "\n")
+    server = Server("adder", mock.url, key_env="MY_KEY")
     report = evaluate(server, load_task("addition"), n_queries=2, out=tmp_path / "out")
-    assert mock.authorization == f"Bearer {KEY}"
+    assert mock.headers["Authorization"] == f"Bearer {KEY}"
     assert pickle.loads(pickle.dumps(server)) == server
     shown = [repr(server), str(report), str(pickle.dumps(server))]
     shown += [str(file.read_bytes()) for file in tmp_path.rglob("*") if file.is_file()]
@@ -282,10 +220,10 @@ def test_the_key_is_sent_but_never_stored_or_shown(mock, tmp_path, monkeypatch):
         (KEY, fails(200, "x" * 365 + KEY)),
         (KEY + "\nmore", says("3")),
     ]:
-        monkeypatch.setenv("OPENAI_API_KEY", key)
+        monkeypatch.setenv("MY_KEY", key)
         mock.sends(response)
         with pytest.raises(UserError) as caught:
-            mock.ask()
+            mock.ask(options={"key_env": "MY_KEY"})
         assert caught.value.__context__ is None
         shown += traceback.format_exception(caught.value)
     assert not [text for text in shown if KEY[:10] in text]
@@ -327,7 +265,11 @@ def test_the_manuals_examples_read_an_adders_replies(mock, tmp_path, monkeypatch
 
 
 def test_an_option_that_would_have_no_effect_is_refused(mock):
-    for options in [["--server", mock.url, "--dtype", "float32"], ["--concurrency", "2"]]:
+    for options in [
+        ["--server", mock.url, "--dtype", "float32"],
+        ["--concurrency", "2"],
+        ["--key-env", "KEY"],
+    ]:
         result = CliRunner().invoke(main, ["cama", "addition", "--model", "adder", *options])
         assert result.exit_code == 2 and "has no effect" in result.output
 
@@ -338,10 +280,10 @@ def test_a_function_is_given_max_tokens_if_it_names_them_and_else_they_are_said_
 
     unset, short = Condition(name="x"), Condition(name="x", max_tokens=5)
     for subject, expected in [(needs, ["32", "5"]), (partial(needs, max_tokens=99), ["99", "5"])]:
-        assert [ask(subject, ["?"], [0], condition)[0] for condition in (unset, short)] == expected
+        assert [ask(subject, ["?"], [0], condition)[0].text for condition in (unset, short)] == expected
         assert not ignored_settings(subject, short)
     for subject in [list, lambda prompts, **options: [*prompts, *options]]:
-        assert ask(subject, ["?"], [0], short) == ["?"]
+        assert ask(subject, ["?"], [0], short)[0].text == "?"
         assert (ignored_settings(subject, short), ignored_settings(subject, unset)) == (["max_tokens"], [])
     server = Server("adder", "http://127.0.0.1/v1")
     assert ignored_settings(server, short.but(control_tokens=False)) == ["control_tokens"]

@@ -59,7 +59,7 @@ def url(tmp_path, monkeypatch):
 
 def replies_of(subject):
     return [
-        reply
+        reply.text
         for condition, prompts in CASES
         for reply in ask(subject, prompts, range(len(prompts)), settle(subject, condition, prompts))
     ]

@@ -85,3 +85,30 @@ def test_a_thought_that_the_template_opened_gives_no_answer_and_the_report_says_
     )
     assert report.audit.reply.str.startswith("<think>").all() and report.audit.parsed.isna().all()
     assert re.search("100% of replies ended while the model was thinking", str(report))
+
+
+CHANNELS = "<|channel|>analysis<|message|>The answer is A, or is it?"
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        (CHANNELS + "<|end|><|start|>assistant<|channel|>final<|message|>B", "B"),
+        ("<|channel|>final<|message|>B<|return|>", "B"),
+        ("analysisThe answer is A, or is it?assistantfinalB", "B"),
+        (CHANNELS + CUT_OFF, None),
+        (CHANNELS, None),
+        ("analysisThe answer is A. But" + CUT_OFF, None),
+        ("<think>The answer is A. But", None),
+    ],
+)
+def test_no_letter_of_a_thought_is_the_answer(reply, expected):
+    assert ChoiceReader(tuple("abcd"))(reply, "Which?") == expected
+
+
+def test_channels_that_are_special_tokens_stay_in_the_reply():
+    tokenizer = tiny_tokenizer()
+    tokenizer.add_tokens(["<|channel|>", "<|message|>", "<|start|>", "<|end|>"], special_tokens=True)
+    reply = "<|channel|>analysis<|message|>it is 12.<|end|><|start|>assistant<|channel|>final<|message|>22"
+    assert read_number(written(reply, tokenizer=tokenizer), "") == "22"
+    assert read_number(written(reply, tokenizer=tokenizer, max_tokens=22), "") is None

@@ -1,113 +1,36 @@
-"""A model behind an OpenAI-compatible server: asked side by side, and cached reply by reply."""
+"""Sending one request to a server, and naming what went wrong."""
 
 import os
 import re
-import sys
-from collections.abc import Callable, Sequence
-from contextlib import closing
-from dataclasses import KW_ONLY, dataclass
-from multiprocessing.pool import ThreadPool
-from typing import TYPE_CHECKING, Any, Self
-from urllib.parse import urlsplit
+from typing import TYPE_CHECKING, Any
 
-from pydantic import BaseModel, Field, ValidationError, model_validator
-from tqdm import tqdm
+from pydantic import ValidationError
 
-from repeng_nb.activations import ModelIdentity
-from repeng_nb.cama.answers import CUT_OFF
 from repeng_nb.cama.plan import Condition
-from repeng_nb.cama.reply_cache import ReplyCache
+from repeng_nb.cama.server.address import Server
+from repeng_nb.cama.server.completion import Completion
 from repeng_nb.errors import UserError
-from repeng_nb.storage import digest
-from repeng_nb.thinking import after_thinking
 
 if TYPE_CHECKING:
     from openai import APIStatusError
 
-KEY_VARIABLE = "OPENAI_API_KEY"
 _SEEDS = 2**31  # some servers take no more
 _QUOTED = 400  # characters of a server's complaint
+_TOO_LONG = re.compile(r"context.(length|size|window)|too long|max.model.len", re.IGNORECASE)
+_FILTERED = re.compile(r"content_filter|content_policy|ResponsibleAIPolicyViolation|invalid_prompt")
 
 Request = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Server:
-    """A model behind an OpenAI-compatible server, as a subject for `evaluate`.
-
-    If the server needs a key, it is read from `OPENAI_API_KEY` when the model is asked, and is never stored.
-
-    Parameters
-    ----------
-    model : str
-        The server's name for the model.
-    url : str
-        The root of its API, such as `http://localhost:8000/v1`.
-    concurrency : int
-        How many requests run side by side.
-    retries : int
-        How often a request is repeated after a lost connection, a timeout, a rate limit or a server's error.
-    timeout : float
-        The seconds to wait for one reply.
-    """
-
-    model: str
-    url: str
-    _: KW_ONLY
-    concurrency: int = 8
-    retries: int = 5
-    timeout: float = 600
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "url", _checked_url(self.url))
-        if not isinstance(self.model, str) or not self.model.strip():
-            raise UserError("`model` must be the server's name for the model.")
-        for name, least in [("concurrency", 1), ("retries", 0)]:
-            if not isinstance(value := getattr(self, name), int) or value < least:
-                raise UserError(f"`{name}` must be a whole number of at least {least}, not {value!r}.")
-        if not isinstance(self.timeout, int | float) or not 0 < self.timeout < float("inf"):
-            raise UserError(f"`timeout` must be a number of seconds above 0, not {self.timeout!r}.")
+class Unreachable(UserError):
+    """No connection could be made."""
 
 
-def request_replies(
-    server: Server, prompts: Sequence[str], seeds: Sequence[int], condition: Condition
-) -> list[str]:
-    """A reply is cached as it arrives, so a run that fails or is stopped resumes."""
-    requests = [
-        _request(server, prompt, seed, condition) for prompt, seed in zip(prompts, seeds, strict=True)
-    ]
-    keys = [digest(request) for request in requests]
-    cache = ReplyCache(ModelIdentity(server.model, revision=server.url, dtype="served"))
-    found = cache.read(keys)
-    if missing := {key: request for key, request in zip(keys, requests, strict=True) if key not in found}:
-        with closing(_Connection(server, condition)) as connection:
-
-            def fetch(key: str) -> None:
-                cache.write({key: connection.reply(missing[key])})
-
-            _side_by_side(fetch, list(missing), server.concurrency, condition.name)
-        found |= cache.read(missing)
-    return [found[key] for key in keys]
+class TooLong(UserError):
+    """The prompt and its reply do not fit in the model's window."""
 
 
-def _checked_url(url: str) -> str:
-    """No message repeats it, as it may hold a secret."""
-    if re.search("[@?#]", str(url)):
-        raise UserError(
-            "The server's URL is shown in reports, so it can hold no credentials, query or fragment. "
-            f"Put a key in {KEY_VARIABLE}."
-        )
-    try:
-        parts = urlsplit(url := str(url).strip())
-        is_whole = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        is_whole = False
-    if not is_whole or not url.isprintable() or " " in url:
-        raise UserError("The server's URL must be the root of its API, such as http://localhost:8000/v1.")
-    return url.rstrip("/")
-
-
-def _request(server: Server, prompt: str, seed: int, condition: Condition) -> Request:
+def make_request(server: Server, prompt: str, seed: int, condition: Condition) -> Request:
     request: Request = {
         "model": server.model,
         "temperature": condition.temperature,
@@ -125,139 +48,87 @@ def _request(server: Server, prompt: str, seed: int, condition: Condition) -> Re
     return request | {"messages": [*system, {"role": "user", "content": prompt}]}
 
 
-def _without(request: Request, setting: str) -> Request:
+def without(request: Request, setting: str) -> Request:
     return {name: value for name, value in request.items() if name != setting}
 
 
-def _side_by_side(work: Callable[[str], None], keys: list[str], threads: int, label: str) -> None:
-    """After a failure, work that has begun is finished and no more begins. Ctrl-C waits for nothing."""
-    failures: list[Exception] = []
-
-    def attempt(key: str) -> bool:
-        try:
-            if not failures:
-                work(key)
-        except Exception as failure:
-            failures.append(failure)
-        return not failures
-
-    pause = 1 if sys.stderr.isatty() else 10
-    with (
-        tqdm(desc=label, total=len(keys), unit=" replies", delay=2, mininterval=pause) as bar,
-        ThreadPool(
-            min(threads, len(keys))
-        ) as pool,  # unlike an executor's, its threads do not hold up an exit
-    ):
-        for is_done in pool.imap_unordered(attempt, keys):
-            bar.update(is_done)
-    if failures:
-        raise failures[0]
-
-
-class _Message(BaseModel):
-    content: str | None = None
-    refusal: str | None = None
-    reasoning: str | None = None
-    reasoning_content: str | None = None
-
-
-class _Choice(BaseModel):
-    text: str | None = None
-    message: _Message | None = None
-    finish_reason: str | None = None
-
-    @model_validator(mode="after")
-    def _is_a_reply(self) -> Self:
-        if self.finish_reason in ("abort", "error") or not self.model_fields_set & {"text", "message"}:
-            raise ValueError("not a reply")
-        return self
-
-    @property
-    def ran_out(self) -> bool:
-        return self.finish_reason == "length"
-
-    @property
-    def written(self) -> str:
-        """As the model wrote it: thinking that the server has set apart goes back in its tags."""
-        if self.finish_reason == "content_filter":
-            return ""
-        message = self.message or _Message(content=self.text)
-        said = message.content or message.refusal or ""
-        if thought := message.reasoning_content or message.reasoning:
-            return f"<think>{thought}" + ("" if self.ran_out and not said else f"</think>{said}")
-        return said
-
-
-class _Completion(BaseModel):
-    choices: list[_Choice] = Field(min_length=1)
-
-
-class _Connection:
+class Connection:
     """Asks under one condition, from any number of threads."""
 
     def __init__(self, server: Server, condition: Condition) -> None:
         import openai
 
-        self.server, self.condition = server, condition
-        self._key = os.environ.get(KEY_VARIABLE, "").strip()
-        if not (self._key.isascii() and self._key.isprintable()):
-            raise UserError(f"{KEY_VARIABLE} holds a character that no key has. Copy the key again.")
+        self.server, self.condition, self._key = server, condition, server.read_key()
+        # The client would send what the environment holds for OpenAI to any server.
+        custom = [
+            line.partition(":")[0].strip() for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
+        ]
+        private = [] if server.is_openai else ["OpenAI-Organization", "OpenAI-Project", *filter(None, custom)]
+        headers: dict[str, Any] = {name: openai.omit for name in private if name.lower() != "authorization"}
         self._client = openai.OpenAI(
             base_url=server.url,
             api_key=self._key or "none",
+            default_headers=headers | {"Authorization": f"Bearer {self._key or 'none'}"},
             max_retries=server.retries,
             timeout=openai.Timeout(server.timeout, connect=min(server.timeout, 10)),
         )
-        self._refused: set[str] = set()
+        self.refused: set[str] = set()  # the settings that are no longer sent
+        self.model = ""  # the last that a reply named
 
     def close(self) -> None:
         self._client.close()
 
-    def reply(self, request: Request) -> str:
-        choice = self._send(request)
-        may_have_stopped = "stop" in request and "stop" not in self._refused and not choice.ran_out
-        if may_have_stopped and not after_thinking(choice.written).strip():
-            # A server also stops in opening blank space and in thinking, where a stop does not count.
-            choice = self._send(_without(request, "stop"))
-        reply = self.condition.until_stop(choice.written)
-        return reply + CUT_OFF if choice.ran_out and reply == choice.written else reply
+    def ask(self, prompt: str, seed: int = 0, **changes: Any) -> Completion:
+        """Under the condition, with any of its settings changed."""
+        return self.send(make_request(self.server, prompt, seed, self.condition.but(**changes)))
 
-    def _send(self, request: Request) -> _Choice:
+    def send(self, request: Request) -> Completion:
         import openai
 
-        if "stop" in self._refused:
-            request = _without(request, "stop")
-        if "max_tokens" in self._refused and "max_tokens" in request:
-            request = _without(request, "max_tokens") | {"max_completion_tokens": request["max_tokens"]}
+        if "stop" in self.refused:
+            request = without(request, "stop")
+        if "max_tokens" in self.refused and "max_tokens" in request:
+            request = without(request, "max_tokens") | {"max_completion_tokens": request["max_tokens"]}
         path = "/completions" if "prompt" in request else "/chat/completions"
+        kind = UserError
         try:
             body = self._client.post(path, body=request, cast_to=bytes).decode(errors="replace")
-            return _Completion.model_validate_json(body).choices[0]
+            completion = Completion.model_validate_json(body)
+            self.model = completion.model or self.model
+            return completion
         except openai.APIStatusError as error:
+            if error.status_code == 400 and _FILTERED.search(str(error.body)):
+                return Completion(choices=[])
             if setting := _dispensable(error, request):
-                self._refused.add(setting)
-                return self._send(request)
+                self.refused.add(setting)
+                return self.send(request)
+            kind = TooLong if _TOO_LONG.search(str(error.body)) else UserError
             fault = self._refusal(error, request)
         except openai.APITimeoutError:
             fault = (
                 f"did not reply within {self.server.timeout:g} s. Lower `concurrency`, or raise `timeout`."
             )
         except openai.APIConnectionError as error:
+            kind = Unreachable
             fault = f"cannot be reached: {self._quote(error.__cause__)}. Check that it runs, and its URL."
         except ValidationError:
             fault = (
                 f"sent something other than a reply: {self._quote(body)}. Check that the URL is its API's."
             )
         # Raised out here, so that it carries no trace of the client's error, which holds the key.
-        raise UserError(f"Under {self.condition.name!r}, the server at {self.server.url} {fault}")
+        raise kind(f"Under {self.condition.name!r}, the server at {self.server.url} {fault}")
 
     def _refusal(self, error: "APIStatusError", request: Request) -> str:
         status, said = error.status_code, self._quote(error.body)
         if status == 401:  # not quoted, as some servers repeat a part of the key
-            return f"refused the key in {KEY_VARIABLE}." if self._key else f"needs a key. Set {KEY_VARIABLE}."
+            if self._key:
+                return f"refused the key in {self.server.key_variable}."
+            if self.server.is_openai:
+                return "needs a key. Set OPENAI_API_KEY."
+            return "needs a key. Name the variable that holds it, with --key-env or `key_env=`."
         if status == 429:
             advice = "Check your quota, or lower `concurrency`, and run again: the replies so far are kept."
-        elif re.search(r"context.(length|size|window)|too long|max.model.len", said, re.IGNORECASE):
+        elif _TOO_LONG.search(said):
             prompt = request["prompt"] if "prompt" in request else request["messages"][-1]["content"]
             advice = f"Shorten the prompt that ends {prompt[-60:]!r}, or lower `max_tokens` or `shots`."
         elif "prompt" in request and (status in (404, 405, 501) or "chat" in said):
