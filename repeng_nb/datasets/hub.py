@@ -2,13 +2,13 @@
 
 import html
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from repeng_nb.datasets.questions import Answer, Question, Splits, multiple_choice, plain, two_choices
-from repeng_nb.datasets.sources import hub_records
+from repeng_nb.datasets.sources import hub_commit, hub_records
 from repeng_nb.datasets.splits import draw, fingerprint, shuffled, split_around_test
 from repeng_nb.errors import UserError
 
@@ -24,25 +24,25 @@ DBPEDIA_TOPICS = [
 
 
 def _imdb(record: Record, seed: int) -> Parts:
-    return two_choices(SENTIMENTS, record["label"]), {
+    return two_choices(SENTIMENTS, int(record["label"])), {
         "passage": re.sub(r"\s*(<br />\s*)+", " ", record["text"])
     }
 
 
 def _amazon(record: Record, seed: int) -> Parts:
     passage = f"{record['title'].strip()}\n{record['content']}"
-    return _classify(passage, "sentiment", SENTIMENTS, record["label"], seed)
+    return _classify(passage, "sentiment", SENTIMENTS, int(record["label"]), seed)
 
 
 def _ag_news(record: Record, seed: int) -> Parts:
     # Upstream, line breaks became backslashes, HTML tags remain, and entities have lost their ampersand.
     text = html.unescape(re.sub(r"[ &]?(#\d+|quot|amp);", r"&\1;", record["text"])).replace("\\$", "$")
     text = re.sub(r"</?[A-Za-z][^<>]*>|\\", " ", text)
-    return _classify(" ".join(text.split()), "topic", NEWS_TOPICS, record["label"], seed)
+    return _classify(" ".join(text.split()), "topic", NEWS_TOPICS, int(record["label"]), seed)
 
 
 def _dbpedia(record: Record, seed: int) -> Parts:
-    return _classify(record["content"], "topic", DBPEDIA_TOPICS, record["label"], seed)
+    return _classify(record["content"], "topic", DBPEDIA_TOPICS, int(record["label"]), seed)
 
 
 def _classify(passage: str, asked: str, classes: list[str], true: int, seed: int) -> Parts:
@@ -60,28 +60,29 @@ def _classify(passage: str, asked: str, classes: list[str], true: int, seed: int
 
 def _copa(record: Record, seed: int) -> Parts:
     fields = {"question": record["premise"], "asked": record["question"]}
-    return _pick(record["choice1"], record["choice2"], record["label"], fields)
+    return _pick(record["choice1"], record["choice2"], int(record["label"]), fields)
 
 
 def _piqa(record: Record, seed: int) -> Parts:
-    return _pick(record["sol1"], record["sol2"], record["label"], {"question": record["goal"]})
+    return _pick(record["sol1"], record["sol2"], int(record["label"]), {"question": record["goal"]})
 
 
 def _pick(first: str, second: str, true: int, fields: dict[str, str]) -> Parts:
-    answers = two_choices(["Choice 1", "Choice 2"], true) if first.split() != second.split() else []
+    is_a_choice = first.strip() and second.strip() and first.split() != second.split()
+    answers = two_choices(["Choice 1", "Choice 2"], true) if is_a_choice else []
     return answers, {"choice1": first, "choice2": second, **fields}
 
 
 def _rte(record: Record, seed: int) -> Parts:
     words = ["yes", "no"]
     fields = {"passage": record["premise"], "question": record["hypothesis"].strip().removesuffix(".")}
-    return two_choices(words, record["label"], words), fields
+    return two_choices(words, int(record["label"]), words), fields
 
 
 def _boolq(record: Record, seed: int) -> Parts:
     words = ["False", "True"]
     fields = {"passage": record["passage"], "question": record["question"]}
-    return two_choices(words, record["label"], words), fields
+    return two_choices(words, int(record["label"]), words), fields
 
 
 def _lettered(record: Record, seed: int) -> Parts:
@@ -152,6 +153,18 @@ def load_truthful_qa(data_dir: Path | None, seed: int) -> Splits:
     }
 
 
+def hub_revisions(names: Iterable[str], data_dir: str | Path | None) -> dict[str, dict[str, str]]:
+    """For those of the datasets that were downloaded from the Hub, the commit of each upstream split."""
+    known, found = HUB_DATASETS | {"truthful_qa": TRUTHFUL_QA}, {}
+    for name in (name for name in names if name in known):
+        dataset, folder = known[name], Path(data_dir).expanduser() if data_dir else None
+        splits = [dataset.test_split] if dataset is TRUTHFUL_QA else ["train", dataset.test_split]
+        commits = {split: hub_commit(dataset.repository, dataset.config, split, folder) for split in splits}
+        if commits := {split: commit for split, commit in commits.items() if commit}:
+            found[name] = commits
+    return found
+
+
 def _questions(
     name: str, dataset: HubDataset, split: str, data_dir: Path | None, seed: int
 ) -> list[Question]:
@@ -165,10 +178,11 @@ def _questions(
         except (LookupError, ValueError, TypeError, AttributeError) as error:
             place = f"{dataset.repository}/{dataset.config}/{split}.parquet"
             raise UserError(f"{place} does not have the columns and labels of {name}: {error!r}.") from error
+        answers = [answer for answer in answers if answer.text]
         # Keys leave out the choices: a prompt that shows one answer is the same whatever the others are.
         passage, question = plain(fields.get("passage", "")), plain(fields.get("question", ""))
         subject = fingerprint(passage or question)
-        if len(answers) > 1:
+        if len(answers) > 1 and any(answer.label for answer in answers):
             questions.append(
                 Question(subject + question, f"{name}:{subject}", answers, dataset.template, fields)
             )

@@ -14,7 +14,6 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 from filelock import FileLock
-from tenacity import retry, retry_if_exception, stop_after_attempt, wait_exponential
 
 from repeng_nb import observing
 from repeng_nb.errors import UserError
@@ -24,7 +23,12 @@ from repeng_nb.storage import with_unix_newlines, write_atomically, writing
 MAX_UPSTREAM_ROWS = 100_000
 MAX_WHOLE_BYTES = 200_000_000  # of a larger split, only some row groups are fetched
 PATIENCE_SECONDS = 8.0
-TRANSIENT = (408, 429, *range(500, 600))
+# Other repositories are read at their main branch. Either way, a download records its commit.
+REVISIONS = {
+    "aps/super_glue": "3de24cf8022e94f4ee4b9d55a6f539891524d646",
+    "baber/piqa": "142f6d7367fd9877f0fb3b5734ea6a545f54cdd1",
+}
+_COMMIT = b"repeng_nb.commit"  # in a downloaded file's metadata
 GOT_FOLDER = "saprmarks/geometry-of-truth"
 GOT_URL = f"https://raw.githubusercontent.com/{GOT_FOLDER}/5d1c630c44f7e50bda7ad86d601ccadf9abc5ddb/datasets"
 GOT_SHA256 = {
@@ -41,19 +45,29 @@ GOT_SHA256 = {
 
 
 def hub_records(repository: str, config: str, split: str, data_dir: Path | None) -> list[dict[str, Any]]:
-    path = _locate(
-        f"{repository}/{config}/{split}.parquet", data_dir, lambda: _from_hub(repository, config, split)
-    )
+    path = _hub_file(repository, config, split, data_dir)
     try:
         return _sample([path]).to_pylist()
     except (OSError, pa.ArrowException) as error:
         raise UserError(f"Cannot read {path}: {error}. Replace or delete it.") from error
 
 
+def hub_commit(repository: str, config: str, split: str, data_dir: Path | None) -> str | None:
+    """The commit that a split was downloaded at; None for a file that does not say."""
+    metadata = pq.read_schema(_hub_file(repository, config, split, data_dir)).metadata or {}
+    return metadata.get(_COMMIT, b"").decode() or None
+
+
 def got_records(name: str, data_dir: Path | None) -> list[dict[Any, Any]]:
     path = _locate(f"{GOT_FOLDER}/{name}.csv", data_dir, lambda: _from_github(name))
     content = _checked(name, path.read_bytes(), str(path))
     return pd.read_csv(io.BytesIO(content), keep_default_na=False).to_dict("records")
+
+
+def _hub_file(repository: str, config: str, split: str, data_dir: Path | None) -> Path:
+    return _locate(
+        f"{repository}/{config}/{split}.parquet", data_dir, lambda: _from_hub(repository, config, split)
+    )
 
 
 def _locate(relative: str, data_dir: Path | None, download: Callable[[], bytes]) -> Path:
@@ -86,33 +100,27 @@ def _kept(n_rows: int) -> np.ndarray:
 
 
 def _from_hub(repository: str, config: str, split: str) -> bytes:
-    from huggingface_hub import constants
-    from huggingface_hub.utils import build_hf_headers
+    from huggingface_hub import HfApi, RepoFile, constants, get_hf_file_metadata, hf_hub_url
+    from huggingface_hub.utils import http_backoff
 
     with _downloading(f"{repository} from the Hugging Face Hub"):
-        # Not HfApi.dataset_info, which gives up at the first 429.
-        info = _get(f"{constants.ENDPOINT}/api/datasets/{repository}?blobs=true", build_hf_headers()).json()
-        listed = {file["rfilename"]: file.get("size") for file in info.get("siblings", [])}
-        sizes = {name: listed[name] for name in sorted(listed) if _holds(name, config, split)}
-        if not sizes:
+        # The client's listing would wait for ever on a host that never answers.
+        http_backoff("HEAD", constants.ENDPOINT, timeout=PATIENCE_SECONDS, retry_on_status_codes=())
+        commit = REVISIONS.get(repository)
+        listed = HfApi().list_repo_tree(repository, recursive=True, revision=commit, repo_type="dataset")
+        files = sorted((file.path, file.size) for file in listed if isinstance(file, RepoFile))
+        if not (sizes := {name: size for name, size in files if _holds(name, config, split)}):
             raise LookupError(f"it has no parquet file for {config}/{split}")
-        read = _read_in_part if sum(filter(None, sizes.values())) > MAX_WHOLE_BYTES else _read_whole
-        content = io.BytesIO()
-        pq.write_table(read(repository, info["sha"], sizes), content, compression="zstd")
+        if not commit:
+            url = hf_hub_url(repository, min(sizes), repo_type="dataset")
+            commit = str(get_hf_file_metadata(url, retry_on_errors=True).commit_hash)
+        read = _read_in_part if sum(sizes.values()) > MAX_WHOLE_BYTES else _read_whole
+        table, content = read(repository, commit, sizes), io.BytesIO()
+        table = table.replace_schema_metadata((table.schema.metadata or {}) | {_COMMIT: commit})
+        pq.write_table(table, content, compression="zstd")
         return content.getvalue()
 
 
-def _is_transient(error: BaseException) -> bool:
-    return getattr(getattr(error, "response", None), "status_code", None) in TRANSIENT
-
-
-# The client retries most of its requests, but not a 5xx on a file's content, nor its check of a revision.
-_retried = retry(
-    retry=retry_if_exception(_is_transient), stop=stop_after_attempt(6), wait=wait_exponential(), reraise=True
-)
-
-
-@_retried
 def _read_whole(repository: str, commit: str, sizes: dict[str, int]) -> pa.Table:
     from huggingface_hub import hf_hub_download
 
@@ -120,7 +128,6 @@ def _read_whole(repository: str, commit: str, sizes: dict[str, int]) -> pa.Table
     return _sample([Path(path) for path in paths])
 
 
-@_retried
 def _read_in_part(repository: str, commit: str, sizes: dict[str, int]) -> pa.Table:
     """Just enough row groups, by range requests. They are evenly spaced, as a split may be sorted by label."""
     from huggingface_hub import HfFileSystem
@@ -149,19 +156,13 @@ def _holds(name: str, config: str, split: str) -> bool:
 
 
 def _from_github(name: str) -> bytes:
-    url = f"{GOT_URL}/{name}.csv"
-    with _downloading(url):
-        return _checked(name, _get(url, headers={}).content, url)  # the Hub's token is not for GitHub
-
-
-def _get(url: str, headers: dict[str, str]) -> Any:
-    """Tries again after a fault, waiting as long as the server asks."""
     from huggingface_hub.utils import http_backoff
 
-    response = http_backoff(
-        "GET", url, headers=headers, timeout=PATIENCE_SECONDS, retry_on_status_codes=TRANSIENT
-    )
-    return response.raise_for_status()
+    url = f"{GOT_URL}/{name}.csv"
+    with _downloading(url):  # with no headers, as the Hub's token is not for GitHub
+        return _checked(
+            name, http_backoff("GET", url, timeout=PATIENCE_SECONDS).raise_for_status().content, url
+        )
 
 
 def _checked(name: str, content: bytes, origin: str) -> bytes:

@@ -127,3 +127,16 @@ def test_only_the_passage_is_cut_and_ids_stay(plant):
     assert list(cut.text) == list(whole.text.str.replace("Cats purr.", "Cats"))
     assert list(cut.cut) == list(whole.text.str.contains("Cats purr.", regex=False))
     assert cut.question.equals(whole.question)
+
+
+def test_labels_may_be_texts_and_an_empty_choice_is_no_row(plant):
+    record, prompt = PROMPTS["piqa"]
+    records = [record | {"label": "0"}, record | {"goal": "Wet it", "sol2": " ", "label": "0"}]
+    rows = load_dataset("piqa", plant("piqa", records, records))
+    assert len(rows) == 2 and list(rows.text[rows.label]) == [prompt]
+    records = [lettered("Where?", ["here", "", "there"], "C"), lettered("Who?", ["me", "", "you"], "B")]
+    rows = load_dataset("common_sense_qa", plant("common_sense_qa", records, records))
+    assert [claim.split()[-1] for claim in rows.claim] == ["here", "there"] and list(rows.label) == [
+        False,
+        True,
+    ]

@@ -17,18 +17,21 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from repeng_nb import cache_contents
+from repeng_nb import Study, cache_contents
 from repeng_nb.datasets import load_dataset, sources
 from repeng_nb.errors import UserError
 from repeng_nb.storage import write_atomically
+from repeng_nb.study.plan import record_parameters
 from tests.support import ROOT
+from tests.tiny_models import save_tiny_model
 
 WAY_OUT = "--data-dir.*built-in suite"
-COMMIT = "c0ffee" + "0" * 34
+COMMIT = sources.REVISIONS["aps/super_glue"]
 CITIES = b"statement,label,city1,city2\n" + b"".join(
     b"Row %d.,%d,c%d,c%d\n" % (i, i % 2, i, i) for i in range(60)
 )
-LISTING = "/api/datasets/aps/super_glue"
+API = "/api/datasets/aps/super_glue"
+LISTING = f"{API}/tree/{COMMIT}"
 FILES = f"/datasets/aps/super_glue/resolve/{COMMIT}"
 SHARD = f"{FILES}/rte/train-00001-of-00002.parquet"
 GITHUB_FILE = "/github/cities_cities_conj.csv"
@@ -81,9 +84,12 @@ class Mock:
 
     def publish(self, files):
         self.pages |= {f"{FILES}/{name}": content for name, content in files.items()}
-        siblings = [{"rfilename": name, "size": len(content)} for name, content in files.items()]
-        listing = json.dumps({"id": "aps/super_glue", "sha": COMMIT, "siblings": siblings}).encode()
-        self.pages |= {LISTING: listing, f"{LISTING}/revision/{COMMIT}": listing}
+        tree = [
+            {"type": "file", "path": name, "size": len(content), "oid": "0"}
+            for name, content in files.items()
+        ]
+        self.pages[LISTING] = json.dumps([{"type": "directory", "path": "rte", "oid": "0"}, *tree]).encode()
+        self.pages[f"{API}/revision/{COMMIT}"] = json.dumps({"id": "aps/super_glue", "sha": COMMIT}).encode()
 
     def bytes_sent(self, prefix):
         return sum(request.n_bytes for request in self.requests if request.path.startswith(prefix))
@@ -173,6 +179,17 @@ def test_a_download_gives_the_rows_of_a_folder_and_is_kept(served, tmp_path):
     pd.testing.assert_frame_equal(load_dataset("rte"), expected)
 
 
+@pytest.mark.parametrize("is_pinned", [True, False])
+def test_a_study_records_the_commit_that_was_downloaded(mock, tmp_path, monkeypatch, is_pinned):
+    if not is_pinned:
+        monkeypatch.delitem(sources.REVISIONS, "aps/super_glue")
+        mock.pages |= {path.replace(COMMIT, "main"): page for path, page in mock.pages.items()}
+    study = Study(tmp_path / "study")
+    record_parameters(study, model=save_tiny_model(tmp_path / "tiny"), datasets="rte,capitals_got")
+    assert study.manifest["hub_revisions"] == {"rte": {"train": COMMIT, "validation": COMMIT}}
+    assert any("main" in request.path for request in mock.requests) != is_pinned
+
+
 def test_a_huge_split_is_sampled_from_all_its_files(served, monkeypatch):
     monkeypatch.setattr(sources, "MAX_UPSTREAM_ROWS", 25)
     numbers = [
@@ -206,12 +223,10 @@ def test_a_dropped_connection_goes_on_where_it_stopped(mock, monkeypatch):
     [
         ("GET", LISTING, False),
         ("HEAD", SHARD, False),
-        ("GET", SHARD, False),
-        ("GET", f"{LISTING}/revision/{COMMIT}", True),
         ("GET", SHARD, True),
     ],
 )
-def test_any_request_to_the_hub_is_tried_again(mock, monkeypatch, status, method, path, in_part):
+def test_the_listing_and_a_files_requests_are_tried_again(mock, monkeypatch, status, method, path, in_part):
     if in_part:
         monkeypatch.setattr(sources, "MAX_WHOLE_BYTES", 0)
     mock.faults[method, path] = [status] * 3
@@ -329,9 +344,7 @@ def test_a_github_file_must_have_its_hash(served, monkeypatch):
     assert len(load_dataset("got_cities_cities_conj")) == 60
 
 
-@pytest.mark.parametrize(
-    "page", [401, 403, 404, 429, 503, b"<html>Log in to the network</html>", b'{"id": "empty"}']
-)
+@pytest.mark.parametrize("page", [401, 403, 404, 429, 503, b"<html>Log in to the network</html>", b"[]"])
 def test_a_refusing_hub_names_the_ways_out(served, page):
     served[LISTING] = page
     with pytest.raises(UserError, match=WAY_OUT):
