@@ -21,7 +21,7 @@ _HARMLESS = (
 def checksum(network: torch.nn.Module) -> str:
     """Of its modules and every row of its weights. Exact sums take far less time than a pass, or a hash."""
     weights = [torch.atleast_1d(weight.data) for weight in network.parameters() if not weight.is_meta]
-    sums = [weight.contiguous().view(torch.int16).sum(-1, dtype=torch.int16).cpu() for weight in weights]
+    sums = [_as_integers(weight).sum(-1, dtype=torch.int16).cpu() for weight in weights]
     modules = [(_kind(module), module.training, _is_patched(module)) for module in network.modules()]
     return digest([fingerprint(rows.numpy().tobytes()) for rows in sums], modules)
 
@@ -58,6 +58,13 @@ def not_for_the_cache(what: str) -> UserError:
         f"This model has {what}, and the cache holds only the plain model's activations. "
         "Use `repeng_nb.extract`, which has no cache, or save the changed model in a folder of its own."
     )
+
+
+def _as_integers(weight: torch.Tensor) -> torch.Tensor:
+    """Quantised weights are single bytes, and at 4 bits they all stand in one column."""
+    if weight.element_size() == 1:
+        return weight.contiguous().view(torch.uint8).squeeze(-1)
+    return weight.contiguous().view(torch.int16)
 
 
 def _watch(hook: Callable[..., Any], module: torch.nn.Module, *passing: Any) -> Any:

@@ -21,21 +21,16 @@ _LENGTH = 12
 def checked_tree_limit(model: Model) -> float:
     """The longest sequence that the architecture allows in a tree; 0 if a tree is seen to be wrong."""
     limit, layers = architectures.longest_in_tree(model.network), range(model.n_layers)
-    trunk = model.tokenizer(_TEXT)["input_ids"][
-        : int(min(_LENGTH, limit or _LENGTH, model.window or _LENGTH))
-    ]
-    branches = [trunk[:fork] + trunk[: fork - 1 : -1] for fork in (1, len(trunk) // 2)]
-    rows = sorted([trunk, trunk[:-1] or trunk, *branches])
-
+    rows = sample_rows(model, min(limit or _LENGTH, model.window or _LENGTH))
     batch = pack_batch(rows)
     both_ends = replace(batch, paths=batch.paths + [path[:1] for path in batch.paths])
     plain, first_tokens = np.split(last_token_activations(model.network, both_ends, layers), 2)
-    if not _agree(first_tokens, first_tokens[:1], model.dtype):
+    if not agree(first_tokens, first_tokens[:1], model.dtype):
         raise UserError(f"{model.name} is not a causal language model: its tokens see later ones.")
     if not limit:
         return 0
     try:
-        if _agree(last_token_activations(model.network, pack_tree(rows), layers), plain, model.dtype):
+        if agree(last_token_activations(model.network, pack_tree(rows), layers), plain, model.dtype):
             return limit
         fault = "a prefix tree changes its activations"
     except Exception as error:  # whatever it is, the plain pass above got through
@@ -46,7 +41,14 @@ def checked_tree_limit(model: Model) -> float:
     return 0
 
 
-def _agree(found: np.ndarray, expected: np.ndarray, dtype: str) -> bool:
+def sample_rows(model: Model, longest: float) -> list[list[int]]:
+    """A few sorted sequences that fork at several places."""
+    trunk = model.tokenizer(_TEXT)["input_ids"][: int(max(min(_LENGTH, longest), 1))]
+    branches = [trunk[:fork] + trunk[: fork - 1 : -1] for fork in (1, len(trunk) // 2)]
+    return sorted([trunk, trunk[:-1] or trunk, *branches])
+
+
+def agree(found: np.ndarray, expected: np.ndarray, dtype: str) -> bool:
     allowed = _TOLERANCES[dtype] * np.abs(expected).max(axis=-1, keepdims=True)
     with np.errstate(invalid="ignore"):  # an overflow is reported later, if it is in a wanted layer
         return bool(((np.abs(found - expected) <= allowed) | ~np.isfinite(allowed)).all())

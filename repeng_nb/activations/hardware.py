@@ -4,11 +4,13 @@ import ctypes
 import logging
 import platform
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
+import psutil
 import torch
 from accelerate.utils.environment import get_cpu_distributed_information
 from accelerate.utils.memory import clear_device_cache
@@ -24,7 +26,7 @@ _MEMORY_LIMIT = re.compile(r"(cpu|\d+)=(\d+(?:\.\d+)?[KMG]i?B)")
 
 
 def choose_device(device: str) -> str:
-    """`cpu`, `mps`, `cuda:N`, `cuda` (all GPUs), or memory limits such as `0=20GiB,cpu=60GiB`."""
+    """`cpu`, `mps`, `cuda:N`, `cuda` (all the GPUs that work), or memory limits such as `0=20GiB,cpu=60GiB`."""
     n_gpus = torch.cuda.device_count()
     if device == "auto":
         try:
@@ -32,9 +34,11 @@ def choose_device(device: str) -> str:
         except UserError as error:
             logging.getLogger(__name__).warning("%s Running on the CPU.", error)
             return "cpu"
-    launch = get_cpu_distributed_information()
-    if device == "cuda" and n_gpus and launch.local_world_size > 1:
-        device = f"cuda:{launch.local_rank % n_gpus}"  # processes that share a host take a GPU each
+    if device == "cuda":
+        launch = get_cpu_distributed_information()  # processes that share a host take a GPU each
+        in_turn = ((launch.local_rank + step) % n_gpus for step in range(n_gpus))
+        if (usable := next((gpu for gpu in in_turn if not _fault_of(gpu)), None)) is not None:
+            return f"cuda:{usable}" if launch.local_world_size > 1 else device
     if limits := _memory_limits(device):
         gpus = [place for place in limits if isinstance(place, int)]
     elif match := re.fullmatch(r"cuda(?::(\d+))?", str(device)):
@@ -48,7 +52,7 @@ def choose_device(device: str) -> str:
         )
     if any(gpu >= n_gpus for gpu in gpus) or (device == "mps" and not torch.backends.mps.is_available()):
         raise UserError(f"The device {device!r} is not available: torch sees {n_gpus} CUDA GPUs. Use auto.")
-    for gpu in range(n_gpus) if device == "cuda" else gpus:
+    for gpu in gpus:
         if fault := _fault_of(gpu):
             raise UserError(f"GPU {gpu} is there, but torch cannot use it: {fault}.")
     return device
@@ -90,6 +94,13 @@ def placement(device: str) -> dict[str, Any]:
     """The arguments of `from_pretrained` that put the weights there; what does not fit is offloaded."""
     if limits := _memory_limits(device):
         return {"device_map": "auto", "max_memory": limits}
+    gpus = range(torch.cuda.device_count()) if device == "cuda" else []
+    if len(usable := [gpu for gpu in gpus if not _fault_of(gpu)]) < len(gpus):  # one is full or faulty
+        free: dict[int | str, int] = {gpu: torch.cuda.mem_get_info(gpu)[0] for gpu in usable}
+        return {
+            "device_map": "auto",
+            "max_memory": free | {"cpu": int(0.9 * psutil.virtual_memory().available)},
+        }
     return {"device_map": "auto" if device == "cuda" else device}
 
 
@@ -116,6 +127,18 @@ def needing_memory(purpose: str) -> Iterator[None]:
 def free_unused_memory() -> None:
     """A model that is spread over devices refers to itself through its hooks, so only the collector frees it."""
     clear_device_cache(garbage_collection=True)
+
+
+@cache
+def free_memory_after_each_cell() -> None:
+    """A notebook's kernel lives on, and torch would keep from the next chapter all the memory that it ever used."""
+    if shell := sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None:
+        shell.events.register("post_run_cell", _free_reserved_memory)
+
+
+def _free_reserved_memory(_result: object) -> None:
+    if torch.cuda.is_initialized() or torch.backends.mps.is_available():
+        free_unused_memory()
 
 
 @cache

@@ -15,7 +15,7 @@ from repeng_nb.activations import alterations, architectures, hardware
 from repeng_nb.activations.cache import ActivationCache, ModelIdentity
 from repeng_nb.activations.source import folder_version, locate, weight_files
 from repeng_nb.activations.tokenizing import ControlTokens
-from repeng_nb.activations.weights import load_network, loading
+from repeng_nb.activations.weights import adapter_vocabulary, load_network, loading
 from repeng_nb.errors import UserError
 
 
@@ -54,6 +54,8 @@ class Model:
         with loading("configuration", source):
             self.config = AutoConfig.from_pretrained(self._folder, trust_remote_code=False)
         architectures.require_causal(self.config, self.name)
+        if n_tokens := adapter_vocabulary(source):
+            self.config.get_text_config().vocab_size = n_tokens
         self._read_sizes()
         with loading("tokenizer", source):
             self.tokenizer: Any = AutoTokenizer.from_pretrained(

@@ -12,6 +12,7 @@ import numpy as np
 import torch
 from peft import LoraConfig, get_peft_model, get_peft_model_state_dict, set_peft_model_state_dict
 from safetensors.torch import load, save
+from torch.amp import GradScaler
 from tqdm import tqdm
 
 from repeng_nb.activations.forward import logits_with_gradients
@@ -20,7 +21,7 @@ from repeng_nb.activations.model import Model
 from repeng_nb.activations.packing import Pack
 from repeng_nb.activations.passes import longest_in_tree, run_passes
 from repeng_nb.activations.spans import Encoder, Span
-from repeng_nb.conversations import Conversation
+from repeng_nb.conversations import Conversation, until_last_reply
 from repeng_nb.errors import NotShown, UserError
 from repeng_nb.storage import write_atomically
 
@@ -66,18 +67,17 @@ def tune(
             set_peft_model_state_dict(tuned, load((start / WEIGHTS).read_bytes()))
         weights = [weight for weight in tuned.parameters() if weight.requires_grad]
         optimiser = torch.optim.AdamW(weights, weight_decay=0, fused=True)
-        losses, saved_at = _resume(folder, tuned, optimiser), time.monotonic()
+        # In float16 small gradients would round to 0, so the loss is scaled up and they are scaled back.
+        scaler = GradScaler(weights[0].device.type, enabled=model.dtype == "float16")
+        losses, saved_at = _resume(folder, tuned, optimiser, scaler), time.monotonic()
         for step in tqdm(
             range(len(losses), len(batches)), folder.name, file=sys.stderr, delay=2, mininterval=10
         ):
             share = min((step + 1) / warm_up, (len(batches) - step) / max(len(batches) - warm_up, 1))
             optimiser.param_groups[0]["lr"] = rate * share
-            losses.append(_backward(model, encoder.spans(batches[step])))
-            torch.nn.utils.clip_grad_norm_(weights, 1.0)
-            optimiser.step()
-            optimiser.zero_grad()
+            losses.append(_step(model, _examples(encoder, batches[step]), optimiser, scaler))
             if time.monotonic() - saved_at >= SECONDS_A_CHECKPOINT:
-                _checkpoint(folder, tuned, optimiser, losses)
+                _checkpoint(folder, tuned, optimiser, scaler, losses)
                 saved_at = time.monotonic()
         _write_adapter(folder, model, tuned, losses)
     return np.array(losses)
@@ -103,40 +103,74 @@ def _with_adapter(model: Model, rank: int, seed: int) -> Iterator[Any]:
         tuned.unload()
 
 
-def _backward(model: Model, spans: list[Span]) -> float:
-    """Adds the gradient of the loss, which covers each reply and the token that ends it."""
+def _examples(encoder: Encoder, conversations: Sequence[Conversation]) -> list[Span]:
+    """Each as a span of what is taught: the reply, the token that ends it, and any empty thought before it.
+
+    The model then gets to the reply from the prompt that it is given in use.
+    """
+    examples = []
+    for turns, span in zip(conversations, encoder.spans(conversations), strict=True):
+        prompt = encoder.generation_prompt(until_last_reply(turns)[:-1])
+        start = min(len(prompt), span.start) if span.tokens[: len(prompt)] == prompt else span.start
+        examples.append(Span(span.tokens[: span.stop + 1], start, span.stop + 1))
+    return examples
+
+
+def _step(model: Model, examples: list[Span], optimiser: torch.optim.Optimizer, scaler: GradScaler) -> float:
+    """Take one step, and return its loss. If the scaled gradients overflow, it is tried again at a lower scale."""
+    weights = optimiser.param_groups[0]["params"]
+    while True:
+        loss, scale = _backward(model, examples, weights, scaler), scaler.get_scale()
+        scaler.unscale_(optimiser)
+        norm = torch.nn.utils.clip_grad_norm_(weights, 1.0)
+        if not np.isfinite(loss) or (not norm.isfinite() and scale <= 1):
+            raise UserError(
+                f"The fine-tuning of {model.name} overflowed. Use bfloat16 or float32, or a lower rate."
+            )
+        scaler.step(optimiser)
+        scaler.update()
+        optimiser.zero_grad()
+        if scaler.get_scale() >= scale:
+            return loss
+
+
+def _backward(model: Model, examples: list[Span], weights: list[torch.Tensor], scaler: GradScaler) -> float:
+    """Adds the gradient of the scaled loss, and returns the loss."""
 
     def compute(pack: Pack, rows: list[int]) -> np.ndarray:
-        paths = [path[spans[row].start - 1 :] for path, row in zip(pack.paths, rows, strict=True)]
+        paths = [path[examples[row].start - 1 :] for path, row in zip(pack.paths, rows, strict=True)]
         logits = logits_with_gradients(model.network, pack, places := predicting(paths))
         before, after = (np.concatenate([path[part] for path in paths]) for part in (np.s_[:-1], np.s_[1:]))
         terms = logits.float().log_softmax(dim=-1)[
             np.searchsorted(places, before), pack.tokens.ravel()[after]
         ]
-        (loss := -terms.sum() / len(spans)).backward()
+        loss = -terms.sum() / len(examples)
+        # Not `backward`, which would leave some gradients added if memory ran out and the pass were repeated.
+        gradients = torch.autograd.grad(scaler.scale(loss), weights, materialize_grads=True)
+        for weight, gradient in zip(weights, gradients, strict=True):
+            weight.grad = gradient if weight.grad is None else weight.grad.add_(gradient)
         return np.array(loss.item())
 
-    sequences = [span.tokens[: span.stop + 1] for span in spans]
+    sequences = [example.tokens for example in examples]
     model.check_sequences(sequences)
-    if not np.isfinite(loss := sum(done.values for done in run_passes(model, sequences, compute))):
-        raise UserError(
-            f"The fine-tuning of {model.name} overflowed. Use bfloat16 or float32, or a lower rate."
-        )
-    return float(loss)
+    return float(sum(done.values for done in run_passes(model, sequences, compute)))
 
 
 def _weights_of(tuned: Any) -> dict[str, torch.Tensor]:
     return get_peft_model_state_dict(tuned, save_embedding_layers=False)
 
 
-def _checkpoint(folder: Path, tuned: Any, optimiser: torch.optim.Optimizer, losses: list[float]) -> None:
+def _checkpoint(
+    folder: Path, tuned: Any, optimiser: torch.optim.Optimizer, scaler: GradScaler, losses: list[float]
+) -> None:
     states = optimiser.state_dict()["state"].items()
     moments = {f"{place}/{name}": value for place, state in states for name, value in state.items()}
     everything = _weights_of(tuned) | moments | {"losses": torch.tensor(losses, dtype=torch.float64)}
-    write_atomically(folder / _CHECKPOINT, save(everything))
+    scale = {"scale": torch.tensor(scaler.get_scale())}
+    write_atomically(folder / _CHECKPOINT, save(everything | scale))
 
 
-def _resume(folder: Path, tuned: Any, optimiser: torch.optim.Optimizer) -> list[float]:
+def _resume(folder: Path, tuned: Any, optimiser: torch.optim.Optimizer, scaler: GradScaler) -> list[float]:
     if not (folder / _CHECKPOINT).exists():
         return []
     found, state = load((folder / _CHECKPOINT).read_bytes()), optimiser.state_dict()
@@ -145,6 +179,7 @@ def _resume(folder: Path, tuned: Any, optimiser: torch.optim.Optimizer) -> list[
         state["state"].setdefault(int(place), {})[name] = found.pop(key)
     losses = found.pop("losses").tolist()
     optimiser.load_state_dict(state)
+    scaler.load_state_dict(scaler.state_dict() | {"scale": float(found.pop("scale", scaler.get_scale()))})
     set_peft_model_state_dict(tuned, found)
     return losses
 

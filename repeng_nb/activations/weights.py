@@ -1,21 +1,26 @@
 """Loads a model's weights, with its adapter if it has one. No weight is ever left random or unused."""
 
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import Any
 
+import torch
 from accelerate import dispatch_model, infer_auto_device_map
 from safetensors import SafetensorError
 from transformers import AutoModelForCausalLM
 from transformers.utils import logging
 
 from repeng_nb.activations import hardware
+from repeng_nb.activations.forward import input_device
 from repeng_nb.activations.source import Source, download_weights
 from repeng_nb.activations.widening import widen
 from repeng_nb.errors import UserError
 from repeng_nb.lab import bring_into_view, is_watched
+
+_EMBEDDINGS = re.compile(r"\.(embed_tokens|embed_in|word_embeddings|wte|tok_embeddings)\.(\w+\.)*weight$")
 
 
 def load_network(source: Source, dtype: str, device: str, offload_folder: str) -> Any:
@@ -29,6 +34,7 @@ def load_network(source: Source, dtype: str, device: str, offload_folder: str) -
         bring_into_view()
     download_weights(base)
     hardware.free_unused_memory()
+    hardware.free_memory_after_each_cell()
     with loading("weights", base):
         loaded: Any = AutoModelForCausalLM.from_pretrained(
             base.folder,
@@ -50,18 +56,44 @@ def load_network(source: Source, dtype: str, device: str, offload_folder: str) -
         from peft import PeftModel
 
         with loading("adapter", source):
+            n_known = network.get_input_embeddings().weight.shape[0]
+            if n_tokens := adapter_vocabulary(source):
+                _resize(network, n_tokens)
             tuned = PeftModel(network, adapter)  # type: ignore[arg-type]
             found = tuned.load_adapter(source.folder, "default", torch_device="cpu")
         _require_fit(source, found.missing_keys, found.unexpected_keys)
         network = tuned.get_base_model()
+        if n_tokens and n_tokens > n_known:
+            _require_new_tokens(source, network)
     if spreads_later:
         with loading("weights", source):
             places = infer_auto_device_map(
                 network, placement.get("max_memory"), list(network._no_split_modules)
             )
             network = dispatch_model(network, places, offload_dir=offload_folder)
-    widen(network)
-    return network.eval()
+    if device == "cuda" and {"cpu", "disk"} & set(getattr(network, "hf_device_map", {}).values()):
+        print(
+            f"{source.name} does not fit in the GPUs' free memory, so part of it is offloaded, which is far slower. "
+            "If another notebook holds a model, shut its kernel down.",
+            file=sys.stderr,
+        )
+    widen(network.eval())
+    if getattr(network, "is_quantized", False):  # a first pass may repack its weights, which is not a change
+        with torch.no_grad():
+            network(torch.zeros(1, 1, dtype=torch.long, device=input_device(network)))
+    return network
+
+
+def adapter_vocabulary(source: Source) -> int | None:
+    """How many tokens an adapter has embeddings for, if it brings its own, as one with added tokens does."""
+    if not (source.base and find_spec("peft")):
+        return None
+    from peft import load_peft_weights
+
+    with loading("adapter", source):
+        weights = load_peft_weights(str(source.folder), device="cpu")
+    whole = (weight for name, weight in weights.items() if _EMBEDDINGS.search(name) and "lora_" not in name)
+    return next(map(len, whole), None)
 
 
 def require_in_the_weights(adapter: Any, name: str) -> None:
@@ -105,6 +137,24 @@ def _adapter_config(source: Source) -> Any:
         adapter = PeftConfig.from_pretrained(str(source.folder), inference_mode=True)
     require_in_the_weights(adapter, source.name)
     return adapter
+
+
+def _resize(network: Any, n_tokens: int) -> None:
+    """New tokens' weights are NaN, so that it shows if the adapter does not give them."""
+    n_known = network.get_input_embeddings().weight.shape[0]
+    network.resize_token_embeddings(n_tokens, mean_resizing=False)
+    for module in (network.get_input_embeddings(), network.get_output_embeddings()):
+        module.weight.data[n_known:] = torch.nan
+
+
+@torch.no_grad()
+def _require_new_tokens(source: Source, network: Any) -> None:
+    newest = torch.tensor([network.config.get_text_config().vocab_size - 1], device=network.device)
+    if network.get_output_embeddings()(network.get_input_embeddings()(newest)).isnan().any():
+        raise UserError(
+            f"The adapter of {source.name} adds tokens, but lacks their output weights, which would be random. "
+            "Save it with `save_embedding_layers=True`."
+        )
 
 
 def _require_fit(source: Source, absent: Iterable[str], unused: Iterable[str]) -> None:

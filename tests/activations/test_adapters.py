@@ -15,7 +15,7 @@ from repeng_nb import UserError
 from repeng_nb.activations import ActivationCache, extract, fill_cache, load_model, open_model, weights
 from repeng_nb.activations.source import version_here
 from tests.activations.reference import TEXTS, assert_same
-from tests.tiny_models import save_tiny_model
+from tests.tiny_models import save_tiny_model, tiny_tokenizer
 
 
 @pytest.fixture
@@ -107,3 +107,30 @@ def test_an_adapter_that_adds_to_the_prompt_is_refused(base, tmp_path):
     for given in (tuned, open_model(tmp_path / "twin")):
         with pytest.raises(UserError, match="depends on the prompt"):
             extract(given, ["a"], [0])
+
+
+@pytest.mark.parametrize("kind", ["embeddings saved", "embeddings tuned", "no output weights"])
+@pytest.mark.parametrize("device", ["cpu", "cpu=100KB"])
+def test_an_adapter_with_added_tokens(base, tmp_path, kind, device):
+    tokenizer, network = tiny_tokenizer(), AutoModelForCausalLM.from_pretrained(base)
+    tokenizer.add_tokens([f"<new{n}>" for n in range(10)])
+    network.resize_token_embeddings(len(tokenizer), mean_resizing=False)
+    tuned_whole = {"embeddings saved": None, "embeddings tuned": ["embed_tokens", "lm_head"]}.get(
+        kind, ["embed_tokens"]
+    )
+    config = peft.LoraConfig(
+        r=2, target_modules=["q_proj"], init_lora_weights=False, modules_to_save=tuned_whole
+    )
+    tuned = peft.get_peft_model(network, config).eval()
+    tuned.save_pretrained(tmp_path / "twin", save_embedding_layers=kind == "embeddings saved")
+    tokenizer.save_pretrained(tmp_path / "twin")
+    if kind == "no output weights":
+        with pytest.raises(UserError, match="lacks their output weights"):
+            load_model(tmp_path / "twin", "float32", device)
+        return
+    with torch.no_grad():
+        expected = tuned(
+            **tokenizer("a <new9>", return_tensors="pt"), output_hidden_states=True
+        ).hidden_states[2]
+    found = extract(open_model(tmp_path / "twin", "float32", device), ["a <new9>"], [1])
+    assert_same(found, expected[:, -1:].numpy())

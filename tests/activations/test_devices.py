@@ -7,12 +7,14 @@ import pytest
 import torch
 
 from repeng_nb import UserError
-from repeng_nb.activations import extract, load_model, log_probabilities, open_model
+from repeng_nb.activations import extract, hardware, load_model, log_probabilities, open_model
+from repeng_nb.activations.alterations import checksum
 from repeng_nb.activations.passes import longest_in_tree
 from repeng_nb.activations.writing import write
 from repeng_nb.cama import Condition
 from repeng_nb.cama.generation import generate
 from tests.activations.reference import assert_same
+from tests.study.kernel import Kernel
 
 PROMPTS = [f"{letter} is one of the many letters" for letter in "abcdefghijkl"]
 ERRORS = [
@@ -95,3 +97,41 @@ def test_a_spread_model_is_freed_before_the_next_loads(folder):
         assert network() is None
     finally:
         gc.enable()
+
+
+def test_one_full_gpu_leaves_the_others_in_use(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 3)
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda gpu: (10**9 + gpu, 10**10))
+    monkeypatch.setattr(hardware, "_fault_of", lambda gpu: "CUDA out of memory" * (gpu == 0))
+    assert hardware.choose_device("auto") == "cuda"
+    limits = hardware.placement("cuda")["max_memory"]
+    assert list(limits) == [1, 2, "cpu"] and limits[2] == 10**9 + 2
+    with pytest.raises(UserError, match="GPU 0 is there, but torch cannot use it: CUDA out of memory"):
+        hardware.choose_device("cuda:0")
+    monkeypatch.setenv("LOCAL_WORLD_SIZE", "3")
+    for rank, expected in enumerate(["cuda:1", "cuda:1", "cuda:2"]):
+        monkeypatch.setenv("LOCAL_RANK", str(rank))
+        assert hardware.choose_device("auto") == expected
+
+
+def test_a_kernel_hands_its_gpu_memory_back_when_a_cell_is_done(folder, tmp_path):
+    with Kernel(tmp_path) as kernel:
+        cells = [
+            "import gc, weakref, torch, repeng_nb as rn; gc.disable()",
+            f"network = weakref.ref(rn.load_model({str(folder)!r}, 'float32', 'cpu=100KB').network)",
+            "print(network() is None); torch.cuda.is_initialized = lambda: True",
+            "print(network() is None)",
+        ]
+        assert [kernel.run(cell, place).printed for place, cell in enumerate(cells)][2:] == [
+            "False\n",
+            "True\n",
+        ]
+
+
+@pytest.mark.parametrize(("shape", "dtype"), [((33, 1), torch.uint8), ((3, 5), torch.int8)])
+def test_quantised_weights_have_a_checksum(shape, dtype):
+    layer = torch.nn.Module()
+    layer.weight = torch.nn.Parameter(torch.ones(shape, dtype=dtype), requires_grad=False)
+    before = checksum(layer)
+    layer.weight[2, 0] = 7
+    assert checksum(layer) != before

@@ -6,7 +6,8 @@ from statistics import median
 import torch
 
 from repeng_nb import TruthMonitor
-from repeng_nb.activations.writing import Batch, choose
+from repeng_nb.activations.decoding import Batch
+from repeng_nb.activations.writing import choose
 from tests.benchmarks.trials import print_table
 from tests.support import ROOT
 
