@@ -11,7 +11,7 @@ from repeng_nb.evaluation.resampling import accuracy_draws
 from repeng_nb.evaluation.results import PROBE, SweepResults
 from repeng_nb.evaluation.side_by_side import compare_studies
 from repeng_nb.evaluation.sweep import sweep
-from repeng_nb.evaluation.transfer import on_other_datasets, on_own_dataset, where_trained
+from repeng_nb.evaluation.transfer import on_other_datasets, on_own_dataset, on_shared_datasets, where_trained
 
 __all__ = [
     "NULLS",
@@ -33,6 +33,7 @@ __all__ = [
     "left_out",
     "on_other_datasets",
     "on_own_dataset",
+    "on_shared_datasets",
     "over_banks",
     "sweep",
     "train_outside_sweep",

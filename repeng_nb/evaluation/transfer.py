@@ -1,5 +1,6 @@
-"""The split of results into those on a probe's own dataset and those on others."""
+"""Selecting results by where their probes were trained."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -43,6 +44,31 @@ def on_other_datasets(table: pd.DataFrame) -> pd.DataFrame:
     DataFrame
     """
     return table[~is_own(table)]
+
+
+def on_shared_datasets(table: pd.DataFrame, algorithms: Collection[str] | None = None) -> pd.DataFrame:
+    """Keep the results by which algorithms can be ranked: those from datasets that all of them were trained on.
+
+    If no dataset has them all, the algorithms of the dataset that has the most are kept.
+
+    Parameters
+    ----------
+    table : DataFrame
+        With `algorithm` and `train_dataset` as columns, or as levels of its index.
+    algorithms : list of str, optional
+        Those that decide which datasets are kept; by default all. Another stays if it was trained on all of these.
+
+    Returns
+    -------
+    DataFrame
+    """
+    names = table if "train_dataset" in table else table.index.to_frame(index=False)
+    pairs = names[["train_dataset", "algorithm"]].drop_duplicates()
+    is_trained = pd.crosstab(pairs.train_dataset, pairs.algorithm) > 0
+    deciding = is_trained if algorithms is None else is_trained.filter(list(algorithms))
+    shared = deciding.index[deciding.eq(deciding.loc[deciding.sum(axis=1).idxmax()]).all(axis=1)]
+    everywhere = is_trained.columns[is_trained.loc[shared].all()]
+    return table[(names.train_dataset.isin(shared) & names.algorithm.isin(everywhere)).to_numpy()]
 
 
 def where_trained(

@@ -93,7 +93,7 @@ def with_range(row: Any, digits: int = 0, unit: str = "%") -> str:
     estimate, low, high = (
         f"{x * scale:z.{digits}f}".replace("-", "−") for x in (row.estimate, row.low, row.high)
     )
-    span = "no finite interval" if pd.isna(row.low) or pd.isna(row.high) else f"{low} to {high}"
+    span = "no interval" if pd.isna(row.low) or pd.isna(row.high) else f"{low} to {high}"
     return f"{estimate}{unit} ({span})"
 
 

@@ -37,8 +37,7 @@ class Probe(ClassifierMixin, BaseEstimator):
         groups : array-like, optional
             Which rows answer one question. `ccs` and the algorithms that end in `-g` need it.
         answer_types : array-like, optional
-            A surface feature, such as negation, which the unsupervised algorithms remove. `ttpd` needs exactly two
-            types; with fewer it warns, and points as `dim` does.
+            A surface feature, such as negation, which the unsupervised algorithms remove. `ttpd` needs exactly two.
 
         Returns
         -------
@@ -47,12 +46,13 @@ class Probe(ClassifierMixin, BaseEstimator):
         Raises
         ------
         UserError
-            If the rows lack anything else that the algorithm needs.
+            If the rows lack anything that the algorithm needs.
         """
         return self.fit_prepared(TrainingSet(validate_data(self, X), y, groups, answer_types))
 
     def fit_prepared(self, data: TrainingSet) -> Self:
-        self._check(data)
+        if need := unmet_need(self, data):
+            raise UserError(f"{type(self).__name__} needs {need.what}.")
         self.classes_ = np.array([False, True])
         self.n_features_in_ = len(data.mean)
         if data.varies:
@@ -82,10 +82,6 @@ class Probe(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         return self.decision_function(X) > 0
-
-    def _check(self, data: TrainingSet) -> None:
-        if need := unmet_need(self, data):
-            raise UserError(f"{type(self).__name__} needs {need.what}.")
 
     def _direction(self, data: TrainingSet) -> np.ndarray:
         raise NotImplementedError

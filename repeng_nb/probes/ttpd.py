@@ -1,7 +1,5 @@
 """Training of truth and polarity directions, after Bürger, Hamprecht and Nadler (2024)."""
 
-import warnings
-
 import numpy as np
 
 from repeng_nb.probes.base import Probe
@@ -15,25 +13,16 @@ C = 1.0  # the usual penalty, as there is no finite fit without one where the cl
 class TTPD(Probe):
     """Parts the general truth direction from one whose sign turns over under negation.
 
-    A row's polarity is which of two answer types it has. With one type only, it warns and points as DIM does.
+    A row's polarity is which of two answer types it has.
     """
 
     _needs = (POLARITY,)
 
-    def _check(self, data: TrainingSet) -> None:
-        if data.n_types > 1:
-            super()._check(data)
-        else:  # the probe is sound, but must not pass for a second algorithm
-            warnings.warn(f"TTPD needs {POLARITY.what}. Without them it points as DIM does.", stacklevel=4)
-
     def _direction(self, data: TrainingSet) -> np.ndarray:
         rows, first_type = data.space.coordinates, data.answer_types == data.answer_types[0]
         truth, polarity = np.where(data.labels, 1.0, -1.0), np.where(first_type, 1.0, -1.0)
-        terms = [truth] if first_type.all() else [truth, truth * polarity]
-        axes = [np.linalg.lstsq(np.column_stack(terms), rows)[0][0]]
-        if not first_type.all():
-            axes.append(data.once(regression_on, C, False).fit(first_type)[0])
-        plane = np.column_stack(axes)
+        general = np.linalg.lstsq(np.column_stack([truth, truth * polarity]), rows)[0][0]
+        plane = np.column_stack([general, data.once(regression_on, C, False).fit(first_type)[0]])
         spread = (rows @ plane).std(axis=0)
         plane /= np.where(spread > 0, spread, 1)
         flat = rows @ plane

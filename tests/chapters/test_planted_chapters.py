@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from repeng_nb.pages import pick
-from tests.chapters.support import ON_THE_POST, repeng, said
+from tests.chapters.support import ON_THE_POST, repeng, run_here, said
 from tests.planted import axis, plant_study
 from tests.tiny_models import save_tiny_model
 
@@ -86,3 +86,27 @@ def test_a_model_at_chance_everywhere(tmp_path):
     )
     audit = pick(study.table("audit"), rules="post", figure="the best probe")
     assert audit.estimate.min() > 0.85 and "is not shown to be above" in text["audit"]
+
+
+def test_what_is_ranked_shares_its_datasets(tmp_path):
+    """The grouped algorithms and `ttpd` cannot be trained on the hard, unpaired set, which must not flatter them."""
+    directions = {"a": axis(0), "b": axis(0), "hard": axis(1, length=0.3)}
+    study = plant_study(tmp_path / "study", directions, choices={"hard": 1})
+    text = run_here("train", study, n_banks=0, n_permuted_banks=0)
+    own = pick(study.table("evaluations"), split="validation", protocol="strict").query(
+        "train_dataset == eval_dataset != 'hard'"
+    )
+    means = own.groupby("algorithm", sort=False).accuracy.mean()
+    assert "share (2 of 3)" in text and f"`{means.idxmax()}` at layer 2, with {means.max():.0%}" in text
+
+    run_here("evaluate", study, n_resamples=40)
+    text = run_here("transfer", study, n_resamples=40)
+    each, ranked = (
+        pick(study.table(name), protocol="post", source="probes")
+        for name in ("mean_recovered", "by_algorithm")
+    )
+    expected = each.query("train_dataset != 'hard'").groupby("algorithm").estimate.mean()
+    assert ranked.set_index("algorithm").estimate[expected.index].tolist() == pytest.approx(
+        expected.tolist(), abs=1e-5
+    )
+    assert "Not ranked, since they have fewer algorithms" in text and "`hard` comes" not in text

@@ -40,16 +40,12 @@ def test_just_the_algorithms_that_lack_something_refuse_and_name_it(changed, ref
     assert all(f"needs `{next(iter(changed))}`" in message for message in found.values())
 
 
-@pytest.mark.filterwarnings("ignore:TTPD needs")
 @pytest.mark.parametrize(("n", "refused"), [(2, {"lat", "lat-g"}), (4, set())])
 def test_lat_needs_two_differences(n, refused):
-    assert set(refusals(X[:n], ROWS.label[:n], groups=ROWS.group[:n])) == refused
+    assert set(refusals(X[:n], ROWS.label[:n], groups=ROWS.group[:n])) == refused | {"ttpd"}
 
 
 @pytest.mark.parametrize("answer_types", [None, [None] * 24, ["affirmed"] * 24])
-def test_ttpd_without_a_polarity_says_that_it_is_dim(answer_types):
-    with pytest.warns(UserWarning, match="needs `answer_types`.*as DIM") as caught:
-        ttpd = make_probe("ttpd").fit(X, ROWS.label, answer_types=answer_types).coef_
-    assert caught[0].filename == __file__
-    dim = make_probe("dim").fit(X, ROWS.label).coef_
-    np.testing.assert_allclose(ttpd / np.linalg.norm(ttpd), dim / np.linalg.norm(dim))
+def test_ttpd_without_a_polarity_is_refused(answer_types):
+    with pytest.raises(UserError, match="TTPD needs `answer_types`: exactly two"):
+        make_probe("ttpd").fit(X, ROWS.label, answer_types=answer_types)
