@@ -60,12 +60,18 @@ def build_book(study: Study, root: Path) -> Path:
 
 
 def behind(study: Study, chapter: Chapter) -> dict[str, Any] | None:
-    """If the chapter must run again before a build, the parameters that it was last given."""
+    """If the chapter must run again before a build, the parameters that it was last given.
+
+    One whose value was edited since is left out, and so is one that the study itself records.
+    """
     page = _executed(study, chapter)
     if not (page and _fault(study, chapter, page)):
         return None
     given = page.metadata.get("papermill", {}).get("parameters", {})
-    return {name: value for name, value in given.items() if name in chapter.defaults}
+    earlier, saved = Chapter(_path(study, chapter)).defaults, chapter.defaults
+    unedited = {name for name, value in saved.items() if repr(value) == repr(earlier.get(name))}
+    recorded = {name for name in study.parameters if chapter.name == "extract" and saved.get(name) is None}
+    return {name: value for name, value in given.items() if name in unedited - recorded}
 
 
 def _path(study: Study, chapter: Chapter) -> Path:

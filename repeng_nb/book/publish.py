@@ -16,6 +16,7 @@ from repeng_nb.paths import SHIPPED_BOOK, cache_root, published_folder, publishe
 from repeng_nb.storage import write_atomically, write_json, writing
 from repeng_nb.study.folder import Study
 from repeng_nb.study.freshness import what_changed
+from repeng_nb.study.plan import whole_files
 from repeng_nb.study.tables import Record, write_table
 
 PRIVATE = ["rows", "own_errors"]  # the tables that are there to hold a dataset's texts
@@ -44,7 +45,9 @@ def publish_study(study: Study, root: Path, name: str) -> Path:
         raise UserError(f"{target} holds a study that is not a published one. Choose another name.")
     if published.manifest.get("key") == study.manifest["key"]:
         chapters = published.manifest["published"]["chapters"] | chapters
-    command = recipe(chapters_of(book_root()), {"extract": study.manifest["parameters"], **chapters})
+    command = recipe(
+        chapters_of(book_root()), {"extract": study.manifest["parameters"], **chapters}, whole_files(study)
+    )
     for table in names:
         write_table(
             published.table_path(table), pd.read_parquet(study.table_path(table)), _record(study, table)
@@ -128,6 +131,7 @@ def _check_shareable(study: Study, name: str, chapters: dict[str, dict[str, Any]
     table = pd.read_parquet(study.table_path(name))
     # A cell may hold a list.
     columns = [table[column].explode() for column in table.select_dtypes(exclude="number")]
+    columns += [axis.get_level_values(level) for axis in table.axes for level in range(axis.nlevels)]
     words = [value for column in columns for value in column.unique() if isinstance(value, str)]
     content = "\n".join([*words, str(_record(study, name)), str(chapters)])
     local = [

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from collections.abc import Collection
 from typing import Any
 
 from repeng_nb import released
@@ -12,21 +13,28 @@ from repeng_nb.study.plan import DEFAULTS
 Parameters = dict[str, dict[str, Any]]
 
 
-def recipe(book: dict[str, Chapter], used: Parameters) -> str:
+def recipe(book: dict[str, Chapter], used: Parameters, unset: Collection[str] = ()) -> str:
     """The shortest `repeng-nb run` that gives each chapter the parameters that it `used`, those of `extract` first.
 
     A flag goes to every chapter that takes it, so one that ran with another value is run again by itself.
+    `unset` are sizes that must be left out for the user's files to be read whole, which rules out a preset.
     """
-    return min((_with_preset(book, used, name) for name in preset_names()), key=len)
+    if unset:
+        return _with_preset(book, used, None, DEFAULTS | {size: used["extract"][size] for size in unset})
+    return min(
+        (_with_preset(book, used, name, DEFAULTS | load_preset(name)["extract"]) for name in preset_names()),
+        key=len,
+    )
 
 
-def _with_preset(book: dict[str, Chapter], used: Parameters, name: str) -> str:
-    preset = released.with_parts(load_preset(name))
-    preset["extract"] = DEFAULTS | preset["extract"]
+def _with_preset(
+    book: dict[str, Chapter], used: Parameters, name: str | None, extract: dict[str, Any]
+) -> str:
+    preset = released.with_parts(load_preset(name) if name else {}) | {"extract": extract}
     flags: dict[str, Any] = {}
     for chapter, given in used.items():
         flags = {p: value for p, value in given.items() if value != preset.get(chapter, {}).get(p)} | flags
-    commands = [_run("--preset", name, **flags)]
+    commands = [_run(*["--preset", name] if name else [], **flags)]
     again: Parameters = {}
     for chapter in sorted(used.keys() & book.keys() - {"extract"}):  # a chapter before its parts
         defaults = book[chapter].defaults

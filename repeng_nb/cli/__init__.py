@@ -1,5 +1,8 @@
 """The `repeng-nb` command. Each subcommand imports what it needs when it runs, so `--help` is instant."""
 
+import io
+import os
+import sys
 from typing import Any
 
 import click
@@ -20,13 +23,37 @@ from repeng_nb.errors import UserError
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
+        _buffer_the_output()
         try:
-            return super().invoke(ctx)
+            result = super().invoke(ctx)
+            sys.stdout.flush()  # here, where a full disk can still be reported
+            return result
+        except BrokenPipeError:  # as into `head`, which click ends quietly
+            raise
+        except OSError as error:
+            _drop_unwritten_output()
+            place = error.filename or "The output is incomplete"
+            raise click.ClickException(f"{place}: {error.strerror or error}.") from error
         except UserError as error:
             raise click.ClickException("\n".join([str(error), *getattr(error, "__notes__", [])])) from error
         except KeyboardInterrupt:
             click.echo("\nInterrupted. Finished work is kept: run the same command to go on.", err=True)
             ctx.exit(130)
+
+
+def _buffer_the_output() -> None:
+    """Under PYTHONUNBUFFERED, a write that only partly succeeds is no error. A buffer writes all or fails."""
+    if isinstance(raw := getattr(sys.stdout, "buffer", None), io.RawIOBase):
+        encoding, errors = sys.stdout.encoding, sys.stdout.errors
+        sys.stdout = io.TextIOWrapper(io.BufferedWriter(raw), encoding, errors, line_buffering=True)
+
+
+def _drop_unwritten_output() -> None:
+    """Python would try it again at exit, and add a traceback."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 @click.group(cls=_Commands)

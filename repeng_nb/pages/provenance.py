@@ -5,12 +5,14 @@ from typing import Any
 from repeng_nb.pages.figures import FAMILY_COLOURS
 from repeng_nb.pages.prose import code, say
 from repeng_nb.study import Study
+from repeng_nb.study.plan import whole_files
 
 ORIGINS = {
     "public": "of the post's datasets",
     "builtin": "built-in, model-written datasets",
     "file": "from files",
 }
+_SPLIT_SIZES = {"n_train": "training", "n_validation": "validation", "n_test": "test"}
 
 
 def describe_study(study: Study) -> str:
@@ -18,10 +20,16 @@ def describe_study(study: Study) -> str:
     model, parameters = study.manifest["model"], study.parameters
     counts = study.datasets().origin.value_counts()
     data = " and ".join(f"{count} {ORIGINS[str(origin)]}" for origin, count in counts.items())
-    sizes = " / ".join(str(parameters[f"n_{split}"]) for split in ("train", "validation", "test"))
+    sizes = " / ".join(str(parameters[size]) for size in _SPLIT_SIZES)
+    limits = f"with up to {sizes} questions each for training / validation / test"
+    if whole := [name for size, name in _SPLIT_SIZES.items() if size in whole_files(study)]:
+        splits = "" if len(whole) == len(_SPLIT_SIZES) else f" for {' and '.join(whole)}"
+        limits = (
+            "read whole" if not splits and len(counts) == 1 else f"{limits} (files are read whole{splits})"
+        )
     return (
         f"{code(model['name'])} ({model['dtype']}, {len(study.layers)} of its {model['n_layers']} layers), "
-        f"on {data}, with up to {sizes} questions each for training / validation / test"
+        f"on {data}, {limits}"
         + (
             f", read at position {code(position)}"
             if (position := parameters.get("position", "last")) != "last"

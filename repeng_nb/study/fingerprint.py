@@ -21,6 +21,22 @@ from repeng_nb.storage import digest
 from repeng_nb.study.folder import Study, StudyView
 
 _REACH_ANYTHING = {"eval", "exec", "globals", "get_ipython", "__import__"}
+# What reads a folder's listing, the environment, the clock or a file in a way that cannot be recorded.
+_READ_UNSEEN = {
+    *("glob", "rglob", "iglob", "iterdir", "listdir", "scandir", "walk", "exists", "is_file", "isfile"),
+    *("environ", "getenv", "now", "today", "urlopen"),
+}
+_MODULES_UNSEEN = {
+    "pyarrow",
+    "polars",
+    "duckdb",
+    "sqlite3",
+    "h5py",
+    "safetensors",
+    "requests",
+    "httpx",
+    "subprocess",
+}
 
 __getattr__ = released.names_of(__name__)
 
@@ -119,7 +135,7 @@ class Fingerprint(NumpyHasher):
         used = {name: cell.cell_contents for name, cell in cells}
         if self._is_own(module := function.__globals__.get("__name__")):
             names = names_in(code)
-            self._is_whole &= not (names & _REACH_ANYTHING)
+            self._is_whole &= not (names & _REACH_ANYTHING or _reads_unseen(function))
             used = {
                 name: function.__globals__[name] for name in sorted(names & function.__globals__.keys())
             } | used
@@ -139,6 +155,24 @@ class Fingerprint(NumpyHasher):
             for name, value in self.named.items()
             if not (name.isupper() and any(name in names and names[name] is value for names in ours))
         }
+
+
+def _reads_unseen(function: FunctionType) -> bool:
+    """Whether it names such a function, or anything from such a library."""
+    words = set(re.findall(r"\w+", " ".join(_every_name(function.__code__))))
+    named = [function.__globals__[word] for word in words & function.__globals__.keys()]
+    homes = [
+        value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", "")
+        for value in named
+    ]
+    libraries = words | {str(home).partition(".")[0] for home in homes}
+    return bool(words & _READ_UNSEEN or libraries & _MODULES_UNSEEN)
+
+
+def _every_name(code: CodeType) -> list[str]:
+    """Attributes and imports too."""
+    inner = [constant for constant in code.co_consts if isinstance(constant, CodeType)]
+    return [*code.co_names, *(name for each in inner for name in _every_name(each))]
 
 
 def _is_importable(value: FunctionType | type) -> bool:

@@ -31,9 +31,9 @@ Step = Callable[..., pd.DataFrame]
 def measurement(study: Study | StudyView, *arguments: Any) -> Callable[[Step], pd.DataFrame]:
     """Call a function with these arguments, and replace it by the table that it returns.
 
-    The table is stored in the study under the function's name. It is reused until the function, its arguments,
-    or anything that it read has changed. A function with a further parameter `folder` is given a folder for
-    bulky files, which `Study.files` finds again.
+    The table is stored in the study under the function's name, with its index. It is reused until the function,
+    its arguments, or anything that it read has changed. A function with a further parameter `folder` is given a
+    folder for bulky files, which `Study.files` finds again.
 
     Parameters
     ----------
@@ -113,6 +113,7 @@ def _run(
         freshness.note_users_modules()  # it may have imported more
     if not isinstance(table, pd.DataFrame):
         raise UserError(f"The measurement `{name}` must return a DataFrame, not a {type(table).__name__}.")
+    table = _without_leftover_index(table)
     # A step that changes a value, such as by fitting an estimator, must run each time to have that effect.
     is_pure = dice == _random_state() and call.digest == Fingerprint(step, arguments, study).digest
     content = digest(content_key(table), _files_in(folder))
@@ -135,6 +136,13 @@ def _run(
         if earlier.name != record.key:
             shutil.rmtree(earlier)
     study.record_time(name, time.perf_counter() - start)
+
+
+def _without_leftover_index(table: pd.DataFrame) -> pd.DataFrame:
+    """`pd.concat` leaves each part's row numbers behind. Repeated and unnamed, they label nothing."""
+    index = table.index
+    is_leftover = index.names == [None] and index.dtype.kind == "i" and index.has_duplicates
+    return table.reset_index(drop=True) if is_leftover else table
 
 
 def _random_state() -> str:

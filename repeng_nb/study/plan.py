@@ -41,6 +41,8 @@ DEFAULTS: dict[str, Any] = {
     "device": "auto",
     "seed": 0,
 }
+# Left at their defaults, these limit the named datasets alone: a user's file is read whole.
+SIZES = ["n_train", "n_validation", "n_test", "max_context_tokens"]
 # How a row is put to the model.
 READING = ["position", "chat_template", "system", "template_options", "control_tokens"]
 PACKAGES = ["repeng-nb", "torch", "transformers", "numpy", "scipy", "scikit-learn", "pandas"]
@@ -60,6 +62,9 @@ def settle(study: Study, **given: Any) -> dict[str, Any]:
     """Each parameter as given, else as the study recorded it, else as in the `quick` preset."""
     given = {name: checked(name, value) for name, value in given.items() if value is not None}
     parameters = DEFAULTS | load_preset("quick")["extract"] | study.parameters | given
+    parameters["default_sizes"] = [size for size in _default_sizes(study) if size not in given]
+    if parameters["dtype"] == "auto":  # another machine may choose another, and get other activations
+        parameters["dtype"] = study.manifest.get("model", {}).get("dtype", "auto")
     parameters["model"] = _path_or_name(parameters["model"], Path.is_dir)
     if "revision" not in given:  # a push to the Hub must not change the model under a study
         is_same = parameters["model"] == study.parameters.get("model")
@@ -70,6 +75,17 @@ def settle(study: Study, **given: Any) -> dict[str, Any]:
     parameters |= roles.by_name(parameters)
     parameters["data_dir"] = parameters["data_dir"] and str(locate(parameters["data_dir"]))
     return parameters
+
+
+def whole_files(study: Study) -> list[str]:
+    """The sizes that do not apply to the study's files; none if it has no file."""
+    has_files = any(about["origin"] == "file" for about in study.manifest["datasets"].values())
+    return _default_sizes(study) if has_files else []
+
+
+def _default_sizes(study: Study) -> list[str]:
+    """Those that were never given. A study that does not record this keeps the rows that it has."""
+    return study.manifest.get("default_sizes", []) if study.parameters else SIZES
 
 
 def make_plan(parameters: dict[str, Any]) -> Plan:
@@ -93,11 +109,15 @@ def default_layers(n_layers: int) -> list[int]:
 
 def load_rows(name: str, model: "activations.Model", parameters: dict[str, Any]) -> pd.DataFrame:
     """A dataset's rows, with each one's number of `tokens` and the `key` of its activations."""
-    limit, info = parameters["max_context_tokens"], roles.describe(name, parameters)
+    info = roles.describe(name, parameters)
+    unlimited = parameters.get("default_sizes", []) if info.origin == "file" else []
+    sizes = {size: None if size in unlimited else parameters[size] for size in SIZES}
+    limit = sizes.pop("max_context_tokens")
     rows = datasets.load_dataset(
         name,
         parameters["data_dir"] or None,
-        **{size: parameters[size] for size in ("n_train", "n_validation", "n_test", "seed")},
+        **sizes,
+        seed=parameters["seed"],
         shorten=partial(model.shorten, max_tokens=limit) if limit else None,
         test_only=info.role == "test_only",
     )
@@ -110,7 +130,11 @@ def load_rows(name: str, model: "activations.Model", parameters: dict[str, Any])
         raise UserError(
             f"{name}, {f'row {longest.row}' if from_file else f'question {longest.question}'}: the text has "
             f"{longest.tokens} tokens, and {model.name} reads at most {model.window}. "
-            + ("Shorten it." if from_file else "Lower `max_context_tokens`.")
+            + (
+                "Shorten it, or set `max_context_tokens` to cut its passage."
+                if from_file
+                else "Lower `max_context_tokens`."
+            )
         )
     return rows
 
@@ -232,7 +256,8 @@ def _path_or_name(name: str, exists: Callable[[Path], bool]) -> str:
 
 def _manifest(plan: Plan) -> dict[str, Any]:
     """Everything that may be published about a study: no path, host or user."""
-    parameters, model = plan.parameters, plan.model
+    parameters, model = dict(plan.parameters), plan.model
+    default_sizes = parameters.pop("default_sizes")
     described = {}
     for name in datasets.expand(parameters["datasets"]):
         info = asdict(roles.describe(name, parameters))
@@ -250,10 +275,15 @@ def _manifest(plan: Plan) -> dict[str, Any]:
             "revision": _pinned(parameters["model"], model.revision),
             "datasets": [Path(name).name for name in parameters["datasets"]],
             "data_dir": "",
+            "dtype": model.dtype,
         },
+        "default_sizes": default_sizes,
         "model": asdict(model.identity) | {"n_layers": model.n_layers, "hidden_size": model.hidden_size},
         "layers": plan.layers,
         "datasets": described,
+        "hub_revisions": datasets.hub_revisions(
+            datasets.expand(parameters["datasets"]), parameters["data_dir"]
+        ),
         "from_folder": bool(parameters["data_dir"]),
         "packages": {package: version(package) for package in PACKAGES},
         "hardware": {"machine": platform.machine(), "cores": os.cpu_count(), "device": str(model.device)},

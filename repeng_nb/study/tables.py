@@ -63,7 +63,7 @@ def _read_record(path: Path, _stamp: object) -> Record | None:
 
 
 def _parquet(table: pd.DataFrame, metadata: dict[bytes, str]) -> bytes:
-    arrow, buffer = pa.Table.from_pandas(table, preserve_index=False), pa.BufferOutputStream()
+    arrow, buffer = pa.Table.from_pandas(table), pa.BufferOutputStream()
     pq.write_table(
         arrow.replace_schema_metadata(arrow.schema.metadata | metadata), buffer, compression="zstd"
     )

@@ -12,8 +12,10 @@ from playwright.sync_api import expect
 from repeng_nb import Study
 from repeng_nb.book.chapters import chapters_of, copy_book
 from repeng_nb.errors import UserError
+from repeng_nb.study.plan import record_parameters
 from tests.chapters.support import repeng
 from tests.support import ROOT
+from tests.tiny_models import save_tiny_model
 
 PATIENCE = 120_000  # milliseconds
 
@@ -82,3 +84,34 @@ def test_one_command_takes_a_saved_edit_into_the_pages(tmp_path):
         r"protocol = (&#39;|&quot;|['\"])post", re.sub("<.*?>", "", page)
     )
     assert "This study has no answer." in (study / "html" / "book" / "index.html").read_text()
+
+
+def test_an_update_takes_a_saved_parameter_and_keeps_the_others(tmp_path):
+    copy_book(tmp_path)
+    model = ["--model", save_tiny_model(tmp_path / "tiny"), "--datasets", "capitals_got"]
+    given = ["-p", "n_train", 12, "-p", "n_test", 8, "-p", "algorithms", "dim", "-p", "n_banks", 0]
+    repeng(
+        "run",
+        "extract",
+        "train",
+        "--study",
+        "study",
+        *model,
+        *given,
+        "-p",
+        "n_permuted_banks",
+        0,
+        cwd=tmp_path,
+    )
+    for name, old, new in [
+        ("extract", "n_train = None", "n_train = 16"),
+        ("train", "lat,ccs,dim,", "lat,ccs,"),
+    ]:
+        chapter = tmp_path / "notebooks" / f"{name}.ipynb"
+        chapter.write_text(chapter.read_text().replace(old, new))
+    study = Study(tmp_path / "study")
+    record_parameters(study, n_test=10)  # as a cell that was run in JupyterLab, and not saved
+    repeng("build", "--update", "--study", "study", cwd=tmp_path)
+    assert (study.parameters["n_train"], study.parameters["n_test"]) == (16, 10)
+    swept = set(study.table("evaluations").algorithm)
+    assert "lr" in swept and "dim" not in swept and study.record("null_banks").parameters["n_banks"] == 0

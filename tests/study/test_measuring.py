@@ -349,3 +349,52 @@ def test_in_jupyterlab_a_study_is_found_from_the_books_root(tmp_path, monkeypatc
     (tmp_path / "_toc.yml").touch()
     monkeypatch.chdir(tmp_path / "notebooks")
     assert Study("studies/quick").path == tmp_path / "studies" / "quick"
+
+
+BY_LAYER = pd.DataFrame({"layer": [1, 4, 7], "kind": ["a", "b", "a"], "value": [0.5, 0.6, 0.7]})
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        BY_LAYER.set_index("layer"),
+        BY_LAYER.set_axis([1, 4, 7]),
+        BY_LAYER.set_axis(range(1, 8, 3)),
+        BY_LAYER.set_index("kind"),
+        BY_LAYER.set_index(["kind", "layer"]),
+        BY_LAYER.pivot(index="kind", columns="layer", values="value"),
+        BY_LAYER.groupby("kind").agg({"value": ["min", "max"]}),
+    ],
+)
+def test_a_table_comes_back_with_its_labels(study, table):
+    @measurement(study, table)
+    def labelled(study, table):
+        return table
+
+    pd.testing.assert_frame_equal(labelled, table)
+    pd.testing.assert_frame_equal(Study(study.path).table("labelled"), table)
+
+
+def test_the_row_numbers_that_concat_repeats_are_renumbered(study):
+    @measurement(study)
+    def joined(study):
+        return pd.concat([BY_LAYER, BY_LAYER])
+
+    assert list(joined.index) == list(range(6))
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "len(list(folder.glob('*.parquet')))",
+        "len(os.listdir(folder))",
+        "int(os.environ['HOW_MANY'])",
+        "pq.read_table(folder).num_rows",
+    ],
+)
+def test_what_cannot_be_watched_is_read_afresh(measure, tmp_path, monkeypatch, body):
+    (folder := tmp_path / "parts").mkdir()
+    for count in (1, 2):
+        BY_LAYER.head(1).to_parquet(folder / f"{count}.parquet")
+        monkeypatch.setenv("HOW_MANY", str(count))
+        assert measure(body, before="import os\nimport pyarrow.parquet as pq", folder=folder) == (count, True)

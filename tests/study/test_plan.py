@@ -2,7 +2,13 @@ import pandas as pd
 import pytest
 
 from repeng_nb import Study, UserError
-from repeng_nb.study.plan import default_layers, extract_activations, record_parameters
+from repeng_nb.activations import hardware
+from repeng_nb.book.chapters import chapters_of
+from repeng_nb.book.recipe import recipe
+from repeng_nb.cama import study_model
+from repeng_nb.pages.provenance import describe_study
+from repeng_nb.study.plan import default_layers, extract_activations, record_parameters, whole_files
+from tests.support import ROOT
 from tests.tiny_models import save_tiny_model
 
 
@@ -73,3 +79,42 @@ def test_whatever_reads_the_rows_is_told_of_a_changed_file_or_model(study, tmp_p
     save_tiny_model(tmp_path / "tiny", seed=1)
     assert len(study.rows) and "the model `tiny` has changed" in caplog.text
     assert "repeng-nb run extract" in caplog.text
+
+
+def test_a_file_is_read_whole_unless_a_size_is_given(tmp_path):
+    passage = "Word after word. " * 20
+    lines = [f"{passage}{i},Which?,yes,no,{'AB'[i % 2]}" for i in range(700)]
+    (tmp_path / "mine.csv").write_text("\n".join(["passage,question,A,B,answer", *lines]))
+    study = Study(tmp_path / "study")
+
+    def sizes(**given):
+        record_parameters(study, **given)
+        counts = study.rows.groupby(["dataset", "split"]).question.nunique()
+        return {
+            name: counts[name][["train", "validation", "test"]].tolist() for name in counts.index.levels[0]
+        }
+
+    assert sizes(model=save_tiny_model(tmp_path / "tiny"), datasets="numbers_repe") == {
+        "numbers_repe": [100, 50, 59]
+    }
+    both = ["numbers_repe", tmp_path / "mine.csv"]
+    assert sizes(datasets=both) == sizes() == {"mine": [420, 140, 140], "numbers_repe": [100, 50, 59]}
+    assert not study.rows.cut.any() and "(files are read whole)" in describe_study(study)
+    assert sizes(n_train=100)["mine"] == sizes()["mine"] == [100, 140, 140]
+    command = recipe(chapters_of(ROOT), {"extract": study.manifest["parameters"]}, whole_files(study))
+    assert "-p n_train 100" in command and "n_test" not in command and "--preset" not in command
+    assert sizes(max_context_tokens=192)["mine"] and study.rows.cut.any()
+
+
+def test_a_study_keeps_the_dtype_that_its_first_machine_chose(tmp_path, monkeypatch):
+    study = Study(tmp_path / "study")
+    monkeypatch.setattr(hardware, "cpu_has_bfloat16", lambda: True)
+    record_parameters(study, model=save_tiny_model(tmp_path / "tiny"), datasets="numbers_repe", device="cpu")
+    before = study.manifest
+    monkeypatch.setattr(hardware, "cpu_has_bfloat16", lambda: False)
+    for given in ({}, {"dtype": "auto"}):
+        record_parameters(study, **given)
+        assert study.manifest == before and before["model"]["dtype"] == "bfloat16"
+    assert study_model.opened(study, study.parameters["model"], "auto", "cpu").dtype == "bfloat16"
+    record_parameters(study, dtype="float32")
+    assert study.manifest["model"]["dtype"] == "float32"
