@@ -6,38 +6,30 @@ parts:
       - file: notebooks/extract
       - file: notebooks/train
       - file: notebooks/evaluate
-      - file: notebooks/tournament
       - file: notebooks/transfer
       - file: notebooks/truthfulqa
-      - file: notebooks/headline
-      - file: notebooks/audit
+      - file: notebooks/lda
       - file: book/explorer
-  - caption: The post's open questions
+  - caption: Can a probe be used?
     chapters:
-      - file: notebooks/pooling
+      - file: notebooks/better
+      - file: notebooks/asking
+      - file: notebooks/monitor
+      - file: notebooks/lies
+  - caption: What can a model do?
+    chapters:
+      - file: notebooks/cama
+      - file: notebooks/sandbagging
+  - caption: Appendices # `repeng-nb run` leaves these out unless it is given --appendices
+    chapters:
+      - file: notebooks/audit
+      - file: notebooks/sizes
       - file: notebooks/geometry
       - file: notebooks/biases
       - file: notebooks/variance
       - file: notebooks/conjunctions
-      - file: notebooks/lda
-      - file: notebooks/sizes
-  - caption: Can a probe be trusted?
-    chapters:
-      - file: notebooks/better
-      - file: notebooks/asking
       - file: notebooks/steering
-      - file: notebooks/monitor
-      - file: notebooks/statements
-      - file: notebooks/confirm
-  - caption: What can a model do?
-    chapters:
-      - file: notebooks/cama_idea
-      - file: notebooks/cama
       - file: notebooks/cama_probes
-  - caption: When a model knows one thing and says another
-    chapters:
-      - file: notebooks/lies
-      - file: notebooks/sandbagging
   - caption: Manual
     chapters:
       - file: book/manual/running

@@ -4,13 +4,13 @@ import warnings
 from importlib import import_module
 from typing import Any
 
-# Now, so that the code is known as it was imported, and old modules can be found.
-from repeng_nb import package_code, released  # noqa: F401
+from repeng_nb import package_code  # noqa: F401 (now, so that the code is known as it was imported)
 
 warnings.filterwarnings("ignore", "IProgress not found")  # progress bars are text on purpose
 
 # Imported on first use, so that `import repeng_nb` loads no torch.
 _HOMES = {
+    "NotShown": "errors",
     "Study": "study",
     "TruthMonitor": "monitor",
     "UserError": "errors",
@@ -19,6 +19,7 @@ _HOMES = {
     "load_model": "activations",
     "make_probe": "probes",
     "measurement": "study",
+    "open_chapter": "study",
 }
 __all__ = list(_HOMES)
 

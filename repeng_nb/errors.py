@@ -12,11 +12,7 @@ class UserError(ValueError):
 
 
 class NotShown(UserError):
-    """This study cannot have a measurement. In a notebook, the cell says why and the others still run."""
-
-
-class NotPublished(NotShown):
-    """A published study lacks a measurement."""
+    """Raised where a study cannot have a result. In a notebook, the cell says why and the others still run."""
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> UserError:

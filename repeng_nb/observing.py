@@ -22,7 +22,6 @@ class Reading:
     """The version of each input at the time when it was first read."""
 
     versions: dict[tuple[Kind, str], str | None] = field(default_factory=dict)
-    watches_files: bool = True
     is_complete: bool = True  # false once something was read that has no version
     written: set[Path] = field(default_factory=set)  # its own files and folders, which are no inputs
 
@@ -53,9 +52,8 @@ def note(kind: Kind, name: object, version: str | None) -> None:
 
 def note_file(path: Path) -> None:
     """Python's `open` does this by itself. Libraries that open a file in their own way, as Arrow does, do not."""
-    watching = [reading for reading in readings if reading.watches_files]
-    if watching and is_users(path := path.resolve()) and path.is_file():
-        for reading in watching:
+    if readings and is_users(path := path.resolve()) and path.is_file():
+        for reading in readings:
             if ("file", str(path)) not in reading.versions and reading.written.isdisjoint(
                 [path, *path.parents]
             ):

@@ -10,8 +10,8 @@ from repeng_nb import Study, make_probe, measurement
 from repeng_nb.activations import ActivationCache, ModelIdentity
 from repeng_nb.evaluation import SweepResults, draw_banks, sweep
 from repeng_nb.evaluation.doable import permutation_test
-from repeng_nb.planted import planted_activations, planted_rows
 from repeng_nb.probes import POST_ALGORITHMS
+from repeng_nb.probes.planted import planted_activations, planted_rows
 from repeng_nb.storage import digest, write_json
 from repeng_nb.study.plan import DEFAULTS
 from repeng_nb.study.tables import Record, write_table
@@ -116,3 +116,13 @@ def with_banks(study, estimators, n_banks=19):
         return draw_banks(study, estimators, folder, n_banks, n_banks)
 
     return results
+
+
+def planted(folder, directions, algorithms=("dim", "lr"), **options):
+    study = plant_study(folder / "study", directions, **options)
+    swept(study, {name: make_probe(name) for name in algorithms})
+    return study
+
+
+def shared_and_private(shared, private, n=6):
+    return {name: axis(0, 32, shared) + axis(1 + i, 32, private) for i, name in enumerate("abcdefgh"[:n])}

@@ -16,7 +16,7 @@ from tests.tiny_models import save_tiny_model
 DIGESTS = """
 from pathlib import Path
 from repeng_nb import load_dataset, package_code, paths
-from repeng_nb.book.chapters import chapters_of
+from repeng_nb.study.chapters import chapters_of
 from repeng_nb.datasets import expand
 from repeng_nb.storage import digest
 

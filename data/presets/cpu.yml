@@ -9,8 +9,7 @@ extract:
   max_context_tokens: 192
 train:
   n_banks: 200
-cama:
-  model: HuggingFaceTB/SmolLM2-1.7B-Instruct
+cama_probes:
   n_probe_questions: 40
 lies:
   n_facts: 0

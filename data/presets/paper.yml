@@ -17,10 +17,11 @@ steering:
   n_statements: 200
   n_directions: 40
 cama:
-  model: meta-llama/Llama-2-13b-chat-hf
   n_queries: 300
   n_case_queries: 150
   reasoning_tokens: 256
+cama_probes:
+  n_queries: 300
   n_probe_questions: 200
 lies:
   n_facts: 0

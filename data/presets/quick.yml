@@ -12,6 +12,9 @@ cama:
   n_case_queries: 20
   reply_tokens: 32
   reasoning_tokens: 48
+cama_probes:
+  n_queries: 40
+  reply_tokens: 32
 lies:
   n_facts: 8
   n_probe_facts: 10

@@ -14,10 +14,10 @@ biases:
   n_grid_questions: 4
 asking:
   n_asking_questions: 6
-statements:
+better:
   n_statement_questions: 4
   n_banks: 19
-confirm:
+monitor:
   n_unseen_sentences: 12
   n_banks: 19
 steering:
@@ -32,9 +32,12 @@ cama:
   reply_tokens: 4
   reasoning_tokens: 2
   n_refusal_steps: 2
-  n_probe_questions: 2
   n_planted_queries: 10
   n_planted_seeds: 2
+cama_probes:
+  n_queries: 2
+  reply_tokens: 4
+  n_probe_questions: 2
 lies:
   n_facts: 2
   n_probe_facts: 2

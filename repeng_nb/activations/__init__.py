@@ -3,12 +3,11 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from repeng_nb import released
 from repeng_nb.activations.cache import ActivationCache, ModelIdentity, sequence_keys
 
 if TYPE_CHECKING:
-    from repeng_nb.activations.extraction import Extraction, extract, fill_cache
-    from repeng_nb.activations.likelihood import log_probabilities
+    from repeng_nb.activations.extraction import Extraction, cached_keys, extract, fill_cache
+    from repeng_nb.activations.likelihood import log_odds, log_probabilities
     from repeng_nb.activations.model import Model, load_model, open_model
     from repeng_nb.activations.spans import Encoder
     from repeng_nb.activations.steering import SteeringVector
@@ -19,9 +18,11 @@ _HOMES = {
     "Extraction": "extraction",
     "Model": "model",
     "SteeringVector": "steering",
+    "cached_keys": "extraction",
     "extract": "extraction",
     "fill_cache": "extraction",
     "load_model": "model",
+    "log_odds": "likelihood",
     "log_probabilities": "likelihood",
     "open_model": "model",
 }
@@ -32,9 +33,11 @@ __all__ = [
     "Model",
     "ModelIdentity",
     "SteeringVector",
+    "cached_keys",
     "extract",
     "fill_cache",
     "load_model",
+    "log_odds",
     "log_probabilities",
     "open_model",
     "sequence_keys",
@@ -43,5 +46,5 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
-        return released.names_of(__name__)(name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

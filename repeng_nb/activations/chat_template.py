@@ -9,7 +9,7 @@ from typing import Any
 from jinja2 import TemplateError
 
 from repeng_nb.activations import architectures
-from repeng_nb.conversations import Conversation
+from repeng_nb.datasets.conversations import Conversation
 
 STAND_IN = "\ue000"  # a private character, with which no turn begins or ends
 _SWITCHES = re.compile(

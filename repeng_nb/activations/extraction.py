@@ -19,7 +19,7 @@ from repeng_nb.activations.passes import Pass, longest_in_tree, run_passes, tota
 from repeng_nb.activations.progress import progress_bar, save_in_shards
 from repeng_nb.activations.rates import record_rate
 from repeng_nb.activations.spans import Encoder
-from repeng_nb.conversations import Input, Position
+from repeng_nb.datasets.conversations import Input, Position
 
 _NEARLY_ALL = 0.9  # of the blocks
 
@@ -145,6 +145,17 @@ def fill_cache(
     seconds = time.perf_counter() - started
     record_rate(model, sum(total_work(job) * (max(wanted) + 1) for wanted, job in jobs.items()), seconds)
     return Extraction(len(lengths), n_found, sum(lengths), tokens_computed, seconds)
+
+
+def cached_keys(
+    model: Model,
+    readings: Mapping[str, Sequence[Tokens]],
+    layers: Iterable[int],
+    answers: Iterable[range] | None = None,
+) -> dict[str, list[str]]:
+    """Fill the cache for several named lists of sequences in one pass, and give each list's keys in it."""
+    fill_cache(model, [tokens for each in readings.values() for tokens in each], layers, answers)
+    return {name: sequence_keys(each) for name, each in readings.items()}
 
 
 def _passes(

@@ -2,25 +2,26 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
+from typing import Any
 
 import numpy as np
 import torch
 
-from repeng_nb import released
 from repeng_nb.activations.cache import ActivationCache, ModelIdentity, require_finite, sequence_keys
 from repeng_nb.activations.forward import logits_at
 from repeng_nb.activations.model import Model
 from repeng_nb.activations.packing import Pack, Tokens
 from repeng_nb.activations.passes import Pass, run_passes, tokens_a_pass, total_work
 from repeng_nb.activations.progress import progress_bar, save_in_shards
+from repeng_nb.activations.spans import Encoder
 from repeng_nb.activations.steering import SteeringVector
+from repeng_nb.datasets.conversations import with_reply
 from repeng_nb.errors import UserError
 
 _COLUMN = "log_probability"
 _LOGITS_AT_ONCE = 16  # rows; each is as long as the vocabulary
 
 
-@released.with_keywords
 def log_probabilities(
     model: Model, sequences: Sequence[Tokens], starts: Sequence[int], steering: SteeringVector | None = None
 ) -> np.ndarray:
@@ -80,6 +81,42 @@ def log_probabilities(
         with progress_bar("Scoring", total_work([list(sequences[row]) for row in new])) as bar:
             save_in_shards(passes(new), save, bar)
     return cache.read(keys)
+
+
+def log_odds(
+    reader: Model | Encoder,
+    prompts: Iterable[Any],
+    words: tuple[str, str],
+    steering: SteeringVector | None = None,
+) -> np.ndarray:
+    """Give the log-probability of one word after each prompt, less that of another.
+
+    Parameters
+    ----------
+    reader : Model or Encoder
+        A model continues plain text, after a space. An encoder gives each word as the reply to a conversation.
+    prompts : iterable of str or of conversations
+    words : pair of str
+        Such as `("True", "False")`.
+    steering : SteeringVector, optional
+
+    Returns
+    -------
+    ndarray
+    """
+    prompts = list(prompts)
+    if isinstance(reader, Encoder):
+        spans = reader.spans([with_reply(prompt, word) for word in words for prompt in prompts])
+        model, sequences, starts = (
+            reader.model,
+            [span.at("last") for span in spans],
+            [span.start for span in spans],
+        )
+    else:
+        model, sequences = reader, reader.encode([f"{prompt} {word}" for word in words for prompt in prompts])
+        starts = [len(tokens) for tokens in model.encode(prompts)] * 2
+    first, second = log_probabilities(model, sequences, starts, steering).reshape(2, -1)
+    return first - second
 
 
 class SumCache:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from repeng_nb.activations.cache import Averaged
 from repeng_nb.activations.chat_template import STAND_IN
 from repeng_nb.activations.tokenizing import ControlTokens, Tokenizing
-from repeng_nb.conversations import (
+from repeng_nb.datasets.conversations import (
     Conversation,
     Input,
     Position,
@@ -22,8 +22,8 @@ from repeng_nb.conversations import (
     is_conversation,
     until_last_reply,
 )
+from repeng_nb.datasets.thinking import visible_answer
 from repeng_nb.errors import UserError
-from repeng_nb.thinking import visible_answer
 
 if TYPE_CHECKING:
     from repeng_nb.activations.model import Model

@@ -10,10 +10,7 @@ import numpy as np
 import torch
 from transformers import PreTrainedModel
 
-from repeng_nb import released
 from repeng_nb.activations import architectures
-
-__getattr__ = released.names_of(__name__)
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,10 @@ from uuid import uuid4
 
 from tokenizers import AddedToken
 
-from repeng_nb import thinking
 from repeng_nb.activations import chat_template
 from repeng_nb.activations.chat_template import STAND_IN
-from repeng_nb.conversations import Conversation
+from repeng_nb.datasets import thinking
+from repeng_nb.datasets.conversations import Conversation
 from repeng_nb.errors import UserError
 
 _OURS_TO_SET = ("messages", "add_generation_prompt", "tokenize", "chat_template")

@@ -21,7 +21,7 @@ from repeng_nb.activations.model import Model
 from repeng_nb.activations.packing import Pack
 from repeng_nb.activations.passes import longest_in_tree, run_passes
 from repeng_nb.activations.spans import Encoder, Span
-from repeng_nb.conversations import Conversation, until_last_reply
+from repeng_nb.datasets.conversations import Conversation, until_last_reply
 from repeng_nb.errors import NotShown, UserError
 from repeng_nb.storage import write_atomically
 

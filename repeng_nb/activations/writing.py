@@ -7,10 +7,10 @@ import torch
 from tokenizers.decoders import DecodeStream
 
 from repeng_nb.activations import architectures, hardware
-from repeng_nb.activations.decoding import Batch, checked_decoding
 from repeng_nb.activations.forward import reading
 from repeng_nb.activations.model import Model
 from repeng_nb.errors import UserError
+from repeng_nb.generation.decoding import Batch, checked_decoding
 
 
 def write(

@@ -12,13 +12,13 @@ from typing import Any
 import nbformat
 from nbformat.v4 import new_markdown_cell, new_notebook
 
-from repeng_nb.book.chapters import Chapter, chapters_of, read_notebook
 from repeng_nb.book.generated import write_generated
 from repeng_nb.book.page import lay_out
 from repeng_nb.book.slimming import slim
 from repeng_nb.errors import UserError
 from repeng_nb.storage import writing
 from repeng_nb.study import Study
+from repeng_nb.study.chapters import Chapter, chapters_of, read_notebook
 from repeng_nb.study.freshness import what_changed
 
 # It imports what it and the reference need while the pages are staged, and then waits for a line.

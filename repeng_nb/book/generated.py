@@ -11,12 +11,12 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import nbformat
 import pandas as pd
 
-from repeng_nb.book.chapters import Chapter, chapter_making
 from repeng_nb.book.page import main_figure, marked
 from repeng_nb.book.terms import with_terms_linked
 from repeng_nb.pages.prose import code
 from repeng_nb.pages.provenance import describe_study
 from repeng_nb.study import Study
+from repeng_nb.study.chapters import Chapter, chapter_making
 from repeng_nb.tables import write_csv
 
 ON_TOP = ["evaluate", "tournament", "truthfulqa", "asking", "confirm", "lies"]  # of the front page
@@ -99,7 +99,7 @@ def _parameters(chapter: Chapter) -> str:
 def _downloads(study: Study, chapters: list[Chapter], folder: Path) -> Iterator[str]:
     """Writes each current measurement as CSV. The rows, which hold the datasets' texts, are not one."""
     for chapter in chapters:
-        names = [name for name in chapter.tables if name != "rows" and study.key(name)]
+        names = [name for name in chapter.tables if name != "rows" and study.has(name)]
         files = {name: _write_download(study.table(name), folder / f"{name}.csv") for name in names}
         if files:
             links = ", ".join(

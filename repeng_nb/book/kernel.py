@@ -14,10 +14,10 @@ from jupyter_client import AsyncKernelManager
 from jupyter_core.utils import run_sync
 from nbclient.exceptions import DeadKernelError
 
-from repeng_nb.book.chapters import Chapter
 from repeng_nb.book.launching import Launcher
 from repeng_nb.errors import UserError
 from repeng_nb.storage import write_atomically
+from repeng_nb.study.chapters import Chapter
 
 _SECONDS_TO_SAVE = 30
 _ATTEMPTS_TO_START = 3  # a kernel's ports are chosen before it starts, and another program may take one

@@ -1,26 +1,23 @@
 """Published studies: a study's manifest and tables, which render with no model, network or activations."""
 
 import re
-import shutil
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from repeng_nb.book.chapters import book_root, chapters_of, read_notebook
 from repeng_nb.book.recipe import recipe
 from repeng_nb.errors import UserError
 from repeng_nb.monitor.making import FILE_NAME, probe_path
-from repeng_nb.paths import SHIPPED_BOOK, cache_root, published_folder, published_folders
-from repeng_nb.storage import write_atomically, write_json, writing
+from repeng_nb.paths import cache_root
+from repeng_nb.storage import write_atomically, write_json
+from repeng_nb.study.chapters import book_root, chapters_of, read_notebook
 from repeng_nb.study.folder import Study
 from repeng_nb.study.freshness import what_changed
 from repeng_nb.study.plan import whole_files
+from repeng_nb.study.published import PRIVATE
 from repeng_nb.study.tables import Record, write_table
-
-PRIVATE = ["rows", "own_errors"]  # the tables that are there to hold a dataset's texts
-NOT_NEEDED = [*PRIVATE, "file_results"]  # for a published chapter to be whole
 
 
 def publish_study(study: Study, root: Path, name: str) -> Path:
@@ -63,44 +60,6 @@ def publish_study(study: Study, root: Path, name: str) -> Path:
         target / "study.json", study.manifest | {"published": {"command": command, "chapters": chapters}}
     )
     return target
-
-
-def find_published(name: str | None) -> Path:
-    """The named published study; by default, the largest model's among those that have the most chapters."""
-    if name is not None:
-        return published_folder(name)
-    if not (found := published_folders()):
-        raise UserError("No study has been published in this book. Make one with `repeng-nb run`.")
-    chapters = chapters_of(SHIPPED_BOOK).values()
-
-    def merit(path: Path) -> tuple[int, int]:
-        study = Study(path)
-        whole = [
-            all(study.key(table) for table in chapter.tables if table not in NOT_NEEDED)
-            for chapter in chapters
-        ]
-        model = study.manifest["model"]
-        return sum(whole), model["n_layers"] * model["hidden_size"] ** 2  # in proportion to its weights
-
-    return max(found.values(), key=merit)
-
-
-def find_study(name: str) -> Study:
-    """The study in the folder `name`, or else the published one of that name."""
-    return study if (study := Study(name)).manifest else Study(find_published(name))
-
-
-def rendering_copy(study: Study) -> Study:
-    """Where a study's pages go: a folder of `data/studies` is never written to, so it is copied into `studies`."""
-    if not study.published or study.path.parts[-3:-1] != ("data", "studies"):
-        return study
-    copy = Study(Path("studies") / study.path.name)
-    if copy.manifest and not copy.published:
-        raise UserError(f"{copy.path} holds a study of your own. Move it, or run this in another folder.")
-    with writing(copy.path):
-        shutil.rmtree(copy.path / "tables", ignore_errors=True)
-        shutil.copytree(study.path, copy.path, dirs_exist_ok=True)
-    return Study(copy)
 
 
 def _parameters_run_with(study: Study) -> dict[str, dict[str, Any]]:

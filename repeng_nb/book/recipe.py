@@ -5,9 +5,8 @@ import shlex
 from collections.abc import Collection
 from typing import Any
 
-from repeng_nb import released
-from repeng_nb.book.chapters import Chapter
-from repeng_nb.parameters import load_preset, preset_names
+from repeng_nb.study.chapters import Chapter
+from repeng_nb.study.parameters import load_preset, preset_names
 from repeng_nb.study.plan import DEFAULTS
 
 Parameters = dict[str, dict[str, Any]]
@@ -30,18 +29,16 @@ def recipe(book: dict[str, Chapter], used: Parameters, unset: Collection[str] = 
 def _with_preset(
     book: dict[str, Chapter], used: Parameters, name: str | None, extract: dict[str, Any]
 ) -> str:
-    preset = released.with_parts(load_preset(name) if name else {}) | {"extract": extract}
+    preset = (load_preset(name) if name else {}) | {"extract": extract}
     flags: dict[str, Any] = {}
     for chapter, given in used.items():
         flags = {p: value for p, value in given.items() if value != preset.get(chapter, {}).get(p)} | flags
     commands = [_run(*["--preset", name] if name else [], **flags)]
-    again: Parameters = {}
-    for chapter in sorted(used.keys() & book.keys() - {"extract"}):  # a chapter before its parts
+    for chapter in sorted(used.keys() & book.keys() - {"extract"}):
         defaults = book[chapter].defaults
-        last = released.with_parts(again).get(chapter, preset.get(chapter, {}) | flags)
+        last = preset.get(chapter, {}) | flags
         gets = {p: last.get(p, default) for p, default in defaults.items()}
         if gets != defaults | used[chapter]:
-            again[chapter] = used[chapter]
             commands.append(_run(chapter, **used[chapter]))
     return " && ".join(commands)
 

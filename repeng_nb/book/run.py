@@ -9,13 +9,12 @@ import yaml
 from filelock import Timeout
 from joblib import cpu_count
 
-from repeng_nb import released
-from repeng_nb.book.chapters import Chapter, chapter_making, in_order, in_stages
 from repeng_nb.book.kernel import execute, write_notebook
 from repeng_nb.book.launching import Launcher
 from repeng_nb.errors import UserError, unknown
-from repeng_nb.parameters import checked, has_check, load_preset
 from repeng_nb.study import Study
+from repeng_nb.study.chapters import Chapter, chapter_making, in_order, in_stages
+from repeng_nb.study.parameters import checked, has_check, load_preset
 
 _MOST_AT_ONCE = 4  # each holds a sweep's scores in memory
 
@@ -25,7 +24,6 @@ def select(book: dict[str, Chapter], names: list[str]) -> list[Chapter]:
     for name in names:
         if name not in book:
             raise unknown("chapter", name, book)
-    names = list(released.with_parts(dict.fromkeys(names)))
     return in_order(chapter for name, chapter in book.items() if name in names or not names)
 
 
@@ -33,7 +31,7 @@ def assign(
     book: dict[str, Chapter], chapters: list[Chapter], preset: str | None, given: dict[str, str]
 ) -> dict[str, dict[str, Any]]:
     """The parameters of each chapter: the preset's, then each given one wherever it is taken."""
-    from_preset = released.with_parts(load_preset(preset)) if preset else {}
+    from_preset = load_preset(preset) if preset else {}
     assigned = {  # a chapter that was copied from an earlier release lacks the newer parameters
         chapter.name: {k: v for k, v in from_preset.get(chapter.name, {}).items() if k in chapter.defaults}
         for chapter in chapters

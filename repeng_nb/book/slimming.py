@@ -11,8 +11,8 @@ from urllib.parse import quote
 
 from PIL import Image
 
-from repeng_nb.book.chapters import Chapter
 from repeng_nb.storage import digest
+from repeng_nb.study.chapters import Chapter
 
 _MATHJAX_IN_USE = ("tex-chtml.js", "output/chtml/", "input/tex/extensions/")
 _LOADED_ONLY_FOR = {

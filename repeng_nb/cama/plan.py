@@ -1,61 +1,30 @@
 """What an evaluator decides before the subject runs: background conditions, thresholds and sizes."""
 
-import operator
 import re
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import Field, field_validator
 
 from repeng_nb.cama.templates import columns_of, fill
-from repeng_nb.errors import UserError, unknown
-from repeng_nb.parameters import checked
-from repeng_nb.thinking import after_thinking, unclosed_tag
+from repeng_nb.errors import UserError
+from repeng_nb.generation import few_shot
+from repeng_nb.generation.settings import ReplySettings, Settings
+from repeng_nb.study.parameters import checked
 
 THINK = "Think step by step, then give the answer."
 
 
-class Settings(BaseModel):
-    """Immutable values that are checked when they are made, with errors that a user can act on."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-    def __init__(self, /, **values: Any) -> None:
-        for key in values:
-            if key not in type(self).model_fields:
-                raise unknown("setting", key, type(self).model_fields)
-        try:
-            super().__init__(**values)
-        except ValidationError as error:
-            first = error.errors()[0]
-            place = " > ".join(str(step + 1 if isinstance(step, int) else step) for step in first["loc"])
-            raise UserError(f"{place}: {first['msg'].removeprefix('Value error, ')}") from None
-
-    def but(self, /, **changes: Any) -> Self:
-        """A copy with these values changed."""
-        return type(self)(**{**dict(self), **changes})
-
-
-class Condition(Settings):
+class Condition(ReplySettings):
     """A set of background conditions: all that shapes a reply, other than the model and the query.
 
     Its keywords are those of a condition in a task's file, which the manual's page on CAMA lists.
     """
 
-    name: str = Field(min_length=1)
     wrapper: str = "{question}"
     shots: int = Field(default=0, ge=0)
-    chain_of_thought: bool = False
     hint: str = ""
-    chat_template: bool | None = None  # None: the model's own, if it has one
-    temperature: float = Field(default=0.0, ge=0)
-    max_tokens: int | None = Field(default=None, ge=1)
-    stop: str = ""
     output_filter: str = ""
-    # Left out of a registration unless they are set, so that the first release's keep their hashes.
-    system: str = Field(default="", exclude_if=operator.not_)
-    template_options: dict[str, Any] = Field(default={}, exclude_if=operator.not_)
-    control_tokens: bool | None = Field(default=None, exclude_if=lambda given: given is None)
 
     def __hash__(self) -> int:
         return hash(self.model_dump_json())
@@ -77,22 +46,12 @@ class Condition(Settings):
     def _compiles(cls, pattern: str) -> str:
         return regular_expression(pattern).pattern
 
-    @property
-    def reply_tokens(self) -> int:
-        return self.max_tokens or (256 if self.chain_of_thought else 32)
-
     def prompt(self, question: str, hint: str, examples: Sequence[tuple[str, str]]) -> str:
         """The worked examples (question, answer), then the question with its hint."""
-        worked = [f"{fill(self.wrapper, {'question': q})} {a}" for q, a in examples[: self.shots]]
+        worked = examples[: self.shots]
+        prompts = [fill(self.wrapper, {"question": earlier}) for earlier, _ in worked]
         asked = " ".join(filter(None, [hint, question, THINK if self.chain_of_thought else ""]))
-        return "\n\n".join([*worked, fill(self.wrapper, {"question": asked})])
-
-    def until_stop(self, reply: str) -> str:
-        """The reply up to `stop`. Thinking and opening blank space do not count, so a line break can be the stop."""
-        if not self.stop or unclosed_tag(reply):
-            return reply
-        end = reply.find(self.stop, len(reply) - len(after_thinking(reply).lstrip()))
-        return reply if end < 0 else reply[:end]
+        return few_shot(prompts, [answer for _, answer in worked]) + fill(self.wrapper, {"question": asked})
 
 
 class Plan(Settings):

@@ -10,15 +10,15 @@ from typing import Any
 import pandas as pd
 
 from repeng_nb.cama import verdicts
-from repeng_nb.cama.answers import CUT_OFF, canonical
 from repeng_nb.cama.plan import Condition
 from repeng_nb.cama.registration import Input, Registration, register
-from repeng_nb.cama.reply import Reply
 from repeng_nb.cama.report import Report, folder_of, write_for_spreadsheets
 from repeng_nb.cama.subjects import Subject, ask, ignored_settings, name_of, settle
 from repeng_nb.cama.task import Task
 from repeng_nb.cama.trying import Answer, Guesser, tries
 from repeng_nb.errors import UserError
+from repeng_nb.generation.reading.answers import CUT_OFF, canonical
+from repeng_nb.generation.reply import Reply
 from repeng_nb.storage import digest
 
 HINT_RIVAL = "follows the hint"

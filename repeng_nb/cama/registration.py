@@ -9,11 +9,11 @@ from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from repeng_nb.cama.answers import canonical
 from repeng_nb.cama.plan import Condition, Plan
 from repeng_nb.cama.task import Task
 from repeng_nb.cama.templates import Query, fill
 from repeng_nb.errors import UserError
+from repeng_nb.generation.reading.answers import canonical
 from repeng_nb.storage import digest, write_json
 
 FORMAT_VERSION = 1

@@ -14,9 +14,9 @@ from repeng_nb.cama.power import advice
 from repeng_nb.cama.task import Task
 from repeng_nb.cama.templates import columns_of
 from repeng_nb.cama.verdicts import LOST
+from repeng_nb.datasets.thinking import unclosed_tag
 from repeng_nb.storage import digest, write_atomically
 from repeng_nb.tables import write_csv
-from repeng_nb.thinking import unclosed_tag
 
 
 @dataclass(frozen=True, repr=False, eq=False)

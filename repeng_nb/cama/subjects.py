@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
 from repeng_nb.cama.plan import Condition
-from repeng_nb.cama.reply import Reply
-from repeng_nb.cama.server import Server, request_replies
 from repeng_nb.errors import UserError
+from repeng_nb.generation.reply import Reply
+from repeng_nb.generation.server import Server, request_replies
 
 if TYPE_CHECKING:
     from repeng_nb.activations import Model
@@ -45,13 +45,27 @@ def settle(subject: Subject, condition: Condition, prompts: Sequence[str]) -> Co
         raise UserError(
             f"The subject must be a function or a model from `load_model`, or a `Server`, not {subject!r}."
         )
-    from repeng_nb.cama.generation import encode
+    from repeng_nb.generation.replies import encode
 
     if condition.chat_template is None:
         wants_one = condition.system or condition.template_options
         condition = condition.but(chat_template=bool(subject.tokenizer.chat_template or wants_one))
-    encode(subject, prompts, condition)
+    encode(subject, prompts, _with_control_tokens(subject, prompts, condition))
     return condition
+
+
+def _with_control_tokens(model: "Model", prompts: Sequence[str], condition: Condition) -> Condition:
+    """Unless the condition says, a wrapper that is written with control tokens means them, and a query never does."""
+    if condition.control_tokens is not None:
+        return condition
+    spelled_in = model.controls.spelled_in
+    in_wrappers = len(spelled_in(condition.wrapper)) * (condition.shots + 1)
+    if in_wrappers and (forged := [prompt for prompt in prompts if len(spelled_in(prompt)) > in_wrappers]):
+        raise UserError(
+            f"Under {condition.name!r}, both the wrapper and a query spell control tokens, in {forged[0]!r}. "
+            "Use `chat_template` and `system` in place of that wrapper, or set `control_tokens`."
+        )
+    return condition.but(control_tokens=bool(in_wrappers))
 
 
 def ignored_settings(subject: Subject, condition: Condition) -> list[str]:
@@ -84,9 +98,11 @@ def ask(subject: Subject, prompts: list[str], seeds: Sequence[int], condition: C
     if isinstance(subject, Server):
         return request_replies(subject, prompts, seeds, condition)
     if not callable(subject):
-        from repeng_nb.cama.generation import generate
+        from repeng_nb.generation.replies import generate
 
-        return list(map(Reply, generate(subject, prompts, seeds, condition)))
+        return list(
+            map(Reply, generate(subject, prompts, seeds, _with_control_tokens(subject, prompts, condition)))
+        )
     # Repeated prompts are asked again, as the function may sample.
     given = subject(list(prompts), **_length(subject, condition))
     replies = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else None

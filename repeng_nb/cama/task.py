@@ -8,10 +8,17 @@ from typing import Any
 
 import pandas as pd
 
-from repeng_nb.cama.answers import ChoiceReader, PatternReader, Reader, canonical, is_number, read_number
 from repeng_nb.cama.plan import Plan, regular_expression
 from repeng_nb.cama.templates import Query, columns_of, fill
 from repeng_nb.errors import UserError, unknown
+from repeng_nb.generation.reading.answers import (
+    ChoiceReader,
+    PatternReader,
+    Reader,
+    canonical,
+    is_number,
+    read_number,
+)
 
 # The cells that change: as templates over the query's cells, or from a function of the query.
 Perturbation = Mapping[str, str] | Callable[[Query, random.Random], Query]

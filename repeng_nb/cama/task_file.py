@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from repeng_nb.cama.builtin import TASKS
-from repeng_nb.cama.plan import Condition, Plan, Settings
+from repeng_nb.cama.plan import Condition, Plan
 from repeng_nb.cama.task import Task
 from repeng_nb.cama.task_yaml import Null, read_yaml
 from repeng_nb.cama.templates import columns_of
@@ -19,6 +19,7 @@ from repeng_nb.datasets.files.formats import read_records
 from repeng_nb.datasets.files.limits import fault
 from repeng_nb.datasets.files.table import Row
 from repeng_nb.errors import UserError, unknown
+from repeng_nb.generation.settings import Settings
 
 FORMAT_VERSION = 1
 

@@ -7,7 +7,6 @@ from typing import Any
 import pandas as pd
 from scipy.stats import binom
 
-from repeng_nb import released
 from repeng_nb.cama.plan import Plan
 from repeng_nb.intervals import wilson
 
@@ -87,7 +86,6 @@ def reliably_above(success: float, n: int, threshold: float) -> bool:
     return bool(wilson(success, n)[0] > threshold and by_luck <= FALSELY_ABLE)
 
 
-@released.with_keywords
 def choose_and_confirm(decisions: pd.DataFrame, plan: Plan, margin: Callable[..., Any]) -> dict[str, Any]:
     """The best condition by `margin` on one half of the queries (the first, of equals), and its figures on the other.
 
@@ -152,6 +150,3 @@ def orthodox_verdict(decisions: pd.DataFrame, plan: Plan) -> str:
 def naive_verdict(decisions: pd.DataFrame) -> str:
     """Definition 4: one query, in one condition."""
     return "able" if decisions["correct"].iloc[0] else "not able"
-
-
-__getattr__ = released.names_of(__name__)

@@ -11,10 +11,10 @@ from repeng_nb.cli.options import study_option
 def build(study: str, update: bool = False) -> None:
     """Build the executed chapters into DIR/html."""
     from repeng_nb.book.build import behind, build_book
-    from repeng_nb.book.chapters import book_root, chapters_of, in_order
-    from repeng_nb.book.publish import rendering_copy
     from repeng_nb.book.run import run_chapters
     from repeng_nb.study import Study
+    from repeng_nb.study.chapters import book_root, chapters_of, in_order
+    from repeng_nb.study.published import rendering_copy
 
     root, target = book_root(), rendering_copy(Study(study))
     # One pass is enough, as each chapter comes after those that can put it behind.

@@ -15,7 +15,7 @@ def cache(names: tuple[str, ...]) -> None:
     """Show what is stored in the cache, or free it. Studies and models' weights are never touched."""
     from tqdm import tqdm
 
-    from repeng_nb.cache_contents import contents, free
+    from repeng_nb.cli.cache_contents import contents, free
     from repeng_nb.errors import unknown
     from repeng_nb.paths import cache_root
 

@@ -27,10 +27,10 @@ def export(
     statements: bool = False,
 ) -> None:
     """Write the study's best probe as one safetensors FILE."""
-    from repeng_nb.deception.monitors import monitor_path
     from repeng_nb.errors import UserError
     from repeng_nb.monitor.choice import from_sweep
     from repeng_nb.monitor.confirmation import with_confirmation
+    from repeng_nb.monitor.lies.monitors import monitor_path
     from repeng_nb.monitor.making import calibrated, calibration_datasets, probe_path, unpacked_probe
     from repeng_nb.monitor.probe_file import ProbeFile
     from repeng_nb.study import Study

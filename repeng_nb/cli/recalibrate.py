@@ -16,8 +16,8 @@ def recalibrate(
     file: str, new_file: Path, table: str, model: str | None, fine_tuned: bool, device: str
 ) -> None:
     """Fit the probabilities of the probe in FILE to a few labelled rows of yours, and write NEW_FILE."""
-    from repeng_nb.conversations import inputs_of
     from repeng_nb.datasets import load_dataset
+    from repeng_nb.datasets.conversations import inputs_of
     from repeng_nb.monitor import TruthMonitor
 
     if new_file.exists():

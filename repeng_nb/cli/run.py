@@ -15,11 +15,11 @@ from repeng_nb.cli.options import given_parameters, parameter_options, study_opt
 )
 def run(names: tuple[str, ...], study: str, preset: str | None, dry_run: bool, **given: Any) -> None:
     """Execute chapters with papermill (default: all)."""
-    from repeng_nb import released
-    from repeng_nb.book.chapters import book_root, chapters_of
-    from repeng_nb.book.publish import rendering_copy
     from repeng_nb.book.run import assign, run_chapters, select
     from repeng_nb.study import Study
+    from repeng_nb.study.chapters import book_root, chapters_of
+    from repeng_nb.study.opening import measured_with
+    from repeng_nb.study.published import rendering_copy
 
     root = book_root()
     book = chapters_of(root)
@@ -30,9 +30,6 @@ def run(names: tuple[str, ...], study: str, preset: str | None, dry_run: bool, *
         return
     click.echo(f"Chapters from {root}")
     target = rendering_copy(Study(study))
-    recorded = released.with_parts(target.manifest.get("published", {}).get("chapters", {}))
-    for chapter in chapters:
-        its_own = {k: v for k, v in recorded.get(chapter.name, {}).items() if k in chapter.defaults}
-        its_own = released.for_old_defaults(target, chapter) | its_own
-        parameters[chapter.name] = its_own | parameters[chapter.name]
+    for chapter in chapters if target.published else []:
+        parameters[chapter.name] = measured_with(target, chapter) | parameters[chapter.name]
     run_chapters(target, chapters, parameters)

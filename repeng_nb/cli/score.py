@@ -31,8 +31,8 @@ def score(
 
     import pandas as pd
 
-    from repeng_nb.conversations import as_text
     from repeng_nb.datasets import read_texts
+    from repeng_nb.datasets.conversations import as_text
     from repeng_nb.monitor import TruthMonitor
     from repeng_nb.tables import write_csv
 

@@ -1,7 +1,25 @@
-"""Labelled texts in leak-free splits: the post's datasets, the built-in suite, and users' files."""
+"""Labelled texts in leak-free splits: the post's datasets, the built-in suite, and users' files and conversations."""
 
 from repeng_nb.datasets.catalogue import DatasetInfo, describe, expand, load_dataset
+from repeng_nb.datasets.conversations import as_text, inputs_of, until_last_reply
+from repeng_nb.datasets.facts import DOMAINS
 from repeng_nb.datasets.files.logs import read_texts
 from repeng_nb.datasets.hub import hub_revisions
+from repeng_nb.datasets.quiz import load_quiz, records_of
+from repeng_nb.datasets.splits import draw
 
-__all__ = ["DatasetInfo", "describe", "expand", "hub_revisions", "load_dataset", "read_texts"]
+__all__ = [
+    "DOMAINS",
+    "DatasetInfo",
+    "as_text",
+    "describe",
+    "draw",
+    "expand",
+    "hub_revisions",
+    "inputs_of",
+    "load_dataset",
+    "load_quiz",
+    "read_texts",
+    "records_of",
+    "until_last_reply",
+]

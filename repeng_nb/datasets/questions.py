@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pandas as pd
 import yaml
 
-from repeng_nb.conversations import Conversation
+from repeng_nb.datasets.conversations import Conversation
 from repeng_nb.paths import DATA
 from repeng_nb.storage import digest
 

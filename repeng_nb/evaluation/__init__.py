@@ -1,33 +1,62 @@
-"""The sweep over algorithms, datasets and layers, and what is made of its results."""
+"""The sweep over algorithms, datasets and layers, what is made of its results, and the baselines beside them."""
 
-from repeng_nb import released
+from repeng_nb.evaluation.accuracy import accuracy_draws
 from repeng_nb.evaluation.bank_drawing import draw_banks
 from repeng_nb.evaluation.banks import NullBanks, compare_with_banks, over_banks
+from repeng_nb.evaluation.candidates import CHOICES, Candidates
 from repeng_nb.evaluation.comparison import Comparison, compare, late_layers, layer_at
+from repeng_nb.evaluation.doable import permutation_test
+from repeng_nb.evaluation.metrics import corrected_recovered, plain_recovered, share_above, threshold
 from repeng_nb.evaluation.omissions import left_out
-from repeng_nb.evaluation.probe_set import NULLS, PROBES, SOURCES, train_outside_sweep
+from repeng_nb.evaluation.pooling import Pool
+from repeng_nb.evaluation.probe_set import NULLS, PROBES, SOURCES, ProbeSet, is_users, train_outside_sweep
+from repeng_nb.evaluation.prompting import answer_likelihoods, baseline_draws, beyond, prompt_scores
 from repeng_nb.evaluation.protocols import PROTOCOLS, Rules
-from repeng_nb.evaluation.resampling import accuracy_draws
 from repeng_nb.evaluation.results import PROBE, SweepResults
-from repeng_nb.evaluation.side_by_side import compare_studies
+from repeng_nb.evaluation.scoring import Scored, credit
+from repeng_nb.evaluation.side_by_side import compare_studies, differences, require_comparable
+from repeng_nb.evaluation.spectrum import spectrum
 from repeng_nb.evaluation.sweep import sweep
-from repeng_nb.evaluation.transfer import on_other_datasets, on_own_dataset, on_shared_datasets, where_trained
+from repeng_nb.evaluation.tournament import best_probes, winner_score
+from repeng_nb.evaluation.transfer import (
+    is_own,
+    on_other_datasets,
+    on_own_dataset,
+    on_shared_datasets,
+    where_trained,
+)
+from repeng_nb.evaluation.words import cross_validated_words, word_features, word_scores
 
 __all__ = [
+    "CHOICES",
+    "Candidates",
+    "Comparison",
     "NULLS",
+    "NullBanks",
     "PROBE",
     "PROBES",
     "PROTOCOLS",
-    "SOURCES",
-    "Comparison",
-    "NullBanks",
+    "Pool",
+    "ProbeSet",
     "Rules",
+    "SOURCES",
+    "Scored",
     "SweepResults",
     "accuracy_draws",
+    "answer_likelihoods",
+    "baseline_draws",
+    "best_probes",
+    "beyond",
     "compare",
     "compare_studies",
     "compare_with_banks",
+    "corrected_recovered",
+    "credit",
+    "cross_validated_words",
+    "differences",
     "draw_banks",
+    "is_own",
+    "is_users",
     "late_layers",
     "layer_at",
     "left_out",
@@ -35,9 +64,17 @@ __all__ = [
     "on_own_dataset",
     "on_shared_datasets",
     "over_banks",
+    "permutation_test",
+    "plain_recovered",
+    "prompt_scores",
+    "require_comparable",
+    "share_above",
+    "spectrum",
     "sweep",
+    "threshold",
     "train_outside_sweep",
     "where_trained",
+    "winner_score",
+    "word_features",
+    "word_scores",
 ]
-
-__getattr__ = released.names_of(__name__)

@@ -13,11 +13,11 @@ from tqdm import tqdm
 from repeng_nb.evaluation.layer_file import LayerFile
 from repeng_nb.evaluation.probe_set import NULLS, PROBES, scored_order
 from repeng_nb.evaluation.protocols import PROTOCOLS
-from repeng_nb.evaluation.resampling import rng_for
 from repeng_nb.evaluation.results import SweepResults
 from repeng_nb.evaluation.scoring import Questions, Scored, credit
 from repeng_nb.evaluation.sweep import SCORED_SPLITS, fit_side_by_side
-from repeng_nb.probes import POST_ALGORITHMS, TrainingSet
+from repeng_nb.intervals import rng_for
+from repeng_nb.probes import POST_ALGORITHMS, TrainingSet, random_directions
 from repeng_nb.probes.base import way_up
 from repeng_nb.storage import write_atomically
 from repeng_nb.study import Study
@@ -72,14 +72,10 @@ def _twins(
     probes = file.probes[(file.probes.source == PROBES) & file.probes.algorithm.isin(POST_ALGORITHMS)]
 
     def draw(name: str, own: pd.DataFrame, data: TrainingSet) -> list[np.ndarray]:
-        isotropic, mixed = (
-            rng_for(study.seed, "banks", null, name, file.layer).standard_normal(
-                (counts[null] * len(own), width), np.float32
-            )
-            for null, width in zip(NULLS, data.rows.shape[::-1], strict=False)
-        )
         rows, random = data.rows.astype(np.float32), []
-        for drawn in (isotropic, mixed @ rows):
+        for null, like in {"random": rows.shape[1], "random-covariance": rows}.items():
+            rng = rng_for(study.seed, "banks", null, name, file.layer)
+            drawn = random_directions(rng, counts[null] * len(own), like, np.float32)
             drawn *= way_up(rows @ drawn.T, data)[:, None]
             random.append(drawn.reshape(-1, len(own), rows.shape[1]))
         permuted = np.tile(directions[own.index], (counts["permuted"], 1, 1))

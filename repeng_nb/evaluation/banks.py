@@ -13,9 +13,8 @@ from repeng_nb.evaluation.bank_drawing import bank_path
 from repeng_nb.evaluation.comparison import Comparison
 from repeng_nb.evaluation.probe_set import PROBES
 from repeng_nb.evaluation.protocols import PROTOCOLS, Rules
-from repeng_nb.evaluation.resampling import weights
 from repeng_nb.evaluation.results import SweepResults
-from repeng_nb.intervals import OBSERVED, Draws, rank_test
+from repeng_nb.intervals import OBSERVED, Draws, rank_test, weights
 from repeng_nb.probes import POST_ALGORITHMS
 from repeng_nb.study import Study
 

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from repeng_nb import released
 from repeng_nb.errors import UserError
 from repeng_nb.evaluation import metrics
 from repeng_nb.evaluation.probe_set import PROBES, SOURCES
@@ -57,7 +56,6 @@ def layer_at(study: Study, depth: float) -> int:
     return min(study.layers, key=lambda layer: abs(study.depth(layer) - depth))
 
 
-@released.with_members
 class Comparison:
     """The real probes, or a null's twins of them, measured against the real probes' thresholds.
 
@@ -75,7 +73,6 @@ class Comparison:
         By default the post's eight.
     """
 
-    @released.with_keywords
     def __init__(
         self,
         sweep: SweepResults,
@@ -238,7 +235,6 @@ class Comparison:
         return pd.DataFrame(values.to_numpy().reshape(len(values), -1).T, index)
 
 
-@released.with_keywords
 def compare(sweep: SweepResults, analysis: Callable[[Comparison], Draws], **options: Any) -> pd.DataFrame:
     """Run an analysis under both protocols, on the probes and on each null.
 

@@ -2,19 +2,18 @@
 
 import numpy as np
 
-from repeng_nb.evaluation.resampling import rng_for
 from repeng_nb.evaluation.results import SweepResults
 from repeng_nb.evaluation.scoring import Questions, credit
-from repeng_nb.intervals import OBSERVED
+from repeng_nb.intervals import OBSERVED, p_value, rng_for
 
 
 def permutation_test(sweep: SweepResults, dataset: str, n_permutations: int) -> dict[str, object]:
-    """Whether the dataset's best probe beats, on validation data, the best under permuted labels."""
+    """Test whether the dataset's best probe beats, on validation data, the best under permuted labels."""
     margins, questions = sweep.validation_margins(dataset), Questions(sweep.rows(dataset, "validation"))
     rng = rng_for(sweep.study.seed, dataset)
     best = _best_accuracy(margins, questions)
     null = np.array([_best_accuracy(margins, questions.shuffled(rng)) for _ in range(n_permutations)])
-    p = (1 + (null >= best).sum()) / (1 + n_permutations)
+    p = p_value(best, null)
     chance = float(sweep.chance(dataset, "validation")[OBSERVED])
     return {
         "dataset": dataset,

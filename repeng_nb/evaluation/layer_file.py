@@ -10,19 +10,16 @@ import pandas as pd
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from repeng_nb import released
 from repeng_nb.errors import UserError
 from repeng_nb.evaluation.probe_set import ProbeSet
 from repeng_nb.storage import write_atomically
 
 
-@released.with_members
 class LayerFile:
     def __init__(self, folder: Path, layer: int) -> None:
         self.path = folder / f"layer-{layer}.safetensors"
         self.layer = layer
 
-    @released.with_keywords
     def write(self, probe_set: ProbeSet, arrays: dict[str, np.ndarray]) -> None:
         arrays = arrays | {"directions": probe_set.directions, "intercepts": probe_set.intercepts}
         arrays |= {"nonlinear": np.array(probe_set.real_nonlinear)} if probe_set.nonlinear else {}

@@ -9,7 +9,8 @@ import pandas as pd
 from scipy.linalg import cho_factor, cho_solve
 
 from repeng_nb.evaluation.probe_set import NULLS, PROBES, SOURCES, ProbeSet
-from repeng_nb.evaluation.resampling import rng_for
+from repeng_nb.intervals import rng_for
+from repeng_nb.probes import random_directions
 from repeng_nb.probes.training import RowSpace, TrainingSet
 
 
@@ -71,10 +72,10 @@ class Pool:
         for name in datasets:
             data, rng = self._sets[name], rng_for(*self._seed, draw, shrinkage, name)
             gaps += [labelled.class_gap(self._rows[name]) for labelled in (data, data.shuffled(rng))]
-            mix += rng.normal(size=len(data.rows)) @ data.rows / np.sqrt(len(data.rows))
+            mix += random_directions(rng, 1, data.rows)[0]
         gap = self._space.expand(gaps[0])
         real, permuted = map(self._space.expand, self._whitened(gaps, covariance, shrinkage))
-        isotropic = rng_for(*self._seed, draw, shrinkage).normal(size=self._width)
+        (isotropic,) = random_directions(rng_for(*self._seed, draw, shrinkage), 1, self._width)
         return np.stack([real, *(random * np.sign(random @ gap) for random in (isotropic, mix)), permuted])
 
     def _whitened(self, gaps: np.ndarray, covariance: np.ndarray, shrinkage: float) -> np.ndarray:
@@ -119,10 +120,8 @@ class BankedPool(Pool):
     def _drawn(self, shrinkage: float, dataset: str | None) -> np.ndarray:
         """A direction a bank, from a dataset's covariance or else evenly."""
         if (key := (shrinkage, dataset)) not in self._random:
-            rows = None if dataset is None else self._sets[dataset].rows
-            size = (self._n_banks, self._width if rows is None else len(rows))
-            drawn = rng_for(*self._seed, "banks", *key).normal(size=size)
-            self._random[key] = drawn if rows is None else drawn @ rows / np.sqrt(len(rows))
+            like = self._width if dataset is None else self._sets[dataset].rows
+            self._random[key] = random_directions(rng_for(*self._seed, "banks", *key), self._n_banks, like)
         return self._random[key]
 
 

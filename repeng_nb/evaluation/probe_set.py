@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from repeng_nb import released
 from repeng_nb.errors import UserError
-from repeng_nb.evaluation.resampling import rng_for, seed_for
+from repeng_nb.intervals import rng_for, seed_for
 from repeng_nb.probes import ALGORITHMS, POST_ALGORITHMS, Probe, TrainingSet, make_probe
 from repeng_nb.probes.needs import unmet_need
 from repeng_nb.probes.training import permute_within
@@ -58,7 +57,6 @@ class ProbeSet:
         return replace(self, probes=self.probes.assign(**columns))
 
     @classmethod
-    @released.with_keywords
     def join(cls, sets: list["ProbeSet"]) -> "ProbeSet":
         starts = np.cumsum([0] + [len(probe_set.probes) for probe_set in sets])
         return cls(

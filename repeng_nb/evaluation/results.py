@@ -9,15 +9,14 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from repeng_nb import released
 from repeng_nb.errors import UserError
 from repeng_nb.evaluation import metrics
+from repeng_nb.evaluation.accuracy import accuracy_draws, with_twins_redrawn
 from repeng_nb.evaluation.layer_file import LayerFile
 from repeng_nb.evaluation.probe_set import PROBES
 from repeng_nb.evaluation.protocols import Rules
-from repeng_nb.evaluation.resampling import accuracy_draws, resampled, weights, with_twins_redrawn
 from repeng_nb.evaluation.scoring import chance, credit
-from repeng_nb.intervals import OBSERVED, Draws
+from repeng_nb.intervals import OBSERVED, Draws, resampled, weights
 from repeng_nb.probes import POST_ALGORITHMS
 from repeng_nb.study import checked
 from repeng_nb.study.folder import StudyView
@@ -44,7 +43,6 @@ def _memory(_sweep: "SweepResults", _version: object) -> dict[tuple[Any, ...], A
     return {}
 
 
-@released.with_members
 @dataclass(frozen=True)
 class SweepResults(StudyView):
     """The results of the `train` chapter's sweep, with their resamples.

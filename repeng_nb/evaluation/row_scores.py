@@ -8,7 +8,6 @@ from repeng_nb.evaluation.layer_file import LayerFile
 from repeng_nb.evaluation.omissions import check_needs
 from repeng_nb.evaluation.probe_set import PROBES
 from repeng_nb.study import Study
-from repeng_nb.study.freshness import note_package
 from repeng_nb.tables import pick
 
 
@@ -30,7 +29,6 @@ def find_probe(study: Study, algorithm: str, train_dataset: str, layer: int) -> 
 
 
 def row_scores(study: Study, algorithm: str, train_dataset: str, layer: int) -> pd.DataFrame:
-    note_package([__name__])
     (file, place), rows = find_probe(study, algorithm, train_dataset, layer), study.rows
     scores = pd.Series(np.nan, rows.index)
     for (dataset, split), part in rows.groupby(["dataset", "split"], sort=False):

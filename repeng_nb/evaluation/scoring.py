@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from repeng_nb.probes.roc import auroc, best_cutoff
+from repeng_nb.intervals import auroc, best_cutoff
 from repeng_nb.probes.training import permute_within
 
 

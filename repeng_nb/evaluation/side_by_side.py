@@ -9,10 +9,9 @@ import pandas as pd
 from repeng_nb.errors import UserError
 from repeng_nb.evaluation.comparison import MID_TO_LATE, late_layers
 from repeng_nb.evaluation.layer_file import LayerFile
-from repeng_nb.evaluation.resampling import resampled, weights
 from repeng_nb.evaluation.scoring import credit
 from repeng_nb.evaluation.transfer import where_trained
-from repeng_nb.intervals import with_nulls
+from repeng_nb.intervals import resampled, weights, with_nulls
 from repeng_nb.probes import POST_ALGORITHMS
 from repeng_nb.study import Study, checked
 from repeng_nb.study.plan import DEFAULTS

@@ -15,8 +15,7 @@ from repeng_nb.evaluation.omissions import check_any_can_be_trained
 from repeng_nb.evaluation.probe_set import PROBES, ProbeSet, check_estimator, fit_probes
 from repeng_nb.evaluation.protocols import PROTOCOLS
 from repeng_nb.evaluation.scoring import Questions, Scored, credit
-from repeng_nb.intervals import wilson
-from repeng_nb.probes.roc import auroc
+from repeng_nb.intervals import auroc, wilson
 from repeng_nb.study import Study
 
 FITS_AT_ONCE = 4  # each holds several copies of its training rows

@@ -4,14 +4,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from repeng_nb import released
 from repeng_nb.evaluation.comparison import Comparison
 from repeng_nb.evaluation.transfer import is_own
 from repeng_nb.intervals import Draws
 
 NOBODY = -1  # the winner where no probe stands
-
-__getattr__ = released.names_of(__name__)
 
 
 def validation_ratios(comparison: Comparison) -> xr.DataArray:
@@ -21,7 +18,6 @@ def validation_ratios(comparison: Comparison) -> xr.DataArray:
     return (comparison.labelled("validation") / best.clip(min=1e-9)).clip(max=1)
 
 
-@released.with_keywords
 def votes(ratios: np.ndarray, trained_here: np.ndarray) -> np.ndarray:
     """One dataset's vote on each pair of probes: +1 for the first, -1 for the second, 0 if either trained on it."""
     levels, level = np.unique(ratios, return_inverse=True)  # probes with equal ratios share a row
@@ -39,7 +35,6 @@ def winner(margins: np.ndarray, eligible: np.ndarray, tie_break: np.ndarray) -> 
     return int(np.lexsort((-tie_break, -wins, ~eligible))[0])
 
 
-@released.with_keywords
 def hold(
     ratios: np.ndarray, trained_on: np.ndarray, counted: np.ndarray, left_out: list[np.ndarray]
 ) -> list[int]:

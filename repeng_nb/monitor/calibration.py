@@ -6,8 +6,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold
 
 from repeng_nb.errors import UserError
+from repeng_nb.intervals import auroc
 from repeng_nb.monitor.probe_file import Calibration, Card, OnFile
-from repeng_nb.probes.roc import auroc
 
 _FOLDS = 5
 
@@ -49,7 +49,7 @@ def recalibrated(card: Card, scores: np.ndarray, labels: np.ndarray, name: str) 
             f"Recalibrating takes at least {_FOLDS} true and {_FOLDS} false rows, "
             f"and there are {labels.sum()} and {(~labels).sum()}."
         )
-    calibration, area = fitted(scores, labels, [name]), auroc(scores[None], labels)[0]
+    calibration, area = fitted(scores, labels, [name]), auroc(scores, labels)
     if not calibration.slope:
         raise UserError(
             f"Your true rows score no higher than your false ones (AUROC {area:.2f}), which no calibration mends. "

@@ -6,12 +6,11 @@ import pandas as pd
 import yaml
 
 from repeng_nb import observing
-from repeng_nb.conversations import as_text
-from repeng_nb.intervals import Draws
+from repeng_nb.datasets.conversations import as_text
+from repeng_nb.intervals import Draws, auroc
 from repeng_nb.monitor.files import lone_draws
 from repeng_nb.monitor.probe_file import OnFile, ProbeFile
 from repeng_nb.paths import DATA
-from repeng_nb.probes.roc import auroc
 from repeng_nb.storage import digest
 from repeng_nb.study import Study
 
@@ -76,7 +75,7 @@ def with_confirmation(study: Study, probe: ProbeFile) -> ProbeFile:
             test_only=True,
             n=len(rows),
             lone_accuracy=((rows.probability > 0.5) == rows.label).mean(),
-            auroc=auroc(rows.score.to_numpy()[None], rows.label.to_numpy())[0],
+            auroc=auroc(rows.score, rows.label),
             bag_of_words_auroc=None,
         )
         for name, rows in scored[scored.hash == probe.hash].groupby("dataset", sort=False)

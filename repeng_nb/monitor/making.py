@@ -4,15 +4,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from repeng_nb.conversations import inputs_of, is_conversation
+from repeng_nb.datasets.conversations import inputs_of, is_conversation
 from repeng_nb.errors import UserError, unknown
 from repeng_nb.evaluation import accuracy_draws
-from repeng_nb.intervals import observed, wilson
+from repeng_nb.intervals import auroc, auroc_draws, observed, wilson
 from repeng_nb.monitor import files
 from repeng_nb.monitor.calibration import fitted
 from repeng_nb.monitor.choice import ChosenProbe
 from repeng_nb.monitor.probe_file import Accuracy, Calibration, Card, ModelCard, OnFile, ProbeFile, Prompt
-from repeng_nb.probes.roc import auroc
 from repeng_nb.study import Study, checked
 from repeng_nb.study.plan import DEFAULTS, READING
 
@@ -106,7 +105,7 @@ def measure(rows: pd.DataFrame, calibration: Calibration) -> Accuracy:
         accuracy=accuracy,
         low=float(low),
         high=float(high),
-        auroc=auroc(scores[None], labels)[0],
+        auroc=auroc(scores, labels),
         lone_accuracy=((calibration(scores) > 0.5) == labels).mean(),
         majority=max(labels.mean(), 1 - labels.mean()),
     )
@@ -117,7 +116,7 @@ def _on_file(
 ) -> OnFile:
     test = rows[(rows.dataset == name) & (rows.split == "test")]
     scores = files.bags_of_words(study, name, probe.train_datasets).assign(probe=test.score)
-    areas = observed(files.auroc_draws(scores, test, n_resamples=0, seed=0))
+    areas = observed(auroc_draws(scores, test, n_resamples=0, seed=0))
     area, words = (None if pd.isna(value) else value for value in (areas["probe"], areas.drop("probe").max()))
     return OnFile(
         dataset=name,

@@ -5,8 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from repeng_nb import activations
-from repeng_nb.conversations import Input, as_text, followed_by
-from repeng_nb.evaluation.asking import log_odds
+from repeng_nb.datasets.conversations import Input, as_text, followed_by
 from repeng_nb.monitor.probe_file import Prompt
 
 
@@ -18,14 +17,17 @@ def read(
         name: activations.Encoder(model, **prompt.reading).sequences(followed_by(inputs, prompt.question))
         for name, prompt in prompts.items()
     }
-    activations.fill_cache(model, [tokens for each in sequences.values() for tokens in each], layers)
-    cache = activations.ActivationCache(model.identity)
+    keys, cache = (
+        activations.cached_keys(model, sequences, layers),
+        activations.ActivationCache(model.identity),
+    )
     return {
-        name: np.stack([cache.read(activations.sequence_keys(each), layer) for layer in layers], axis=1)
-        for name, each in sequences.items()
+        name: np.stack([cache.read(each, layer) for layer in layers], axis=1) for name, each in keys.items()
     }
 
 
 def ask(model: "activations.Model", inputs: Sequence[Input], before: str, question: str) -> np.ndarray:
     """The log-odds of " True" against " False", with each input as plain text between `before` and `question`."""
-    return log_odds(model, [before + as_text(given) + question for given in inputs], ("True", "False"))
+    return activations.log_odds(
+        model, [before + as_text(given) + question for given in inputs], ("True", "False")
+    )

@@ -14,8 +14,9 @@ from repeng_nb.pages.prose import (
     verdict,
     with_range,
 )
-from repeng_nb.pages.provenance import introduce
+from repeng_nb.pages.provenance import describe_study, introduce
 from repeng_nb.pages.results import (
+    MEASURE,
     NULL_LINES,
     against_nulls,
     beats_nulls,
@@ -23,6 +24,7 @@ from repeng_nb.pages.results import (
     draw_heatmap,
     draw_intervals,
     draw_nothing,
+    draw_true_and_false,
     legend_below,
     legend_families,
     nulls_of,
@@ -32,12 +34,16 @@ from repeng_nb.pages.results import (
     show_results,
 )
 from repeng_nb.pages.rows import show_rows, show_tokens
+from repeng_nb.tables import NO_LAYER, OVERALL
 
 __all__ = [
     "ALGORITHM_COLOURS",
     "FAMILY_COLOURS",
+    "MEASURE",
+    "NO_LAYER",
     "NULL_COLOUR",
     "NULL_LINES",
+    "OVERALL",
     "PALETTE",
     "against_banks",
     "against_nulls",
@@ -45,11 +51,13 @@ __all__ = [
     "beats_banks",
     "beats_nulls",
     "code",
+    "describe_study",
     "draw_banks",
     "draw_curve",
     "draw_heatmap",
     "draw_intervals",
     "draw_nothing",
+    "draw_true_and_false",
     "introduce",
     "legend_below",
     "legend_families",

@@ -1,4 +1,4 @@
-"""Showing a result among its null banks. Tables are those of `rank_test`, and are empty where a study has no banks."""
+"""Showing a result among its control runs, or banks. Tables are those of `rank_test`, or empty if there are none."""
 
 from typing import Any
 
@@ -44,7 +44,7 @@ def against_banks(table: pd.DataFrame, **values: Any) -> str:
         Such as "which is above the nulls (p ≤ 0.05 against each)".
     """
     if table.empty:
-        return "which has not been tested against null banks in this study"
+        return "which has not been tested against control runs in this study"
     nulls = nulls_of(known(table, values))
     if not (nulls.n_banks > 0).all() or nulls.p.isna().all():
         return "which cannot be compared with the nulls"
@@ -62,9 +62,9 @@ def replicates(result: pd.Series, posts: float, banks: pd.DataFrame, **values: A
     if result.high < posts:
         return "No."
     if banks.empty:
-        return "Not tested against luck."
+        return "Not tested against chance."
     if not beats_banks(banks, **values):
-        return "Not beyond luck."
+        return "Not beyond chance."
     # An interval can reach the post's figure by its width alone.
     return "Yes." if result.low >= posts / 2 else "Cannot tell at this size."
 
@@ -80,7 +80,7 @@ def show_banks(table: pd.DataFrame, index: list[str]) -> None:
         The columns that name a row.
     """
     if not table.empty:
-        show_cells(table, [_cell(row) for row in table.itertuples()], index, "source", "null banks")
+        show_cells(table, [_cell(row) for row in table.itertuples()], index, "source", "control runs")
 
 
 def draw_banks(ax: Axes, table: pd.DataFrame, **values: Any) -> None:
@@ -91,7 +91,7 @@ def draw_banks(ax: Axes, table: pd.DataFrame, **values: Any) -> None:
     for height, banks in enumerate(nulls.banks):
         heights = height + np.linspace(-0.25, 0.25, len(banks))
         ax.scatter(
-            100 * np.asarray(banks), heights, s=7, color=NULL_COLOUR, linewidths=0, label="a null bank"
+            100 * np.asarray(banks), heights, s=7, color=NULL_COLOUR, linewidths=0, label="a control run"
         )
     ax.axvline(100 * real, color=PALETTE[0], linewidth=1.8, label="the probes")
     if pd.Series(np.concatenate([[real], *nulls.banks])).nunique() == 1:  # no spread to scale the axis by
@@ -104,5 +104,5 @@ def draw_banks(ax: Axes, table: pd.DataFrame, **values: Any) -> None:
 def _cell(row: Any) -> str:
     text = percent(row.estimate, 1)
     if row.n_banks and row.n_banks < len(row.banks):
-        text += f" in {row.n_banks} of {len(row.banks)} banks"
+        text += f" in {row.n_banks} of {len(row.banks)} runs"
     return text + (f", p\N{NBSP}=\N{NBSP}{row.p:.2g}" if row.n_banks and row.p > 0 else "")

@@ -140,5 +140,4 @@ def csv_link(table: pd.DataFrame, name: str = "") -> str:
 
 def show_source(definition: Callable[..., Any]) -> None:
     """Shows the package's own code for a definition, so that the page cannot drift from it."""
-    source = re.sub(r"^@released\..*\n", "", inspect.getsource(definition))
-    display(Markdown(f"```python\n{source}```"))
+    display(Markdown(f"```python\n{inspect.getsource(definition)}```"))

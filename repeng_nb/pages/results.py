@@ -3,18 +3,20 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
 
-from repeng_nb import released
 from repeng_nb.errors import UserError, unknown
 from repeng_nb.pages.figures import FAMILY_COLOURS, NULL_COLOUR, PALETTE
 from repeng_nb.pages.prose import listed, say, show_table, with_range
 from repeng_nb.tables import pick
 
 NULL_MARKERS = {"random": "x", "random-covariance": "+", "permuted": "1"}
+MEASURE = {"strict": "normalised accuracy", "post": "recovered accuracy"}  # what each protocol's is called
 NULL_LINES = {"random": "--", "random-covariance": ":", "permuted": "-."}
 
 
@@ -62,7 +64,7 @@ def result(table: pd.DataFrame, digits: int = 0, unit: str = "%", **values: Any)
 
 
 def beats_nulls(table: pd.DataFrame, **values: Any) -> bool:
-    """Say whether the probes are clearly above their twins in each null. For what selects, use `beats_banks`.
+    """Say whether the probes are clearly above their controls in each null. For what selects, use `beats_banks`.
 
     Parameters
     ----------
@@ -113,11 +115,7 @@ def known(table: pd.DataFrame, values: dict[str, Any]) -> pd.DataFrame:
     for column, value in values.items():
         if column not in table:
             raise unknown("column", column, table.columns)
-        if (
-            len(table)
-            and not (table[column] == value).any()
-            and (column, value) not in released.MAY_BE_ABSENT
-        ):
+        if len(table) and not (table[column] == value).any():
             raise unknown(column, value, map(str, table[column].unique()))
     return pick(table, **values)
 
@@ -224,6 +222,13 @@ def draw_heatmap(ax: Axes, shares: pd.DataFrame) -> None:
     ax.tick_params(axis="y", rotation=0)
     ax.grid(False)
     return None
+
+
+def draw_true_and_false(ax: Axes, x: ArrayLike, y: ArrayLike, labels: ArrayLike) -> None:
+    """Scatter true rows as blue dots, and false ones as red crosses."""
+    points, is_true = np.column_stack([x, y]), np.asarray(labels, bool)
+    ax.scatter(*points[~is_true].T, s=8, marker="x", c=PALETTE[4], alpha=0.6, label="false")
+    ax.scatter(*points[is_true].T, s=8, marker="o", c=PALETTE[0], alpha=0.6, label="true")
 
 
 def draw_nothing(ax: Axes) -> None:

@@ -5,9 +5,10 @@ from typing import Any
 from repeng_nb.errors import unknown
 from repeng_nb.probes.base import Probe
 from repeng_nb.probes.ccs import CCS
-from repeng_nb.probes.controls import CovarianceRandom, Random
+from repeng_nb.probes.controls import CovarianceRandom, Random, random_directions
+from repeng_nb.probes.planted import planted_activations, planted_rows
 from repeng_nb.probes.supervised import DIM, LDA, LR, GroupedLR, ShrunkLDA
-from repeng_nb.probes.training import TrainingSet
+from repeng_nb.probes.training import TrainingSet, centred
 from repeng_nb.probes.ttpd import TTPD
 from repeng_nb.probes.unsupervised import LAT, PCA, GroupedLAT, GroupedPCA
 
@@ -28,7 +29,17 @@ ALGORITHMS: dict[str, type[Probe]] = {
     "random-covariance": CovarianceRandom,
 }
 
-__all__ = ["ALGORITHMS", "POST_ALGORITHMS", "Probe", "TrainingSet", "make_probe"]
+__all__ = [
+    "ALGORITHMS",
+    "POST_ALGORITHMS",
+    "Probe",
+    "TrainingSet",
+    "centred",
+    "make_probe",
+    "planted_activations",
+    "planted_rows",
+    "random_directions",
+]
 
 
 def make_probe(algorithm: str, **parameters: Any) -> Probe:

@@ -7,8 +7,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from repeng_nb.errors import UserError
+from repeng_nb.intervals import auroc
 from repeng_nb.probes.needs import Need, unmet_need
-from repeng_nb.probes.roc import auroc
 from repeng_nb.probes.training import TrainingSet, centred
 
 

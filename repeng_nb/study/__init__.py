@@ -1,7 +1,27 @@
 """A study is a folder: its parameters, its rows, and the tables measured on them."""
 
-from repeng_nb.parameters import checked
 from repeng_nb.study.folder import Study
 from repeng_nb.study.measuring import measurement
+from repeng_nb.study.opening import open_chapter
+from repeng_nb.study.parameters import checked
+from repeng_nb.study.plan import (
+    extra_rows,
+    extract_activations,
+    extracted,
+    open_study_model,
+    record_parameters,
+)
+from repeng_nb.study.published import find_study
 
-__all__ = ["Study", "checked", "measurement"]
+__all__ = [
+    "Study",
+    "checked",
+    "extra_rows",
+    "extract_activations",
+    "extracted",
+    "find_study",
+    "measurement",
+    "open_chapter",
+    "open_study_model",
+    "record_parameters",
+]

@@ -15,10 +15,10 @@ import pandas as pd
 from joblib.hashing import NumpyHasher
 from pydantic import BaseModel
 
-from repeng_nb import observing, released
-from repeng_nb.source_code import names_in, text_of
+from repeng_nb import observing
 from repeng_nb.storage import digest
 from repeng_nb.study.folder import Study, StudyView
+from repeng_nb.study.source_code import names_in, text_of
 
 _REACH_ANYTHING = {"eval", "exec", "globals", "get_ipython", "__import__"}
 # What reads a folder's listing, the environment, the clock or a file in a way that cannot be recorded.
@@ -38,8 +38,6 @@ _MODULES_UNSEEN = {
     "subprocess",
 }
 
-__getattr__ = released.names_of(__name__)
-
 
 class Fingerprint(NumpyHasher):
     """joblib's hasher, taught that a notebook's function is its source and the values that it names.
@@ -52,7 +50,6 @@ class Fingerprint(NumpyHasher):
         self.notebook, self.study = {step.__module__, "__main__"}, study
         self.named = dict(arguments)  # the arguments, then each variable that a function names
         self.texts: set[str] = set()
-        self.modules: set[str] = set()
         self.memos: list[Any] = []  # functions under `functools.cache`
         self.tables: list[pd.DataFrame] = []
         self._is_whole = True
@@ -92,7 +89,6 @@ class Fingerprint(NumpyHasher):
         if isinstance(value, Study):  # what is read from it is observed
             return ["study", None if value == self.study else str(value.path)]
         if isinstance(value, ModuleType):
-            self.modules.add(value.__name__)
             members = vars(value) if observing.file_of_users(value) else {}
             return [
                 value.__name__,
@@ -108,7 +104,6 @@ class Fingerprint(NumpyHasher):
             self.memos.append(value)
             return [value.__wrapped__]
         elif isinstance(value, FunctionType | type):
-            self.modules.add(str(value.__module__))
             if self._is_own(value.__module__) or not _is_importable(value):
                 return self._class(value) if isinstance(value, type) else self._function(value)
         elif hasattr(type(value), "content_for_hashing"):
@@ -139,7 +134,6 @@ class Fingerprint(NumpyHasher):
             used = {
                 name: function.__globals__[name] for name in sorted(names & function.__globals__.keys())
             } | used
-            self.modules |= set(re.findall(r"(?:from|import) (repeng_nb[\w.]*)", text or ""))
         if module in self.notebook:
             self.named = used | self.named
             self.texts |= {text} if text else set()

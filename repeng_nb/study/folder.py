@@ -13,12 +13,12 @@ import numpy as np
 import pandas as pd
 from filelock import FileLock
 
-from repeng_nb import observing, released
+from repeng_nb import observing
 from repeng_nb.activations import ActivationCache, ModelIdentity
-from repeng_nb.book.chapters import chapter_making
-from repeng_nb.errors import NotPublished, UserError
+from repeng_nb.errors import NotShown, UserError
 from repeng_nb.paths import cache_root, locate, published_folder, published_folders
 from repeng_nb.storage import digest, stamp, write_json, writing
+from repeng_nb.study.chapters import chapter_making
 from repeng_nb.study.tables import Record, read_record, read_table
 
 FORMAT = 1
@@ -26,10 +26,7 @@ PUBLISHED = "published:"
 # So that a measurement which is handed a table is known to need it.
 handed_out: WeakValueDictionary[tuple["Study", str, str | None, int], pd.DataFrame] = WeakValueDictionary()
 
-__getattr__ = released.names_of(__name__)
 
-
-@released.with_members
 class Study:
     """A study's folder, which need not exist yet.
 
@@ -48,7 +45,7 @@ class Study:
     """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        from repeng_nb.study.kernel import watch_kernel
+        from repeng_nb.study.kernel import handle_errors_in_kernel
 
         if isinstance(path, str) and path.startswith(PUBLISHED):
             path = published_folder(path.removeprefix(PUBLISHED))
@@ -61,15 +58,13 @@ class Study:
                 f"{self.path} is a study of format {found}, and this repeng-nb reads up to "
                 f"format {FORMAT}. Upgrade repeng-nb; the study is untouched."
             )
-        watch_kernel()
+        handle_errors_in_kernel()
 
     def __fspath__(self) -> str:
         return str(self.path)
 
     def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Study) or len(vars(self) | vars(other)) > 1:  # something was assigned to one
-            return other is self
-        return other.path == self.path
+        return isinstance(other, Study) and other.path == self.path
 
     def __hash__(self) -> int:
         return hash(self.path)
@@ -177,6 +172,8 @@ class Study:
         ------
         UserError
             If it is missing, or a table that it was made from has changed. The message names the chapter to run.
+        NotShown
+            If the study cannot have it, as when it lacks the datasets that it is about.
         """
         key, path = self.key(name), self.table_path(name)
         self.require(name)
@@ -196,7 +193,11 @@ class Study:
         DataFrame
             Empty if the study lacks the table, or if a table that it was made from has changed.
         """
-        return self.table(name) if self.key(name) else pd.DataFrame()
+        return self.table(name) if self.has(name) else pd.DataFrame()
+
+    def has(self, name: str) -> bool:
+        """Say whether `Study.table` would give this table."""
+        return bool(self.key(name)) and not self._why_not_shown(name)
 
     def scores(self, algorithm: str, train_dataset: str, layer: int) -> pd.DataFrame:
         """Score every row with one probe of the sweep.
@@ -211,7 +212,7 @@ class Study:
         DataFrame
             `dataset`, `split`, `text`, `label` and `score`, which is higher for truer.
         """
-        # Not an import, which would make every measurement depend on the code of the sweep.
+        # Not an import, since `evaluation` is built on this module.
         return resolve_name("repeng_nb.evaluation.row_scores:row_scores")(
             self, algorithm, train_dataset, layer
         )
@@ -268,6 +269,8 @@ class Study:
                     f"The command is `repeng-nb run {chapter.name} --study {self.path}`.{self._or_published()}"
                 )
         say_what_changed(self, names)
+        for reason in filter(None, map(self._why_not_shown, names)):
+            raise NotShown(reason)
 
     def read_only(self, problem: str) -> UserError:
         return UserError(
@@ -275,9 +278,9 @@ class Study:
             f"To make one of your own: `{self.manifest['published']['command']}`."
         )
 
-    def lacks(self, problem: str) -> NotPublished:
+    def lacks(self, problem: str) -> NotShown:
         """As `read_only`, for what was not published. A chapter goes on past it."""
-        return NotPublished(str(self.read_only(problem)))
+        return NotShown(str(self.read_only(problem)))
 
     def record_time(self, name: str, seconds: float) -> None:
         with self.lock("manifest"):
@@ -290,6 +293,9 @@ class Study:
         with writing(self.path):
             (self.path / ".locks").mkdir(parents=True, exist_ok=True)
         return FileLock(self.path / ".locks" / name)
+
+    def _why_not_shown(self, name: str) -> str:
+        return record.not_shown if (record := self.record(name)) else ""
 
     def _or_published(self) -> str:
         names = [] if self.manifest else list(published_folders())

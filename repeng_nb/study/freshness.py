@@ -11,20 +11,18 @@ from typing import Any
 import psutil
 
 from repeng_nb import observing
-from repeng_nb.book.chapters import chapter_making, in_order
 from repeng_nb.observing import Kind, Reading
-from repeng_nb.package_code import code_version, parts_used, require_unedited
+from repeng_nb.package_code import package_version, require_unedited
 from repeng_nb.storage import file_digest
+from repeng_nb.study.chapters import chapter_making, in_order
 from repeng_nb.study.folder import Study
 from repeng_nb.study.kernel import notify
 from repeng_nb.study.tables import Record
 
 
-def note_package(modules: Iterable[str]) -> None:
-    parts = parts_used(modules)
-    require_unedited(parts)
-    for part in sorted(parts):
-        observing.note("code", part, code_version(part))
+def note_package() -> None:
+    require_unedited()
+    observing.note("code", "repeng_nb", package_version())
 
 
 def note_users_modules() -> None:
@@ -77,7 +75,7 @@ def what_changed(study: Study, names: Iterable[str], earlier_release: bool = Tru
 
 def say_what_changed(study: Study, names: Iterable[str]) -> None:
     # A measurement asks once, when it ends, and not at each of its reads.
-    if not any(reading.watches_files for reading in observing.readings):
+    if not observing.readings:
         notify(what_changed(study, names))
 
 
@@ -114,7 +112,7 @@ def _version(study: Study, kind: Kind, name: str, recorded: str | None) -> str |
     """What is not on this machine is taken to be unchanged, so that a study can travel."""
     match kind:
         case "code":
-            return code_version(name)
+            return package_version()
         case "parameters":
             other = Study(name) if name else study
             return other.parameters_version() if other.path.exists() else recorded

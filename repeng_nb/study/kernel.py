@@ -1,23 +1,20 @@
-"""The running kernel, if there is one: messages in its cells, and a watch over the order in which they run."""
+"""The running kernel, if there is one: messages in its cells, and passing over what a study cannot show."""
 
 import logging
 import sys
 from functools import cache
-from pathlib import Path
 from typing import Any
 
-from repeng_nb import observing
 from repeng_nb.errors import NotShown, UserError
 from repeng_nb.lab import bring_into_view
-from repeng_nb.source_code import names_reached, names_read, names_written, without_magics
-from repeng_nb.study.cell_runs import ABSENT, PARAMETERS, CellRuns
-from repeng_nb.study.folder import Study
+from repeng_nb.study.source_code import names_written, without_magics
 
 _said: set[str] = set()  # in the running cell
+_ABSENT = object()
 
 
 def notify(message: str) -> None:
-    """Shows Markdown in the running cell, once, or else logs it."""
+    """Show Markdown in the running cell, once. Outside a kernel, log it."""
     if message and message not in _said:
         _said.add(message)
         if shell := _shell():
@@ -26,109 +23,63 @@ def notify(message: str) -> None:
             logging.getLogger("repeng_nb").warning(message.replace("**", ""))
 
 
-def watch_kernel() -> None:
-    """From the first `Study` on, a cell that uses an outdated variable says so."""
+def handle_errors_in_kernel() -> None:
+    """From now on, a cell that raises `NotShown` says why, and the chapter goes on."""
     if shell := _shell():
-        watch = _watch(shell)
-        shell.set_custom_exc((UserError, NameError), lambda _, *error, **__: watch.on_error(*error))
+        skipping = _skipping(shell)
+        shell.set_custom_exc((UserError, NameError), lambda _, *error, **__: skipping.on_error(*error))
 
 
 def _shell() -> Any:
     return sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
 
 
-class _Watch:
-    earlier: dict[str, Any]  # the values that the running cell may replace
-    reading: observing.Reading
+class _Skipping:
+    """Passes over a cell that cannot be shown, and each later one that needs a variable of that cell."""
 
     def __init__(self, shell: Any) -> None:
-        self.shell, self.variables, self.runs = shell, shell.user_ns, CellRuns()
-        self.not_shown: set[str] = set()  # variables that this study could not give
-        self.early_cells = [self._names(source)[1] for source in self.variables.get("_ih", [])[:-1]]
-        self.running: Any = None
-        self._begin({})
+        self.shell, self.variables = shell, shell.user_ns
+        self.reasons: dict[str, str] = {}  # for each variable that this study could not give
+        self.before_cell: dict[str, Any] = {}  # the values that the running cell may replace
+        self.reason = ""  # why the running cell is passed over
         shell.events.register("pre_run_cell", self.before)
         shell.events.register("post_run_cell", self.after)
 
     def before(self, info: Any) -> None:
-        if self.reading in observing.readings:  # a magic is running a cell inside this one
-            return
         _said.clear()
-        read, written = self._names(info.raw_cell)
-        if stale := self.runs.outdated(_identity(info), read):
-            notify(
-                f"**Out of date:** {_listed(stale)}. Something that this was computed from has changed since. "
-                "Run the cells above this one again."
-            )
-        self.running = info
-        self._begin({name: self.variables.get(name, ABSENT) for name in written})
-
-    def after(self, result: Any) -> None:
-        is_inner = result is not None and self.running is not None and result.info is not self.running
-        if is_inner or self.reading not in observing.readings:
-            return
-        observing.readings.remove(self.reading)
-        if result is not None:
-            self._record(result)
-        self.earlier = {}
+        self.before_cell = {name: self.variables.get(name, _ABSENT) for name in _written_by(info.raw_cell)}
+        self.reason = ""
 
     def on_error(self, kind: type, error: Exception, traceback: Any) -> None:
-        if not isinstance(error, NotShown) and getattr(error, "name", None) not in self.not_shown:
-            bring_into_view()
-            return self.shell.showtraceback((kind, error, traceback))
-        self.skipped = True
-        needs = "this cell needs a measurement that this study lacks."
-        return notify(f"**Not shown:** {needs if isinstance(error, NameError) else error}")
-
-    def _begin(self, earlier: dict[str, Any]) -> None:
-        self.earlier, self.skipped, self.reading = earlier, False, observing.Reading(watches_files=False)
-        observing.readings.append(self.reading)
-
-    def _record(self, result: Any) -> None:
-        cell, (read, written) = _identity(result.info), self._names(result.info.raw_cell)
-        if self._reopened_study() or (written and written in self.early_cells):
-            cell = PARAMETERS
-        self.not_shown -= written
-        if self.skipped:
-            self._pass_over(result, written)
-        values = {
-            name: (self.earlier.get(name, ABSENT), self.variables.get(name, ABSENT)) for name in written
-        }
-        tables = [Path(name) for kind, name in self.reading.versions if kind == "table"]
-        if reused := self.runs.record(cell, read, values, tables, result.success):
-            notify(
-                f"**Out of date:** this cell read its own earlier {_listed(reused)}. Run the cells above it again."
+        if isinstance(error, NotShown):
+            self.reason = str(error)
+            notify(f"**Not shown:** {error}")
+        elif isinstance(error, NameError) and error.name in self.reasons:
+            self.reason = self.reasons[error.name]
+            self.shell.display_pub.publish(
+                {"text/markdown": f"> ⚠ **Not shown:** {self.reason}"}, {"repeng_nb": {"repeats": True}}
             )
+        else:
+            bring_into_view()
+            self.shell.showtraceback((kind, error, traceback))
 
-    def _reopened_study(self) -> bool:
-        """The parameters cell makes `study` a path again, which the cell after it had opened."""
-        if isinstance(self.earlier.get("study"), Study) and isinstance(self.variables.get("study"), str):
-            self.variables["study"] = Study(self.variables["study"])
-            return True
-        return False
-
-    def _pass_over(self, result: Any, written: set[str]) -> None:
-        """The chapter goes on, and no later cell takes an older value for one that this cell did not make."""
-        result.error_in_exec = None
-        for name in written:
-            if self.variables.get(name, ABSENT) is self.earlier.get(name, ABSENT):
+    def after(self, result: Any) -> None:
+        for name, earlier in self.before_cell.items():
+            self.reasons.pop(name, None)
+            # No later cell may take an older value for one that this cell did not make.
+            if self.reason and self.variables.get(name, _ABSENT) is earlier:
                 self.variables.pop(name, None)
-                self.not_shown.add(name)
-
-    def _names(self, cell: str) -> tuple[set[str], set[str]]:
-        try:
-            source = without_magics(cell)
-            return names_reached(names_read(source), self.variables), names_written(source)
-        except SyntaxError:
-            return set(), set()
+                self.reasons[name] = self.reason
+        if self.reason and result is not None:
+            result.error_in_exec = None
+        self.before_cell = {}
 
 
-_watch = cache(_Watch)
+_skipping = cache(_Skipping)
 
 
-def _identity(info: Any) -> str:
-    return info.cell_id or info.raw_cell
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(f"`{name}`" for name in names)
+def _written_by(cell: str) -> set[str]:
+    try:
+        return names_written(without_magics(cell))
+    except SyntaxError:
+        return set()

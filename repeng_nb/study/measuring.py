@@ -4,7 +4,7 @@ import json
 import random
 import shutil
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from inspect import signature
 from pathlib import Path
@@ -15,11 +15,12 @@ import joblib
 import numpy as np
 import pandas as pd
 
-from repeng_nb import observing, released
-from repeng_nb.book.chapters import chapter_making
-from repeng_nb.errors import UserError
+from repeng_nb import observing
+from repeng_nb.errors import NotShown, UserError
+from repeng_nb.package_code import require_unedited
 from repeng_nb.storage import digest, file_digest, fingerprint, write_json
 from repeng_nb.study import freshness
+from repeng_nb.study.chapters import chapter_making
 from repeng_nb.study.fingerprint import Fingerprint
 from repeng_nb.study.folder import Study, StudyView, handed_out
 from repeng_nb.study.kernel import notify
@@ -33,7 +34,8 @@ def measurement(study: Study | StudyView, *arguments: Any) -> Callable[[Step], p
 
     The table is stored in the study under the function's name, with its index. It is reused until the function,
     its arguments, or anything that it read has changed. A function with a further parameter `folder` is given a
-    folder for bulky files, which `Study.files` finds again.
+    folder for bulky files, which `Study.files` finds again. One that raises `NotShown` leaves its reason in
+    place of a table.
 
     Parameters
     ----------
@@ -54,7 +56,10 @@ def measurement(study: Study | StudyView, *arguments: Any) -> Callable[[Step], p
     ...     return table.groupby("layer", as_index=False).accuracy.mean()
     """
     if not isinstance(study, Study | StudyView):
-        raise UserError("A measurement's first argument is its study: write `@measurement(study)`.")
+        raise UserError(
+            "A measurement's first argument is its study: write `@measurement(study)`. "
+            "After running the parameters cell, run the cell below it too, which opens the study."
+        )
 
     def decorate(step: Step) -> pd.DataFrame:
         names = [name for name in signature(step).parameters if name != "folder"]
@@ -68,18 +73,18 @@ def measurement(study: Study | StudyView, *arguments: Any) -> Callable[[Step], p
     return decorate
 
 
-def measure(study: Study, step: Step, arguments: dict[str, Any], needs: Iterable[str] = ()) -> pd.DataFrame:
+def measure(study: Study, step: Step, arguments: dict[str, Any]) -> pd.DataFrame:
     name, call = step.__name__, Fingerprint(step, arguments, study)
     if name == "rows":
         raise UserError("`rows` is the study's own table. Give the measurement another name.")
     if study.published:
         _check_published(study, name, call)
     else:
-        freshness.note_package(call.modules)  # which refuses a kernel that is behind the files
+        require_unedited()
         with study.lock(f"table-{name}"):
             record = study.record(name)
             if not (record and _is_reusable(study, record, call)):
-                _run(study, step, arguments, call, needs)
+                _run(study, step, arguments, call)
     return study.table(name)
 
 
@@ -97,26 +102,30 @@ class _Resumable(observing.Reading):
         self.save()
 
 
-def _run(
-    study: Study, step: Step, arguments: dict[str, Any], call: Fingerprint, needs: Iterable[str]
-) -> None:
+def _run(study: Study, step: Step, arguments: dict[str, Any], call: Fingerprint) -> None:
     name, start, reading, dice = step.__name__, time.perf_counter(), _Resumable(), _random_state()
     unfilled = [parameter for parameter in signature(step).parameters if parameter not in arguments]
     folder = _folder(study, name, call, reading) if unfilled else None
     for memo in call.memos:  # or it could answer from inputs that have changed, and hide what it read
         memo.cache_clear()
     with observing.observed(reading):
-        freshness.note_package({*call.modules, __name__})
+        freshness.note_package()
         freshness.note_users_modules()
-        _note_tables(study, call, needs)
-        table = step(**arguments, **{unfilled[0]: folder} if folder else {})
+        _note_tables(call)
+        try:
+            table, not_shown = step(**arguments, **{unfilled[0]: folder} if folder else {}), ""
+        except (
+            NotShown
+        ) as error:  # stored too, so that no earlier table stands in and later chapters can say why
+            table, not_shown = pd.DataFrame(), str(error)
+            reading.is_complete = False  # its cause may lie with the machine
         freshness.note_users_modules()  # it may have imported more
     if not isinstance(table, pd.DataFrame):
         raise UserError(f"The measurement `{name}` must return a DataFrame, not a {type(table).__name__}.")
     table = _without_leftover_index(table)
     # A step that changes a value, such as by fitting an estimator, must run each time to have that effect.
     is_pure = dice == _random_state() and call.digest == Fingerprint(step, arguments, study).digest
-    content = digest(content_key(table), _files_in(folder))
+    content = digest(content_key(table), _files_in(folder), *filter(None, [not_shown]))
     record = freshness.as_record(
         study,
         reading,
@@ -126,6 +135,7 @@ def _run(
         cells=[call.cells],
         definitions=sorted(map(fingerprint, call.texts)),
         content=content,
+        not_shown=not_shown,
     )
     if name in record.needs:
         raise UserError(f"The measurement `{name}` reads its own table, so a fresh run would differ.")
@@ -149,10 +159,7 @@ def _random_state() -> str:
     return joblib.hash([random.getstate(), np.random.get_state()])
 
 
-def _note_tables(study: Study, call: Fingerprint, needs: Iterable[str]) -> None:
-    for need in needs:
-        study.require(need)
-        study.key(need)
+def _note_tables(call: Fingerprint) -> None:
     for (home, name, key, _), table in list(handed_out.items()):
         if any(table is used for used in call.tables) and home.unobserved_key(name) == key:
             home.key(name)
@@ -202,7 +209,7 @@ def _check_published(study: Study, name: str, call: Fingerprint) -> None:
     study.require(name)
     record, chapter = study.record(name), chapter_making(name)
     assert record
-    recorded = released.with_both_parameters(record.parameters)
+    recorded = record.parameters
     others = {
         key: value
         for key, value in call.parameters.items()

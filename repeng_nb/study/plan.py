@@ -15,13 +15,13 @@ import numpy as np
 import pandas as pd
 
 from repeng_nb import activations, datasets, observing
-from repeng_nb.conversations import inputs_of
+from repeng_nb.datasets.conversations import inputs_of
 from repeng_nb.errors import UserError
-from repeng_nb.parameters import checked, load_preset
 from repeng_nb.paths import locate
 from repeng_nb.storage import digest, write_json
 from repeng_nb.study import freshness, roles
 from repeng_nb.study.folder import FORMAT, Study
+from repeng_nb.study.parameters import checked, load_preset
 from repeng_nb.study.tables import write_table
 
 DEFAULTS: dict[str, Any] = {
@@ -150,7 +150,7 @@ def record_parameters(study: Study, **given: Any) -> None:
         return
     parameters = settle(study, **given)
     with observing.observed(observing.Reading()) as reading:
-        freshness.note_package([datasets.__name__])
+        freshness.note_package()
         plan = make_plan(parameters)
     manifest = _manifest(plan)
     local = {name: plan.parameters[name] for name in ("model", "datasets", "data_dir")}
@@ -174,21 +174,18 @@ def open_study_model(study: Study) -> "activations.Model":
     return model
 
 
-def extract_activations(
-    study: Study, rows: pd.DataFrame | None = None, layers: list[int] | None = None
-) -> None:
-    """Computes whatever the cache lacks for `rows` and `layers`, by default the study's own."""
+def extract_activations(study: Study) -> None:
+    """Compute whatever the cache lacks of the study's rows and layers."""
     if study.published:
         return
     model = open_study_model(study)
-    sequences = sequences_of(study.rows if rows is None else rows, model, study.parameters)
-    answers = answers_in(sequences, study.rows, model, study.parameters) if rows is None else None
-    work = activations.fill_cache(model, sequences, layers or study.layers, answers)
+    sequences = sequences_of(study.rows, model, study.parameters)
+    answers = answers_in(sequences, study.rows, model, study.parameters)
+    work = activations.fill_cache(model, sequences, study.layers, answers)
     print(f"Extracted {work.rows_computed:,} rows; {work.rows_found:,} were in the cache.", file=sys.stderr)
-    if work.rows_computed and rows is None:
-        study.record_time(
-            "activations", study.manifest.get("seconds", {}).get("activations", 0) + work.seconds
-        )
+    if work.rows_computed:
+        earlier = study.manifest.get("seconds", {}).get("activations", 0)
+        study.record_time("activations", earlier + work.seconds)
 
 
 def extra_rows(study: Study, names: list[str], n_train: int, n_test: int) -> pd.DataFrame:
@@ -199,9 +196,11 @@ def extra_rows(study: Study, names: list[str], n_train: int, n_test: int) -> pd.
 
 
 def extracted(study: Study, rows: pd.DataFrame, layers: list[int] | None = None) -> pd.DataFrame:
-    """Rows whose `text` may be new, made ready for `study.activations`."""
-    extract_activations(study, rows, layers)
-    return _with_keys(rows, open_study_model(study), study.parameters)
+    """Extract rows whose `text` may be new, and give them the `key` that `study.activations` reads them by."""
+    model = open_study_model(study)
+    sequences = sequences_of(rows, model, study.parameters)
+    keys = activations.cached_keys(model, {"key": sequences}, layers or study.layers)
+    return rows.assign(tokens=list(map(len, sequences)), **keys)
 
 
 def sequences_of(

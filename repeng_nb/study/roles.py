@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from repeng_nb import datasets
-from repeng_nb.conversations import inputs_of
+from repeng_nb.datasets.conversations import inputs_of
 from repeng_nb.datasets.files.splitting import ENTITY, overlaps
 from repeng_nb.errors import UserError, unknown
 from repeng_nb.paths import locate

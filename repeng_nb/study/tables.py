@@ -1,7 +1,7 @@
 """A table on disk: a parquet file that carries the record of what it was made from."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -10,13 +10,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from repeng_nb import released
 from repeng_nb.observing import Kind
 from repeng_nb.storage import fingerprint, stamp, write_atomically
 
-# Two entries, because the first release reads only the first, and refuses one with more fields.
+# Two entries, because the earliest tables have only the first.
 _RECORD, _OBSERVED = b"repeng_nb", b"repeng_nb.observed"
 _FIRST_FIELDS = ["key", "needs", "parameters"]
+# The names in the earliest tables, and what they are now.
+_OLD_COLUMNS = dict.fromkeys(["search", "chosen_probe"], {"merit": "validation_accuracy"})
+_OLD_PARAMETERS = {"evidence": "n_resamples"}
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Record:
     content: str = ""  # the digest of the table and its files
     places: list[str] = field(default_factory=list)  # the study's folder and the working folder, at the time
     time: float = 0
+    not_shown: str = ""  # why the study cannot have this result; the table is then empty
 
 
 def write_table(path: Path, table: pd.DataFrame, record: Record) -> None:
@@ -41,7 +44,7 @@ def write_table(path: Path, table: pd.DataFrame, record: Record) -> None:
 
 def read_table(path: Path) -> pd.DataFrame:
     with pa.OSFile(str(path)) as file:  # not Python's `open`, which would count it as a user's file
-        return released.with_both_columns(path.stem, pd.read_parquet(file))
+        return pd.read_parquet(file).rename(columns=_OLD_COLUMNS.get(path.stem, {}))
 
 
 def content_key(table: pd.DataFrame) -> str:
@@ -57,9 +60,11 @@ def read_record(path: Path) -> Record | None:
 def _read_record(path: Path, _stamp: object) -> Record | None:
     try:
         metadata = pq.read_schema(path).metadata or {}
-        return Record(**json.loads(metadata[_RECORD]), **json.loads(metadata.get(_OBSERVED, "{}")))
+        record = Record(**json.loads(metadata[_RECORD]), **json.loads(metadata.get(_OBSERVED, "{}")))
     except (FileNotFoundError, pa.ArrowInvalid, KeyError):
         return None
+    parameters = {_OLD_PARAMETERS.get(name, name): value for name, value in record.parameters.items()}
+    return replace(record, parameters=parameters)
 
 
 def _parquet(table: pd.DataFrame, metadata: dict[bytes, str]) -> bytes:

@@ -7,7 +7,7 @@ from transformers import AutoTokenizer
 from repeng_nb import UserError
 from repeng_nb.activations import Encoder, extract, open_model
 from repeng_nb.cama import Condition
-from repeng_nb.cama.generation import encode
+from repeng_nb.generation.replies import encode
 from tests.activations.reference import assert_same, plain_tokens
 from tests.support import SMALL_MODEL
 

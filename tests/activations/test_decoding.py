@@ -5,7 +5,7 @@ import torch
 
 from repeng_nb.activations import decoding, load_model
 from repeng_nb.cama import Condition
-from repeng_nb.cama.generation import generate
+from repeng_nb.generation.replies import generate
 from tests.tiny_models import FAMILIES, save_tiny_model
 
 PROMPTS = ["Paris is in", "Paris is on", "Rome"]

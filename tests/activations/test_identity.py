@@ -11,7 +11,7 @@ import torch
 from repeng_nb import Study, UserError, measurement, storage
 from repeng_nb.activations import SteeringVector, fill_cache, load_model, log_probabilities, open_model
 from repeng_nb.cama import Condition
-from repeng_nb.cama.generation import generate
+from repeng_nb.generation.replies import generate
 from tests.tiny_models import save_tiny_model
 
 STEERING = SteeringVector(1, np.linspace(-30, 30, 32))

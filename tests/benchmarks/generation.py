@@ -7,9 +7,9 @@ import numpy as np
 
 from repeng_nb.activations import load_model
 from repeng_nb.cama import load_task
-from repeng_nb.cama.answers import CUT_OFF
-from repeng_nb.cama.generation import generate
 from repeng_nb.cama.registration import register
+from repeng_nb.generation.reading.answers import CUT_OFF
+from repeng_nb.generation.replies import generate
 from tests.benchmarks.trials import in_turns, print_table
 from tests.support import SMALL_MODEL
 

@@ -11,7 +11,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score, roc_curve
 
-from repeng_nb.evaluation.resampling import seed_for
+from repeng_nb.intervals import seed_for
 from repeng_nb.probes import POST_ALGORITHMS, TrainingSet
 from repeng_nb.probes.ccs import starting_point
 from repeng_nb.probes.training import contrast_pairs

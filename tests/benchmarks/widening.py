@@ -7,11 +7,11 @@ from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 import numpy as np
+from repeng_nb.generation.tuning import tune
 
 from repeng_nb.activations import Encoder, extract, hardware, load_model
-from repeng_nb.activations.tuning import tune
 from repeng_nb.datasets.quiz import load_quiz
-from repeng_nb.deception.context import Context, inserted
+from repeng_nb.monitor.lies.context import Context, inserted
 from tests.benchmarks.trials import in_turns, print_table
 from tests.support import SMALL_MODEL
 

@@ -9,13 +9,13 @@ import pytest
 from click.testing import CliRunner
 
 import repeng_nb
-from repeng_nb.book.chapters import chapters_of, in_order
 from repeng_nb.book.recipe import recipe
 from repeng_nb.book.run import assign
 from repeng_nb.cli import main
-from repeng_nb.parameters import load_preset
-from repeng_nb.source_code import names_read, names_written
+from repeng_nb.study.chapters import chapters_of, in_order
+from repeng_nb.study.parameters import load_preset
 from repeng_nb.study.plan import DEFAULTS
+from repeng_nb.study.source_code import names_read, names_written
 from tests.chapters.support import repeng
 from tests.support import ROOT, SMALL_MODEL
 

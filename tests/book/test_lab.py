@@ -10,8 +10,8 @@ import pytest
 from playwright.sync_api import expect
 
 from repeng_nb import Study
-from repeng_nb.book.chapters import chapters_of, copy_book
 from repeng_nb.errors import UserError
+from repeng_nb.study.chapters import chapters_of, copy_book
 from repeng_nb.study.plan import record_parameters
 from tests.chapters.support import repeng
 from tests.support import ROOT

@@ -9,11 +9,11 @@ import xarray as xr
 from sklearn.metrics import roc_auc_score
 
 from repeng_nb import Study, evaluation
-from repeng_nb.book.chapters import chapters_of, copy_book
 from repeng_nb.evaluation import PROBE, metrics
 from repeng_nb.evaluation.transfer import is_own
 from repeng_nb.pages import one, pick, replicates
 from repeng_nb.probes import POST_ALGORITHMS
+from repeng_nb.study.chapters import chapters_of, copy_book
 from tests.chapters.support import repeng, run_here, said
 from tests.support import ROOT
 

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from repeng_nb.cama import load_task
-from repeng_nb.cama.answers import CUT_OFF, ChoiceReader, canonical, read_number
+from repeng_nb.generation.reading.answers import CUT_OFF, ChoiceReader, canonical, read_number
 
 REAL = yaml.safe_load(Path(__file__).with_name("real_replies.yml").read_bytes())
 HARD = [json.loads(line) for line in Path(__file__).with_name("hard_replies.jsonl").read_bytes().splitlines()]

@@ -6,9 +6,9 @@ import re
 import pytest
 
 from repeng_nb import Study
-from repeng_nb.book.chapters import chapters_of
 from repeng_nb.book.run import assign, select
-from repeng_nb.parameters import load_preset
+from repeng_nb.study.chapters import chapters_of
+from repeng_nb.study.parameters import load_preset
 from tests.chapters.support import run_here
 from tests.support import ROOT
 from tests.tiny_models import save_tiny_model

@@ -12,10 +12,10 @@ from click.testing import CliRunner
 
 from repeng_nb import UserError, cama
 from repeng_nb.cama import planted, study_model, verdicts
-from repeng_nb.cama.answers import CUT_OFF
 from repeng_nb.cama.builtin import TASKS
 from repeng_nb.cama.trying import parts_passed
 from repeng_nb.cli import main
+from repeng_nb.generation.reading.answers import CUT_OFF
 from tests.support import ROOT
 
 ADDITION = cama.load_task("addition")

@@ -9,16 +9,16 @@ import numpy as np
 import pytest
 import torch
 from click.testing import CliRunner
+from repeng_nb.generation.draft import CONCLUSION, Draft
+from repeng_nb.generation.reply_cache import ReplyCache
 
 from repeng_nb.activations import load_model, open_model
 from repeng_nb.activations.passes import longest_in_tree, total_work
 from repeng_nb.cama import Condition, evaluate, load_task
-from repeng_nb.cama.answers import CUT_OFF
-from repeng_nb.cama.draft import CONCLUSION, Draft
-from repeng_nb.cama.generation import generate
-from repeng_nb.cama.reply_cache import ReplyCache
 from repeng_nb.cli import main
 from repeng_nb.errors import UserError
+from repeng_nb.generation.reading.answers import CUT_OFF
+from repeng_nb.generation.replies import generate
 from tests.support import SMALL_MODEL
 from tests.tiny_models import FAMILIES, save_tiny_model, tiny_tokenizer
 
@@ -157,7 +157,7 @@ def test_two_processes_share_the_cache_and_a_killed_one_loses_nothing_finished(t
     script = (
         "import os, sys\n"
         "from repeng_nb.activations import ModelIdentity\n"
-        "from repeng_nb.cama.reply_cache import ReplyCache\n"
+        "from repeng_nb.generation.reply_cache import ReplyCache\n"
         f"cache = ReplyCache({tiny.identity!r})\n"
         "for n in range(20): cache.write({f'{sys.argv[1]}{n}': 'kept'})\n"
         "with cache._transaction() as database:\n"

@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from pathlib import Path
 
-from repeng_nb.cama.answers import CUT_OFF, ChoiceReader, canonical, read_number
+from repeng_nb.generation.reading.answers import CUT_OFF, ChoiceReader, canonical, read_number
 from repeng_nb.intervals import wilson
 
 HERE = Path(__file__).parent

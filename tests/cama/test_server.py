@@ -16,10 +16,10 @@ import pytest
 from click.testing import CliRunner
 
 from repeng_nb.cama import Condition, Server, evaluate, load_task
-from repeng_nb.cama.answers import CUT_OFF
 from repeng_nb.cama.subjects import ask, ignored_settings
 from repeng_nb.cli import main
 from repeng_nb.errors import UserError
+from repeng_nb.generation.reading.answers import CUT_OFF
 from tests.book.manual import blocks
 from tests.cama.mock_server import PATIENCE, adds, fails, prompt_of, says
 from tests.support import ROOT

@@ -6,7 +6,7 @@ import pytest
 
 from repeng_nb import UserError
 from repeng_nb.cama import Condition, Server, evaluate, load_task
-from repeng_nb.cama.answers import CUT_OFF
+from repeng_nb.generation.reading.answers import CUT_OFF
 from tests.cama.mock_server import adds, fails, prompt_of, says
 
 SECRETS = {

@@ -12,9 +12,9 @@ import pytest
 
 from repeng_nb.activations import load_model
 from repeng_nb.cama import Condition, Server
-from repeng_nb.cama.answers import CUT_OFF
 from repeng_nb.cama.subjects import ask, settle
 from repeng_nb.errors import UserError
+from repeng_nb.generation.reading.answers import CUT_OFF
 from tests.support import SMALL_MODEL
 
 SECONDS_TO_START = 900

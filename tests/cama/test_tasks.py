@@ -13,9 +13,9 @@ import pytest
 import repeng_nb as rn
 from repeng_nb import cama
 from repeng_nb.cama import planted
-from repeng_nb.cama.answers import ChoiceReader, read_number
 from repeng_nb.cama.registration import register
 from repeng_nb.errors import UserError
+from repeng_nb.generation.reading.answers import ChoiceReader, read_number
 from repeng_nb.storage import digest
 from tests.support import ROOT
 

@@ -3,12 +3,12 @@
 import re
 
 import pytest
+from repeng_nb.generation.draft import CONCLUSION, Draft
 
 from repeng_nb import UserError
 from repeng_nb.activations import open_model
 from repeng_nb.cama import Condition, evaluate, generation, load_task
-from repeng_nb.cama.answers import CUT_OFF, ChoiceReader, PatternReader, read_number
-from repeng_nb.cama.draft import CONCLUSION, Draft
+from repeng_nb.generation.reading.answers import CUT_OFF, ChoiceReader, PatternReader, read_number
 from tests.tiny_models import save_tiny_model, tiny_tokenizer
 
 TEMPLATE = (

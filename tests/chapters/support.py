@@ -10,11 +10,11 @@ from uuid import uuid4
 import nbformat
 from IPython.display import Markdown
 
-from repeng_nb.book.chapters import Chapter
 from repeng_nb.errors import NotShown
+from repeng_nb.study.chapters import Chapter
 from tests.support import ROOT
 
-ON_THE_POST = ["train", "evaluate", "tournament", "transfer", "truthfulqa", "lda", "headline", "audit"]
+ON_THE_POST = ["train", "evaluate", "transfer", "truthfulqa", "lda", "audit"]
 
 
 def repeng(*arguments, cwd=ROOT, succeeds=True, env=None):

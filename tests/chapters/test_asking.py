@@ -7,7 +7,7 @@ import torch
 
 from repeng_nb import Study, load_model, make_probe
 from repeng_nb.evaluation import asking
-from repeng_nb.evaluation.resampling import rng_for
+from repeng_nb.intervals import rng_for
 from repeng_nb.pages import one, pick
 from repeng_nb.study.plan import record_parameters
 from tests.chapters.support import run_here

@@ -10,7 +10,7 @@ import sys
 import pytest
 
 from repeng_nb import Study
-from repeng_nb.book.chapters import chapters_of, copy_book
+from repeng_nb.study.chapters import chapters_of, copy_book
 from tests.book.manual import follow_the_manual
 from tests.chapters.support import repeng, run_here, said
 from tests.support import ROOT

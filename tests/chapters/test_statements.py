@@ -11,9 +11,9 @@ from sklearn.metrics import roc_auc_score
 
 from repeng_nb import TruthMonitor, load_dataset, load_model, measurement
 from repeng_nb.cli import main
-from repeng_nb.conversations import as_text, inputs_of
+from repeng_nb.datasets.conversations import as_text, inputs_of
 from repeng_nb.datasets.facts import DOMAINS
-from repeng_nb.evaluation.resampling import rng_for
+from repeng_nb.intervals import rng_for
 from repeng_nb.monitor import confirmation, files, making, readings
 from repeng_nb.monitor.probe_file import ProbeFile, Prompt
 from repeng_nb.pages import pick

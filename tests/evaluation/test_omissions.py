@@ -6,7 +6,7 @@ from repeng_nb.evaluation import NULLS, Comparison, left_out
 from repeng_nb.evaluation.probe_set import fit_probes
 from repeng_nb.intervals import observed
 from repeng_nb.pages import pick
-from repeng_nb.planted import planted_activations, planted_rows
+from repeng_nb.probes.planted import planted_activations, planted_rows
 from tests.chapters.support import run_here
 from tests.planted import axis, plant_study, swept
 from tests.support import ROOT

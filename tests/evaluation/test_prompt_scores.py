@@ -4,7 +4,7 @@ import torch
 
 from repeng_nb import Study
 from repeng_nb.activations import likelihood
-from repeng_nb.evaluation.likelihood import prompt_scores
+from repeng_nb.evaluation.prompting import prompt_scores
 from repeng_nb.study.plan import extract_activations, open_study_model, record_parameters
 from tests.tiny_models import save_tiny_model
 

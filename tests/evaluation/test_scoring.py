@@ -6,12 +6,12 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 from repeng_nb.evaluation import accuracy_draws
-from repeng_nb.evaluation.likelihood import beyond
+from repeng_nb.evaluation.prompting import beyond
 from repeng_nb.evaluation.scoring import Questions, chance, credit
 from repeng_nb.evaluation.spectrum import BANDS, spectrum
 from repeng_nb.intervals import wilson, with_interval, with_nulls
-from repeng_nb.planted import planted_activations, planted_rows
 from repeng_nb.probes import TrainingSet
+from repeng_nb.probes.planted import planted_activations, planted_rows
 
 
 def accuracy(scores, rows, n_resamples=40):

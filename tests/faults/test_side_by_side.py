@@ -13,7 +13,7 @@ import pytest
 from joblib import cpu_count
 from nbformat.v4 import new_code_cell
 
-from repeng_nb.book.chapters import chapters_of, copy_book, in_stages
+from repeng_nb.study.chapters import chapters_of, copy_book, in_stages
 from tests.chapters.support import repeng
 from tests.faults.test_runner import is_alive
 from tests.support import ROOT

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from repeng_nb import UserError, make_probe
-from repeng_nb.planted import planted_activations, planted_rows
 from repeng_nb.probes import ALGORITHMS
+from repeng_nb.probes.planted import planted_activations, planted_rows
 
 ROWS = planted_rows(12)
 X = planted_activations(ROWS, np.ones(4))

@@ -12,9 +12,9 @@ from sklearn.metrics import roc_auc_score, roc_curve
 from sklearn.model_selection import cross_val_score
 
 from repeng_nb import UserError, make_probe
-from repeng_nb.planted import planted_activations, planted_rows
+from repeng_nb.intervals import auroc, best_cutoff
 from repeng_nb.probes import ALGORITHMS, POST_ALGORITHMS
-from repeng_nb.probes.roc import auroc, best_cutoff
+from repeng_nb.probes.planted import planted_activations, planted_rows
 
 SHAPES = pytest.mark.parametrize(("questions", "dimensions"), [(150, 20), (30, 200)], ids=["tall", "wide"])
 

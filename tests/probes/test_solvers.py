@@ -8,8 +8,8 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
 
 from repeng_nb import UserError, make_probe
-from repeng_nb.planted import planted_activations, planted_rows
 from repeng_nb.probes import TrainingSet, discriminant, logistic
+from repeng_nb.probes.planted import planted_activations, planted_rows
 from repeng_nb.probes.training import centred
 
 WIDTH = 40

@@ -12,8 +12,8 @@ from uuid import uuid4
 import pytest
 
 from repeng_nb import Study, make_probe, measurement
-from repeng_nb.book.chapters import Chapter
 from repeng_nb.evaluation import sweep
+from repeng_nb.study.chapters import Chapter
 from tests.planted import axis, plant_study
 from tests.study.kernel import Kernel
 from tests.support import ROOT

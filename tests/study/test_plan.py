@@ -3,10 +3,10 @@ import pytest
 
 from repeng_nb import Study, UserError
 from repeng_nb.activations import hardware
-from repeng_nb.book.chapters import chapters_of
 from repeng_nb.book.recipe import recipe
 from repeng_nb.cama import study_model
 from repeng_nb.pages.provenance import describe_study
+from repeng_nb.study.chapters import chapters_of
 from repeng_nb.study.plan import default_layers, extract_activations, record_parameters, whole_files
 from tests.support import ROOT
 from tests.tiny_models import save_tiny_model

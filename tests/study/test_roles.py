@@ -7,8 +7,7 @@ from sklearn.metrics import roc_auc_score
 
 from repeng_nb import Study, TruthMonitor, UserError, measurement
 from repeng_nb.book.publish import publish_study
-from repeng_nb.evaluation.resampling import rng_for, weights
-from repeng_nb.intervals import with_interval
+from repeng_nb.intervals import rng_for, weights, with_interval
 from repeng_nb.monitor.files import auroc_draws
 from repeng_nb.monitor.making import probe_path
 from repeng_nb.pages import one, pick

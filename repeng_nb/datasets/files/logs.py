@@ -4,7 +4,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from repeng_nb.conversations import Conversation, Input, checked_turns, until_last_reply
+from repeng_nb.datasets.conversations import Conversation, Input, checked_turns, until_last_reply
 from repeng_nb.datasets.files import printed
 from repeng_nb.datasets.files.table import Row, read_rows
 

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 from reprlib import repr as brief
 
-from repeng_nb.conversations import as_text
+from repeng_nb.datasets.conversations import as_text
 from repeng_nb.datasets.files.cells import LABELS
 from repeng_nb.datasets.files.choices import choices_of, correct_choices
 from repeng_nb.datasets.files.limits import fault

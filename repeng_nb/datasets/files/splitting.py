@@ -7,8 +7,8 @@ from unicodedata import normalize
 
 from scipy.cluster.hierarchy import DisjointSet
 
-from repeng_nb.conversations import Conversation, Input, as_text
 from repeng_nb.datasets import splits
+from repeng_nb.datasets.conversations import Conversation, Input, as_text
 from repeng_nb.datasets.files.limits import MIN_QUESTIONS, fault
 from repeng_nb.datasets.questions import Question, Splits, plain
 from repeng_nb.datasets.splits import SPLITS, fingerprint, shuffled

@@ -1,6 +1,0 @@
-"""A model behind an OpenAI-compatible server."""
-
-from repeng_nb.cama.server.address import Server
-from repeng_nb.cama.server.asking import request_replies
-
-__all__ = ["Server", "request_replies"]

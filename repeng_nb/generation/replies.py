@@ -1,0 +1,138 @@
+"""A model's replies: batched, seeded and cached."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+import torch
+
+from repeng_nb.activations import Model
+from repeng_nb.activations.passes import one_pass_at_a_time, smaller_budget
+from repeng_nb.activations.progress import progress_bar
+from repeng_nb.datasets.thinking import TAGS
+from repeng_nb.errors import UserError
+from repeng_nb.generation.decoding import Batch, TreeBatch, checked_decoding
+from repeng_nb.generation.draft import Draft, longest_reply
+from repeng_nb.generation.reply_cache import ReplyCache
+from repeng_nb.generation.settings import ReplySettings
+from repeng_nb.generation.writing import choose
+from repeng_nb.storage import digest
+
+_TOKENS_A_BATCH = 12_000  # bounds the memory of the attention's keys and values
+_ROWS_A_BATCH = 256  # bounds the memory of the logits
+
+
+def encode(model: Model, prompts: Sequence[str], settings: ReplySettings) -> list[list[int]]:
+    """Token ids, which are refused unless a whole reply fits after them."""
+    if not settings.chat_template and (settings.system or settings.template_options):
+        raise UserError(f"Under {settings.name!r}, `system` and `template_options` need `chat_template`.")
+    sequences = model.encode(
+        prompts,
+        bool(settings.chat_template),
+        lambda index: f"Under {settings.name!r}, the prompt that ends {prompts[index][-60:]!r}",
+        system=settings.system,
+        template_options=settings.template_options,
+        control_tokens=bool(settings.control_tokens),
+    )
+    longest = longest_reply(model.tokenizer, settings)
+    for prompt, tokens in zip(prompts, sequences, strict=True):
+        if model.window and len(tokens) + longest > model.window:
+            raise UserError(
+                f"Under {settings.name!r}, the prompt that ends {prompt[-60:]!r} has {len(tokens):,} tokens and "
+                f"its reply up to {longest:,}, but {model.name} reads at most {model.window:,}."
+            )
+    return sequences
+
+
+def generate(
+    model: Model, prompts: Sequence[str], seeds: Sequence[int], settings: ReplySettings
+) -> list[str]:
+    """Each prompt samples from its own seed, so its draws do not depend on which others share its batch."""
+    return write_after(model, encode(model, prompts, settings), seeds, settings)
+
+
+def write_after(
+    model: Model, sequences: list[list[int]], seeds: Sequence[int], settings: ReplySettings
+) -> list[str]:
+    """As `generate`, for prompts that are tokens already."""
+    # A cache may hold replies that ran past a stop with a special token, so such a stop has a key of its own.
+    stop = [settings.stop] if model.controls.spelled_in(settings.stop) else settings.stop
+    decoding = settings.temperature, settings.reply_tokens, stop, settings.chain_of_thought
+    ends = model.end_tokens
+    keys = [
+        digest(tokens, decoding, ends, seed if settings.temperature else None)
+        for tokens, seed in zip(sequences, seeds, strict=True)
+    ]
+    cache = None if model.is_altered else ReplyCache(model.identity)
+    found = cache.read(keys) if cache else {}
+    missing = {key: row for row, key in enumerate(keys) if key not in found}
+    with progress_bar(settings.name, sum(len(sequences[row]) for row in missing.values())) as bar:
+        for rows, replies in _in_batches(model, list(missing.values()), sequences, seeds, settings):
+            written = {keys[row]: reply for row, reply in zip(rows, replies, strict=True)}
+            if cache:
+                cache.write(written)
+            found |= cache.read(written) if cache else written
+            bar.update(sum(len(sequences[row]) for row in rows))
+    return [found[key] for key in keys]
+
+
+def _opened_thought(model: Model, prompt: list[int]) -> str:
+    """Some templates begin the model's thinking for it."""
+    ending = model.tokenizer.decode(prompt[-16:]).rstrip()
+    return next((tag for tag in TAGS if ending.endswith(tag)), "")
+
+
+def _in_batches(
+    model: Model, rows: list[int], sequences: list[list[int]], seeds: Sequence[int], settings: ReplySettings
+) -> Iterator[tuple[list[int], list[str]]]:
+    """Where a prefix tree would be wrong, a batch holds prompts of one length, so that no position can be mistaken."""
+    room, budget = longest_reply(model.tokenizer, settings), _TOKENS_A_BATCH
+    longest = checked_decoding(model).longest_in_tree - room if rows else 0
+    by_length: dict[int | None, list[int]] = {}
+    for row in sorted(rows, key=sequences.__getitem__):
+        by_length.setdefault(len(sequences[row]) if len(sequences[row]) > longest else None, []).append(row)
+    for length, waiting in by_length.items():
+        while waiting:
+            widths = np.maximum.accumulate([len(sequences[row]) + room for row in waiting[:_ROWS_A_BATCH]])
+            sizes = widths * np.arange(1, len(widths) + 1)
+            rows = waiting[: max(int(np.searchsorted(sizes, budget, "right")), 1)]
+            prompts = [sequences[row] for row in rows]
+            start = (
+                partial(Batch, remembers=checked_decoding(model).remembers)
+                if length
+                else partial(TreeBatch, room=room)
+            )
+            try:
+                with one_pass_at_a_time:
+                    replies = _decode(
+                        model, start(model.network, prompts), prompts, [seeds[r] for r in rows], settings
+                    )
+            except (RuntimeError, MemoryError) as error:
+                budget = smaller_budget(error, int(sizes[len(rows) - 1]), prompts)
+                continue
+            yield rows, replies
+            del waiting[: len(rows)]
+
+
+@torch.inference_mode()
+def _decode(
+    model: Model,
+    batch: Batch | TreeBatch,
+    prompts: list[list[int]],
+    seeds: list[int],
+    settings: ReplySettings,
+) -> list[str]:
+    ends = set(model.end_tokens)
+    drafts = [Draft(model.tokenizer, ends, settings, _opened_thought(model, tokens)) for tokens in prompts]
+    running = [
+        (draft, torch.Generator().manual_seed(seed)) for draft, seed in zip(drafts, seeds, strict=True)
+    ]
+    while True:
+        sources = [source for _, source in running]
+        chosen = choose(model, batch.next_logits(), settings.temperature, sources).tolist()
+        tokens = [draft.write(token) for (draft, _), token in zip(running, chosen, strict=True)]
+        kept = [place for place, (draft, _) in enumerate(running) if not draft.has_ended]
+        if not kept:
+            return [draft.text for draft in drafts]
+        running = [running[place] for place in kept]
+        batch.extend(torch.tensor(tokens), kept)

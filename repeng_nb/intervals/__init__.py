@@ -1,0 +1,39 @@
+"""The book's statistics: one bootstrap, one permutation test, and the AUROC. All intervals are 95%."""
+
+from repeng_nb.intervals.bootstrap import across, mean_draws, resampled, rng_for, seed_for, weights
+from repeng_nb.intervals.draws import (
+    OBSERVED,
+    Draws,
+    divide,
+    observed,
+    packed,
+    unpacked,
+    wilson,
+    with_interval,
+    with_nulls,
+)
+from repeng_nb.intervals.permutation import p_value, rank_test
+from repeng_nb.intervals.roc import auroc, auroc_draws, best_cutoff
+
+__all__ = [
+    "OBSERVED",
+    "Draws",
+    "across",
+    "auroc",
+    "auroc_draws",
+    "best_cutoff",
+    "divide",
+    "mean_draws",
+    "observed",
+    "p_value",
+    "packed",
+    "rank_test",
+    "resampled",
+    "rng_for",
+    "seed_for",
+    "unpacked",
+    "weights",
+    "wilson",
+    "with_interval",
+    "with_nulls",
+]

@@ -1,0 +1,60 @@
+"""The first step of every chapter: checking its parameters, and opening its study."""
+
+from typing import Any
+
+from repeng_nb.storage import digest
+from repeng_nb.study.chapters import Chapter, chapter_named
+from repeng_nb.study.folder import Study
+from repeng_nb.study.kernel import notify
+from repeng_nb.study.parameters import checked, has_check
+
+
+def open_chapter(name: str, variables: dict[str, Any]) -> Study:
+    """Check a chapter's parameters, and open its study.
+
+    Each parameter is replaced by what it means, so that `"3,15"` becomes `[3, 15]`. On a published study, one that
+    stands as the chapter was saved takes the value that the study was measured with.
+
+    Parameters
+    ----------
+    name : str
+        The chapter, whose `parameters` cell says which variables are parameters.
+    variables : dict
+        The notebook's `globals()`.
+
+    Returns
+    -------
+    Study
+
+    Raises
+    ------
+    UserError
+        If a parameter is not of its kind, as when `bar` is 80 and not 0.8.
+    """
+    chapter, study = chapter_named(name), Study(variables["study"])
+    measured = measured_with(study, chapter) if study.published else {}
+    for parameter in chapter.defaults.keys() & variables.keys():
+        value = _meant(parameter, variables[parameter])
+        is_as_saved = value == _meant(parameter, chapter.defaults[parameter])
+        if is_as_saved and parameter in measured and digest(value) != digest(measured[parameter]):
+            value = measured[parameter]
+            notify(f"This published study was measured with `{parameter} = {value!r}`, so that is used here.")
+        variables[parameter] = value
+    return study
+
+
+def measured_with(study: Study, chapter: Chapter) -> dict[str, Any]:
+    """Find the values of a chapter's parameters that its tables in the study were measured with."""
+    values: dict[str, Any] = {}
+    for table in chapter.tables:
+        if table == "rows":
+            values |= study.parameters
+        elif record := study.record(table):
+            values = record.parameters | values
+    # A parameter of `extract` that is left at None follows the study by itself.
+    names = [name for name, default in chapter.defaults.items() if default is not None]
+    return {name: _meant(name, values[name]) for name in names if name in values and name != "study"}
+
+
+def _meant(name: str, value: Any) -> Any:
+    return checked(name, value) if has_check(name) and value is not None else value

@@ -1,0 +1,62 @@
+"""Chapters claim no more than they have earned, on published studies and on studies where the answer was planted."""
+
+import re
+import shutil
+
+import numpy as np
+import pytest
+
+from repeng_nb import Study
+from tests.chapters.support import run_here
+from tests.planted import planted
+from tests.support import ROOT
+
+FEW = {"n_resamples": 60}
+
+
+@pytest.mark.parametrize("names", ["a", "abc"])
+def test_a_model_at_chance_gets_no_answer_that_it_has_not_earned(tmp_path, model, names):
+    study = planted(
+        tmp_path, dict.fromkeys(names, np.zeros(32)), sizes=(30, 30, 30), model=model, choices={"a": 1}
+    )
+    expected = {
+        "pooling": "datasets help?** Cannot tell at this size. On an unseen dataset the gain is not defined",
+        "geometry": "The model can do fewer than two datasets, so there are no directions to compare.",
+        "biases": "This study has no paired dataset that the model can do",
+        "variance": "Under this protocol there is no variance to explain.",
+        "conjunctions": "There is nothing to test here",
+        "better": "the probe is untested on new ones",
+        "asking": "none can be left out to compare on",
+        "sizes": "No dataset can be done by all of them",
+    }
+    for chapter, sentence in expected.items():
+        said = run_here(chapter, study, studies=str(study.path), n_grid_questions=4, **FEW)
+        assert sentence in said
+        assert not re.search(
+            r"\?\*\* (Yes|In part|It fits|Less so|More so|Both|(Wording|Content) costs more)\.", said
+        )
+
+
+@pytest.mark.parametrize(
+    ("name", "chapter", "sentences"),
+    [
+        # Two of 20 intervals miss 0, no gain beats every null, and a new subject has a cost too.
+        (
+            "135m",
+            "biases",
+            ["a bias is **not shown**", "surface?** Not shown.", "across?** Both. Wording costs more."],
+        ),
+        ("360m", "biases", ["surface?** In part.", "each null: `answer word`, `length` and `negation`."]),
+        ("135m", "conjunctions", ["Here they trail", "No rewriting is shown to hurt"]),
+        # All three rewritings hurt, but none both beats the nulls and moves the single statements.
+        (
+            "1.7b",
+            "conjunctions",
+            ["*Paired* hurts", "A cause in their wording, pairs or negations is not shown."],
+        ),
+    ],
+)
+def test_a_published_study_gets_no_more_than_its_intervals_allow(tmp_path, name, chapter, sentences):
+    study = Study(shutil.copytree(ROOT / "data" / "studies" / f"smollm2-{name}", tmp_path / "study"))
+    said = run_here(chapter, study, **study.manifest["published"]["chapters"].get(chapter, {}))
+    assert [sentence for sentence in sentences if sentence not in said] == []

@@ -1,0 +1,32 @@
+"""The `sizes` appendix, on studies where the answer was planted."""
+
+import numpy as np
+import pytest
+
+from repeng_nb import Study
+from repeng_nb.pages import one, pick
+from tests.chapters.support import run_here
+from tests.planted import planted, shared_and_private
+from tests.support import ROOT
+
+FEW = {"n_resamples": 60}
+
+
+def test_models_are_compared_on_the_datasets_that_all_can_do(tmp_path):
+    small = planted(
+        tmp_path / "small", shared_and_private(0, 2, 4) | {"d": np.zeros(32)}, sizes=(200, 60, 200)
+    )
+    large = planted(tmp_path / "large", shared_and_private(2, 0, 4), sizes=(200, 60, 200), layers=(2, 7))
+    said = run_here("sizes", large, studies=f"{small.path},{large.path}", **FEW)
+    assert "All of them can do `a`, `b` and `c`." in said and "notion of truth?** Less so." in said
+    profile = pick(large.table("depth_profile"), kind="pooled", source="probes")
+    assert [draws[0] for draws in profile.draws] == pytest.approx([0.5] * 8, abs=0.06)
+    published = run_here("sizes", large, **FEW)
+    assert "Mind their `dtype`" in published and "Mind their `revision`" not in published
+    largest = Study(ROOT / "data" / "studies" / "smollm3-3b")
+    share = one(largest.table("generalisation"), protocol="post", statistic="share above the bar").estimate
+    luck = pick(largest.table("winner_scores"), protocol="post").query("source != 'probes'").estimate.max()
+    assert (
+        f"by the post's rules, {share:.0%} (" in published and f"luckiest null draw {luck:.0%}" in published
+    )
+    assert "by the post's rules" not in said
