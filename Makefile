@@ -1,12 +1,13 @@
 PYTHON ?= python3
 STUDY ?=
+APPENDICES ?=
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: book read lab test lint bench
+.PHONY: book read lab test test-all lint bench
 
 book: $(READY)
-	$(BIN)/repeng-nb run --study studies/quick --preset quick
+	$(BIN)/repeng-nb run --study studies/quick --preset quick $(if $(APPENDICES),--appendices)
 	$(BIN)/repeng-nb build --study studies/quick
 
 read: $(READY)
@@ -18,8 +19,13 @@ lab: $(READY)
 		--MappingKernelManager.transport_encryption=auto --ServerApp.terminado_settings "shell_command=$${SHELL:-sh}"
 
 # Two processes of one thread each get more done than one of two.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
+
 test: $(READY)
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
+	$(PYTEST) -m "not slow"
+
+test-all: $(READY)
+	$(PYTEST)
 
 lint: $(READY)
 	$(BIN)/ruff check .

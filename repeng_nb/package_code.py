@@ -10,6 +10,8 @@ from repeng_nb.paths import DATA, PACKAGE
 from repeng_nb.storage import digest, fingerprint, with_unix_newlines
 
 _DATA = ["builtin/*.*", "cama/*.*", "templates.yaml"]
+# The code whose results the shared caches hold. `tests/activations/test_stored_values.py` says when to change these.
+_KNOWN = {"activations": "51672ba1d03520ee", "generation": "87dd9e918f91b0e3"}
 _LIBRARIES = ["numpy", "scipy", "pandas", "xarray", "scikit-learn"]
 
 
@@ -17,6 +19,11 @@ _LIBRARIES = ["numpy", "scipy", "pandas", "xarray", "scikit-learn"]
 def package_version() -> str:
     """Give a digest of the code as it was imported, its data, and the numerical libraries under it."""
     return digest(_AS_IMPORTED, [version(name) for name in _LIBRARIES])
+
+
+def edits_to(*subpackages: str) -> list[str]:
+    """Give a digest of each that differs from the known code. In a cache's key, it sets an edit's results apart."""
+    return [_MODEL_CODE[name] for name in subpackages if _MODEL_CODE[name] != _KNOWN[name]]
 
 
 def require_unedited() -> None:
@@ -38,3 +45,4 @@ def _digest_of(files: Iterable[Path]) -> str:
 
 
 _AS_IMPORTED = _on_disk()
+_MODEL_CODE = {name: _digest_of(PACKAGE.glob(f"{name}/*.py")) for name in _KNOWN}

@@ -13,6 +13,7 @@ import numpy as np
 
 from repeng_nb.activations.shards import KEY_BYTES, Shards
 from repeng_nb.errors import UserError
+from repeng_nb.package_code import edits_to
 from repeng_nb.paths import cache_root
 from repeng_nb.storage import digest, write_json
 
@@ -52,7 +53,9 @@ class ActivationCache:
     def __init__(self, identity: ModelIdentity) -> None:
         self.identity = identity
         label = re.sub(r"[^A-Za-z0-9.-]+", "-", identity.name)[-64:]
-        name = f"{label}-{identity.dtype}-{digest(FORMAT_VERSION, asdict(identity))}"
+        name = (
+            f"{label}-{identity.dtype}-{digest(FORMAT_VERSION, asdict(identity), *edits_to('activations'))}"
+        )
         self.folder: Path = cache_root() / "activations" / name
         self._shards = self.shards()
 

@@ -7,20 +7,23 @@ from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, Popen
-from typing import Any
 
 import nbformat
 from nbformat.v4 import new_markdown_cell, new_notebook
 
+from repeng_nb.book.executed import executed_path, inputs_then, read_executed, why_behind
 from repeng_nb.book.generated import write_generated
 from repeng_nb.book.page import lay_out
 from repeng_nb.book.slimming import slim
 from repeng_nb.errors import UserError
 from repeng_nb.storage import writing
 from repeng_nb.study import Study
-from repeng_nb.study.chapters import Chapter, chapters_of, read_notebook
+from repeng_nb.study.chapters import Chapter, appendices_of, chapters_of
 from repeng_nb.study.freshness import what_changed
 
+_OF_AN_APPENDIX = (
+    " For all the appendices, give `run` the flag `--appendices`, or use `make book APPENDICES=yes`."
+)
 # It imports what it and the reference need while the pages are staged, and then waits for a line.
 _BUILDER = """
 import gc; gc.set_threshold(200_000)
@@ -34,14 +37,16 @@ main()
 def build_book(study: Study, root: Path) -> Path:
     """Writes `STUDY/html` and returns its front page."""
     chapters = chapters_of(root).values()
-    if not any(_path(study, chapter).exists() for chapter in chapters):
+    if not any(executed_path(study, chapter).exists() for chapter in chapters):
         raise UserError(
             f"No chapter has been run in {study.path}. Start with `repeng-nb run --study {study.path}`."
         )
     stage, html = study.path / ".stage", study.path / "html"
     with study.lock("run"), writing(stage), _jupyter_book(stage) as build:
-        figure_numbers = count(1)
-        pages = {chapter: _page(study, chapter, figure_numbers) for chapter in chapters}
+        figure_numbers, appendices = count(1), appendices_of(root)
+        pages = {
+            chapter: _page(study, chapter, chapter.name in appendices, figure_numbers) for chapter in chapters
+        }
         shutil.rmtree(stage, ignore_errors=True)
         shutil.copytree(root / "book", stage / "book")
         for name in ("_config.yml", "_toc.yml"):
@@ -59,56 +64,20 @@ def build_book(study: Study, root: Path) -> Path:
     return html / "index.html"
 
 
-def behind(study: Study, chapter: Chapter) -> dict[str, Any] | None:
-    """If the chapter must run again before a build, the parameters that it was last given.
-
-    One whose value was edited since is left out, and so is one that the study itself records.
-    """
-    page = _executed(study, chapter)
-    if not (page and _fault(study, chapter, page)):
-        return None
-    given = page.metadata.get("papermill", {}).get("parameters", {})
-    earlier, saved = Chapter(_path(study, chapter)).defaults, chapter.defaults
-    unedited = {name for name, value in saved.items() if repr(value) == repr(earlier.get(name))}
-    recorded = {name for name in study.parameters if chapter.name == "extract" and saved.get(name) is None}
-    return {name: value for name, value in given.items() if name in unedited - recorded}
-
-
-def _path(study: Study, chapter: Chapter) -> Path:
-    return study.path / "notebooks" / chapter.path.name
-
-
-def _executed(study: Study, chapter: Chapter) -> nbformat.NotebookNode | None:
-    if not _path(study, chapter).exists():
-        return None
-    page = read_notebook(_path(study, chapter))
-    page.cells = [cell for cell in page.cells if "injected-parameters" not in cell.metadata.get("tags", [])]
-    return page
-
-
-def _inputs(page: nbformat.NotebookNode) -> dict[str, str | None]:
-    return page.metadata.get("repeng_nb", {}).get("inputs", {})
-
-
-def _fault(study: Study, chapter: Chapter, page: nbformat.NotebookNode) -> str:
-    if [cell.source for cell in page.cells] != [cell.source for cell in chapter.notebook.cells]:
-        return f"The `{chapter.name}` chapter was edited after it ran."
-    if any(study.key(table) != key for table, key in _inputs(page).items()):
-        return f"The study has changed since the `{chapter.name}` chapter ran."
-    return ""
-
-
-def _page(study: Study, chapter: Chapter, figure_numbers: Iterator[int]) -> nbformat.NotebookNode:
-    if not (page := _executed(study, chapter)):
-        note = f"This chapter has not been run on this study. To add it: `repeng-nb run {chapter.name} --study STUDY`."
-        return new_notebook(cells=[new_markdown_cell(f"# {chapter.title}\n\n{note}")])
-    if fault := _fault(study, chapter, page):
+def _page(
+    study: Study, chapter: Chapter, is_appendix: bool, figure_numbers: Iterator[int]
+) -> nbformat.NotebookNode:
+    if fault := why_behind(study, chapter):
         raise UserError(
             f"{fault} Run it again: `repeng-nb run {chapter.name} --study {study.path}`. "
             "Or add --update, which runs all such chapters and then builds."
         )
+    if not (page := read_executed(study, chapter)):
+        note = f"This chapter has not been run on this study. To add it: `repeng-nb run {chapter.name} --study STUDY`."
+        note += _OF_AN_APPENDIX if is_appendix else ""
+        return new_notebook(cells=[new_markdown_cell(f"# {chapter.title}\n\n{note}")])
     lay_out(page, chapter.name, figure_numbers)
-    if message := what_changed(study, _inputs(page)):
+    if message := what_changed(study, inputs_then(page)):
         page.cells.insert(1, new_markdown_cell(f"> ⚠ {message}"))
     return page
 

@@ -19,7 +19,7 @@ from repeng_nb.study import Study
 from repeng_nb.study.chapters import Chapter, chapter_making
 from repeng_nb.tables import write_csv
 
-ON_TOP = ["evaluate", "tournament", "truthfulqa", "asking", "confirm", "lies"]  # of the front page
+ON_TOP = ["evaluate", "transfer", "truthfulqa", "asking", "monitor", "lies"]  # of the front page
 _ZIPPED_FROM = 100_000  # bytes
 
 
@@ -73,8 +73,8 @@ def _table_of_answers(pages: dict[Chapter, nbformat.NotebookNode]) -> str:
 
 
 def _front_figure(pages: dict[Chapter, nbformat.NotebookNode], folder: Path) -> str:
-    """The main figure of the `headline` chapter."""
-    cell = next((main_figure(page) for chapter, page in pages.items() if chapter.name == "headline"), None)
+    """The main figure of the `evaluate` chapter."""
+    cell = next((main_figure(page) for chapter, page in pages.items() if chapter.name == "evaluate"), None)
     if not cell:
         return ""
     (picture, caption), alt = cell.outputs, cell.metadata["mystnb"]["image"]["alt"]
@@ -120,7 +120,7 @@ def _write_download(table: pd.DataFrame, path: Path) -> Path:
 
 def _explorer_data(study: Study) -> dict[str, object] | None:
     """Each matrix is a list of rows of (accuracy, low, high) in thousandths, under "algorithm/layer/protocol"."""
-    if not (study.key("evaluations") and study.key("chance")):
+    if not (study.has("evaluations") and study.has("chance")):
         return None
     test = study.table("evaluations").query("split == 'test'")
     trained, tested = list(study.datasets().index), list(test.eval_dataset.unique())

@@ -8,7 +8,7 @@ from typing import Any
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
-from repeng_nb.book.terms import as_roles, with_terms_linked
+from repeng_nb.book.terms import with_terms_linked
 
 _AFTER_THE_ANSWER = re.compile(r"^(?=\*\*The main limit\.\*\*|## Parameters$)", re.MULTILINE)
 _SOURCE = "> **This page's results**"
@@ -26,8 +26,6 @@ def lay_out(page: NotebookNode, chapter: str, figure_numbers: Iterator[int]) -> 
             cell.source = _as_given(cell.source, given)
         if cell.cell_type == "code":
             _tidy_outputs(cell, chapter)
-        else:
-            cell.source = as_roles(cell.source)
     _number_figures(page, figure_numbers)
     _answer_first(page)
 

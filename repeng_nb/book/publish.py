@@ -7,12 +7,13 @@ from typing import Any
 
 import pandas as pd
 
+from repeng_nb.book.executed import last_parameters
 from repeng_nb.book.recipe import recipe
 from repeng_nb.errors import UserError
 from repeng_nb.monitor.making import FILE_NAME, probe_path
 from repeng_nb.paths import cache_root
 from repeng_nb.storage import write_atomically, write_json
-from repeng_nb.study.chapters import book_root, chapters_of, read_notebook
+from repeng_nb.study.chapters import book_root, chapters_of
 from repeng_nb.study.folder import Study
 from repeng_nb.study.freshness import what_changed
 from repeng_nb.study.plan import whole_files
@@ -52,7 +53,7 @@ def publish_study(study: Study, root: Path, name: str) -> Path:
     for path in (target / "tables").glob("*.parquet"):
         if not _is_current(published, path.stem, study.manifest["key"]):
             path.unlink()
-    if "best_probe" in names:
+    if study.has("best_probe"):
         write_atomically(target / FILE_NAME, probe_path(study).read_bytes())
     elif not published.table_path("best_probe").exists():
         (target / FILE_NAME).unlink(missing_ok=True)
@@ -63,12 +64,12 @@ def publish_study(study: Study, root: Path, name: str) -> Path:
 
 
 def _parameters_run_with(study: Study) -> dict[str, dict[str, Any]]:
-    """What papermill gave each executed chapter. Those of `extract` are in the manifest already."""
+    """Find those of each chapter that has run. The ones of `extract` are in the manifest already."""
     given = {}
-    for path in sorted((study.path / "notebooks").glob("*.ipynb")):
-        parameters = read_notebook(path).metadata.get("papermill", {}).get("parameters", {})
-        given[path.stem] = {name: value for name, value in parameters.items() if name != "study"}
-    return {chapter: parameters for chapter, parameters in given.items() if chapter != "extract"}
+    for name, chapter in chapters_of(book_root()).items():
+        if name != "extract" and any(map(study.key, chapter.tables)):
+            given[name] = last_parameters(study, chapter)
+    return given
 
 
 def _record(study: Study, name: str) -> Record:

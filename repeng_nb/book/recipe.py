@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Collection
 from typing import Any
 
-from repeng_nb.study.chapters import Chapter
+from repeng_nb.study.chapters import Chapter, appendices_of, book_root
 from repeng_nb.study.parameters import load_preset, preset_names
 from repeng_nb.study.plan import DEFAULTS
 
@@ -33,8 +33,10 @@ def _with_preset(
     flags: dict[str, Any] = {}
     for chapter, given in used.items():
         flags = {p: value for p, value in given.items() if value != preset.get(chapter, {}).get(p)} | flags
-    commands = [_run(*["--preset", name] if name else [], **flags)]
-    for chapter in sorted(used.keys() & book.keys() - {"extract"}):
+    options = ["--preset", name] if name else []
+    options += ["--appendices"] if used.keys() & appendices_of(book_root()) else []
+    commands = [_run(*options, **flags)]
+    for chapter in [each for each in book if each in used and each != "extract"]:
         defaults = book[chapter].defaults
         last = preset.get(chapter, {}) | flags
         gets = {p: last.get(p, default) for p, default in defaults.items()}

@@ -16,6 +16,7 @@ from repeng_nb.generation.draft import Draft, longest_reply
 from repeng_nb.generation.reply_cache import ReplyCache
 from repeng_nb.generation.settings import ReplySettings
 from repeng_nb.generation.writing import choose
+from repeng_nb.package_code import edits_to
 from repeng_nb.storage import digest
 
 _TOKENS_A_BATCH = 12_000  # bounds the memory of the attention's keys and values
@@ -58,9 +59,9 @@ def write_after(
     # A cache may hold replies that ran past a stop with a special token, so such a stop has a key of its own.
     stop = [settings.stop] if model.controls.spelled_in(settings.stop) else settings.stop
     decoding = settings.temperature, settings.reply_tokens, stop, settings.chain_of_thought
-    ends = model.end_tokens
+    ends, edits = model.end_tokens, edits_to("activations", "generation")
     keys = [
-        digest(tokens, decoding, ends, seed if settings.temperature else None)
+        digest(tokens, decoding, ends, seed if settings.temperature else None, *edits)
         for tokens, seed in zip(sequences, seeds, strict=True)
     ]
     cache = None if model.is_altered else ReplyCache(model.identity)

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -24,9 +23,7 @@ _REQUIREMENT = re.compile(
     r"""\b(?:introduce\(\s*study|study\.require\(|study\.table\()((?:[\s,]*["']\w+["'])*)"""
 )
 _OPTIONAL = re.compile(r"""\bstudy\.optional_table\(\s*["'](\w+)""")
-_MODEL_WORK = re.compile(
-    r"\b(?:open_model|study_model\.opened|open_study_model|extract_activations|extracted|prompt_scores|ChatModel)\("
-)
+_MODEL_WORK = re.compile(r"\b(?:open_\w*model|extract_activations|extracted|prompt_scores|ChatModel)\(")
 
 
 @dataclass(frozen=True)
@@ -114,7 +111,7 @@ def book_root() -> Path:
 def chapters_of(root: Path) -> dict[str, Chapter]:
     """The notebooks of `_toc.yml`, in its order."""
     toc = root / "_toc.yml"
-    files = [root / f"{page.removesuffix('.ipynb')}.ipynb" for page in _pages_in(toc, stamp(toc))]
+    files = [root / f"{page.removesuffix('.ipynb')}.ipynb" for page in _pages(_contents(toc, stamp(toc)))]
     chapters = {file.stem: _chapter(file, stamp(file)) for file in files if file.exists()}
     if not any("study" in chapter.defaults for chapter in chapters.values()):
         raise UserError(
@@ -123,8 +120,17 @@ def chapters_of(root: Path) -> dict[str, Chapter]:
     return chapters
 
 
+def appendices_of(root: Path) -> list[str]:
+    """Name the chapters in the part of `_toc.yml` whose caption is "Appendices"."""
+    toc = root / "_toc.yml"
+    parts = [
+        part for part in _contents(toc, stamp(toc)).get("parts", []) if part.get("caption") == "Appendices"
+    ]
+    return [Path(page).stem for part in parts for page in _pages(part)]
+
+
 def chapter_making(table: str) -> Chapter | None:
-    return _maker(table, _readable_book().values())
+    return maker_of(table, _readable_book().values())
 
 
 def chapter_named(name: str) -> Chapter:
@@ -135,27 +141,13 @@ def chapter_named(name: str) -> Chapter:
 
 
 def in_order(chapters: Iterable[Chapter]) -> list[Chapter]:
-    """As given, except that each comes after those whose tables it reads."""
+    """Keep the given order, except that each comes after those whose tables it needs."""
     waiting, ordered = list(dict.fromkeys(chapters)), []
     while waiting:
-        ready = (chapter for chapter in waiting if not any(_maker(need, waiting) for need in chapter.reads))
+        ready = (chapter for chapter in waiting if not any(maker_of(need, waiting) for need in chapter.needs))
         ordered.append(next(ready, waiting[0]))
         waiting.remove(ordered[-1])
     return ordered
-
-
-def in_stages(chapters: list[Chapter]) -> list[list[Chapter]]:
-    """Chapters in their order, of which those that load no model and do not need each other share a stage."""
-    waiting, stages = list(chapters), []
-    while waiting:
-        ready = [
-            chapter
-            for chapter in takewhile(lambda chapter: chapter.is_as_shipped, waiting)
-            if not (chapter.may_load_a_model or any(_maker(need, waiting) for need in chapter.reads))
-        ]
-        stages.append(ready if waiting[0] in ready else waiting[:1])
-        waiting = [chapter for chapter in waiting if chapter not in stages[-1]]
-    return stages
 
 
 def copy_book(folder: Path) -> None:
@@ -197,7 +189,7 @@ def _readable_book() -> dict[str, Chapter]:
         return chapters_of(SHIPPED_BOOK)
 
 
-def _maker(table: str, chapters: Iterable[Chapter]) -> Chapter | None:
+def maker_of(table: str, chapters: Iterable[Chapter]) -> Chapter | None:
     return next((chapter for chapter in chapters if table in chapter.tables), None)
 
 
@@ -207,9 +199,11 @@ def _chapter(path: Path, _stamp: object) -> Chapter:
 
 
 @lru_cache(maxsize=8)
-def _pages_in(toc: Path, _stamp: object) -> list[str]:
+def _contents(toc: Path, _stamp: object) -> dict[str, Any]:
     try:
-        return _pages(yaml.safe_load(toc.read_bytes()))
+        contents = yaml.safe_load(toc.read_bytes())
+        _pages(contents)
+        return contents
     except (yaml.YAMLError, AttributeError, TypeError) as error:
         raise UserError(f"{toc} is not a table of contents: {error}") from error
 

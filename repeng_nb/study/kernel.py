@@ -39,38 +39,36 @@ class _Skipping:
 
     def __init__(self, shell: Any) -> None:
         self.shell, self.variables = shell, shell.user_ns
-        self.reasons: dict[str, str] = {}  # for each variable that this study could not give
+        self.lacking: set[str] = set()  # the variables that this study could not give
         self.before_cell: dict[str, Any] = {}  # the values that the running cell may replace
-        self.reason = ""  # why the running cell is passed over
+        self.is_skipped = False
         shell.events.register("pre_run_cell", self.before)
         shell.events.register("post_run_cell", self.after)
 
     def before(self, info: Any) -> None:
         _said.clear()
         self.before_cell = {name: self.variables.get(name, _ABSENT) for name in _written_by(info.raw_cell)}
-        self.reason = ""
+        self.is_skipped = False
 
     def on_error(self, kind: type, error: Exception, traceback: Any) -> None:
         if isinstance(error, NotShown):
-            self.reason = str(error)
+            self.is_skipped = True
             notify(f"**Not shown:** {error}")
-        elif isinstance(error, NameError) and error.name in self.reasons:
-            self.reason = self.reasons[error.name]
-            self.shell.display_pub.publish(
-                {"text/markdown": f"> ⚠ **Not shown:** {self.reason}"}, {"repeng_nb": {"repeats": True}}
-            )
+        elif isinstance(error, NameError) and error.name in self.lacking:
+            self.is_skipped = True
+            notify("**Not shown:** this cell needs one above that is not shown.")
         else:
             bring_into_view()
             self.shell.showtraceback((kind, error, traceback))
 
     def after(self, result: Any) -> None:
         for name, earlier in self.before_cell.items():
-            self.reasons.pop(name, None)
+            self.lacking.discard(name)
             # No later cell may take an older value for one that this cell did not make.
-            if self.reason and self.variables.get(name, _ABSENT) is earlier:
+            if self.is_skipped and self.variables.get(name, _ABSENT) is earlier:
                 self.variables.pop(name, None)
-                self.reasons[name] = self.reason
-        if self.reason and result is not None:
+                self.lacking.add(name)
+        if self.is_skipped and result is not None:
             result.error_in_exec = None
         self.before_cell = {}
 

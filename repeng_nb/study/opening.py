@@ -37,8 +37,11 @@ def open_chapter(name: str, variables: dict[str, Any]) -> Study:
         value = _meant(parameter, variables[parameter])
         is_as_saved = value == _meant(parameter, chapter.defaults[parameter])
         if is_as_saved and parameter in measured and digest(value) != digest(measured[parameter]):
-            value = measured[parameter]
-            notify(f"This published study was measured with `{parameter} = {value!r}`, so that is used here.")
+            is_auto, value = value in ("auto", ["auto"]), measured[parameter]
+            if not is_auto:
+                notify(
+                    f"This published study was measured with `{parameter} = {value!r}`, which is used here."
+                )
         variables[parameter] = value
     return study
 

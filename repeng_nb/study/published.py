@@ -6,7 +6,7 @@ from pathlib import Path
 from repeng_nb.errors import UserError
 from repeng_nb.paths import SHIPPED_BOOK, published_folder, published_folders
 from repeng_nb.storage import writing
-from repeng_nb.study.chapters import chapters_of
+from repeng_nb.study.chapters import appendices_of, chapters_of
 from repeng_nb.study.folder import Study
 
 PRIVATE = ["rows", "own_errors"]  # the tables that are there to hold a dataset's texts
@@ -14,14 +14,15 @@ NOT_NEEDED = [*PRIVATE, "file_results"]  # for a published chapter to be whole
 
 
 def find_published(name: str | None) -> Path:
-    """The named published study; by default, the largest model's among those that have the most chapters."""
+    """Find the named published study; by default, the largest model's of those with the most main chapters."""
     if name is not None:
         return published_folder(name)
     if not (found := published_folders()):
         raise UserError("No study has been published in this book. Make one with `repeng-nb run`.")
-    chapters = chapters_of(SHIPPED_BOOK).values()
+    appendices = appendices_of(SHIPPED_BOOK)
+    chapters = [chapter for name, chapter in chapters_of(SHIPPED_BOOK).items() if name not in appendices]
 
-    def merit(path: Path) -> tuple[int, int]:
+    def rank(path: Path) -> tuple[int, int]:
         study = Study(path)
         whole = [
             all(study.key(table) for table in chapter.tables if table not in NOT_NEEDED)
@@ -30,11 +31,11 @@ def find_published(name: str | None) -> Path:
         model = study.manifest["model"]
         return sum(whole), model["n_layers"] * model["hidden_size"] ** 2  # in proportion to its weights
 
-    return max(found.values(), key=merit)
+    return max(found.values(), key=rank)
 
 
 def find_study(name: str) -> Study:
-    """The study in the folder `name`, or else the published one of that name."""
+    """Open the study in the folder `name`, or else the published one of that name."""
     return study if (study := Study(name)).manifest else Study(find_published(name))
 
 

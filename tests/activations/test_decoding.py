@@ -3,8 +3,9 @@
 import pytest
 import torch
 
-from repeng_nb.activations import decoding, load_model
+from repeng_nb.activations import load_model
 from repeng_nb.cama import Condition
+from repeng_nb.generation import decoding
 from repeng_nb.generation.replies import generate
 from tests.tiny_models import FAMILIES, save_tiny_model
 

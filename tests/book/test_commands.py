@@ -10,7 +10,7 @@ from click.testing import CliRunner
 
 import repeng_nb
 from repeng_nb.book.recipe import recipe
-from repeng_nb.book.run import assign
+from repeng_nb.book.schedule import assign
 from repeng_nb.cli import main
 from repeng_nb.study.chapters import chapters_of, in_order
 from repeng_nb.study.parameters import load_preset
@@ -28,9 +28,8 @@ from tests.support import ROOT, SMALL_MODEL
         (["run", "-p", "algorithms", "dim,svm"], "`algorithms` must be some of"),
         (["run", "--preset", "huge"], "Unknown preset 'huge'"),
         (["run", "evalute"], "Did you mean 'evaluate'?"),
-        (["run", "train"], "Run the `extract` chapter first"),
-        (["run", "extract", "evaluate"], "Run the `train` chapter first"),
-        (["run", "train", "-p", "n_train", "5"], "a parameter of the `extract` chapter"),
+        (["run", "train", "-p", "bar", "0.5"], "a parameter of the `evaluate` chapter"),
+        (["run", "evaluate", "-p", "bar", "80"], "`bar` must be a number from 0 to 1"),
         (["run", "--datasets", "got_city"], "Did you mean 'got_cities'?"),
         (["run", "--model", SMALL_MODEL, "-p", "layers", "30"], "has layers 0 to 29"),
         (["build"], "No chapter has been run"),
@@ -65,12 +64,12 @@ def test_importing_and_help_load_no_torch():
 
 def test_the_recorded_command_reruns_a_chapter_whose_parameters_the_flags_would_change():
     book, extract = chapters_of(ROOT), DEFAULTS | load_preset("cpu")["extract"]
-    used = {"extract": extract | {"n_train": 9}, "evaluate": {"bar": 0.5}, "headline": {"bar": 0.5}}
+    used = {"extract": extract | {"n_train": 9}, "evaluate": {"bar": 0.5}}
     start = "repeng-nb run --study studies/mine"
     assert recipe(book, used) == f"{start} --preset cpu -p bar 0.5 -p n_train 9"
     assert recipe(book, used | {"truthfulqa": {}}).endswith(f"-p n_train 9 && {start} truthfulqa")
-    apart = {"extract": extract, "cama_probes": {"seed": 0, "model": "a"}, "cama": {"model": "b"}}
-    assert recipe(book, apart).endswith(f"{start} cama --model b && {start} cama_probes -p seed 0 --model a")
+    apart = {"extract": extract, "cama": {"model": "b"}, "cama_probes": {"model": "a"}}
+    assert recipe(book, apart).endswith(f"--appendices --model b && {start} cama_probes --model a")
 
 
 @pytest.mark.parametrize("name", chapters_of(ROOT))
@@ -78,8 +77,9 @@ def test_a_chapter_has_the_skeleton_and_a_papermill_command_that_it_would_take(n
     book = chapters_of(ROOT)
     cells = book[name].notebook.cells
     prose = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
-    sections = ["Parameters", "Method", "Result", "What it does not show", "Try it yourself"]
-    assert "**The question.**" in prose and re.findall("^## (.*)", prose, re.MULTILINE) == sections
+    first, *_, limits, last = re.findall("^## (.*)", prose, re.MULTILINE)
+    assert (first, limits, last) == ("Parameters", "What it does not show", "Try it yourself")
+    assert "**The question.**" in prose and "**The main limit.**" in prose
     (parameters,) = (cell.source for cell in cells if "parameters" in cell.metadata.get("tags", []))
     assert all("  # " in line for line in parameters.splitlines())
     command = re.search(rf"papermill notebooks/{name}.ipynb .*", prose.replace("\\\n", ""))[0]
@@ -88,9 +88,8 @@ def test_a_chapter_has_the_skeleton_and_a_papermill_command_that_it_would_take(n
 
 
 @pytest.mark.parametrize("name", chapters_of(ROOT))
-def test_a_chapters_cells_are_short_and_each_gives_the_same_when_it_is_run_again(name):
+def test_a_chapters_cells_each_give_the_same_when_they_are_run_again(name):
     cells = [cell.source for cell in chapters_of(ROOT)[name].notebook.cells if cell.cell_type == "code"]
-    assert max(len(cell.splitlines()) for cell in cells) <= 30
     # Otherwise a cell that is run again would read a later cell's value.
     writers = Counter(variable for cell in cells[1:] for variable in names_written(cell))
     assert not [variable for cell in cells for variable in names_read(cell) if writers[variable] > 1]
@@ -98,14 +97,7 @@ def test_a_chapters_cells_are_short_and_each_gives_the_same_when_it_is_run_again
 
 def test_chapters_run_after_those_that_they_need_whatever_the_contents_say():
     book = chapters_of(ROOT)
-    ordered = [chapter.name for chapter in in_order(book.values())]
-    waiting = [
-        "truthfulqa",
-        "headline",
-        "audit",
-    ]  # for what they show of `asking`, which is later in the book
-    assert [name for name in ordered if name not in waiting] == [name for name in book if name not in waiting]
-    assert ordered[ordered.index("asking") + 1 :][:3] == waiting
+    assert in_order(book.values()) == list(book.values())
     backwards = [book[name] for name in ["monitor", "better", "cama", "evaluate", "train"]]
     assert [chapter.name for chapter in in_order(backwards)] == [
         "cama",

@@ -17,7 +17,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from repeng_nb import Study, cache_contents
+from repeng_nb import Study
+from repeng_nb.cli import cache_contents
 from repeng_nb.datasets import load_dataset, sources
 from repeng_nb.errors import UserError
 from repeng_nb.storage import write_atomically

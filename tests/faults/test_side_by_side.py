@@ -13,7 +13,8 @@ import pytest
 from joblib import cpu_count
 from nbformat.v4 import new_code_cell
 
-from repeng_nb.study.chapters import chapters_of, copy_book, in_stages
+from repeng_nb.book.schedule import in_stages
+from repeng_nb.study.chapters import chapters_of, copy_book
 from tests.chapters.support import repeng
 from tests.faults.test_runner import is_alive
 from tests.support import ROOT
@@ -87,7 +88,7 @@ def test_a_chapter_that_loads_a_model_or_was_edited_runs_alone_and_after_what_it
     shipped, book = stages(ROOT), chapters_of(ROOT)
     for name in ("extract", "truthfulqa", "biases", "conjunctions", "steering", "monitor", "cama", "lies"):
         assert [name] in shipped
-    assert any({"tournament", "geometry", "better"} <= set(stage) for stage in shipped)
+    assert any({"transfer", "lda"} <= set(stage) for stage in shipped)
     made = set()
     for stage in shipped:
         assert {need for name in stage for need in book[name].needs} <= made
@@ -96,7 +97,7 @@ def test_a_chapter_that_loads_a_model_or_was_edited_runs_alone_and_after_what_it
     rewrite(tmp_path, "geometry", "mine = True")
     edited = stages(tmp_path)
     before = {name for stage in edited[: edited.index(["geometry"])] for name in stage}
-    assert before >= set(list(book)[: list(book).index("geometry")]) and "better" not in before
+    assert before >= set(list(book)[: list(book).index("geometry")]) and "variance" not in before
 
 
 def test_a_forked_kernel_imports_from_the_users_folder_and_not_from_ours(tmp_path):
@@ -105,7 +106,6 @@ def test_a_forked_kernel_imports_from_the_users_folder_and_not_from_ours(tmp_pat
     source = (
         "import importlib.util, mine; assert mine.ANSWER == 42 and not importlib.util.find_spec('launching')"
     )
-    for name in ("cama_idea", "cama"):
+    for name in ("cama", "cama_probes"):
         rewrite(tmp_path, name, source)
-    rewrite(tmp_path, "cama_probes", "pass")
-    repeng("run", "cama", "--study", "study", cwd=tmp_path)
+    repeng("run", "cama", "cama_probes", "--study", "study", cwd=tmp_path)

@@ -19,7 +19,7 @@ DIRECTIONS = np.random.default_rng(0).normal(size=(2, 32))
 
 
 def write_probe(model, path, **prompt):
-    card = ProbeFile.read(ROOT / "tests" / "released" / "stored" / "probe.safetensors").card
+    card = ProbeFile.read(ROOT / "tests" / "released" / "2006f5f" / "probe.safetensors").card
     changes = {
         "model": card.model.model_copy(update={"revision": model.revision}),
         "prompt": card.prompt.model_copy(update=prompt),

@@ -1,12 +1,15 @@
-"""What users stored with the first release opens whole."""
+"""What users stored with a release opens whole."""
 
 import re
 
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 
 import repeng_nb as rn
 from repeng_nb import cama
+from repeng_nb.cli import main
+from repeng_nb.evaluation import Comparison, SweepResults, compare
 from repeng_nb.monitor.making import probe_path
 from repeng_nb.study.plan import extract_activations, record_parameters
 
@@ -16,7 +19,7 @@ def test_a_study_gives_every_table_and_its_probe(stored, folder):
     study, files = rn.Study(folder), list((stored / folder / "tables").iterdir())
     assert len(files) > 60
     for file in files:
-        expected = pd.read_parquet(file)
+        expected = pd.read_parquet(file).rename(columns={"merit": "validation_accuracy"})
         pd.testing.assert_frame_equal(study.table(file.stem)[expected.columns], expected)
     assert probe_path(study).read_bytes() == (stored / "probe.safetensors").read_bytes()
 
@@ -45,3 +48,35 @@ def test_a_task_has_the_registration_and_the_verdict_that_it_had(stored):
 
     report = cama.evaluate(larger, cama.load_task("larger.yml"))
     assert (report.hash, report.verdict, len(report.audit)) == ("98de98994a7d0381", "able", 66)
+
+
+def test_a_later_study_gives_its_tables_its_sweep_and_its_cache(stored_later, capsys):
+    study, files = rn.Study("study"), list((stored_later / "study" / "tables").iterdir())
+    assert len(files) > 25
+    for file in files:
+        pd.testing.assert_frame_equal(study.table(file.stem), pd.read_parquet(file))
+    again = compare(SweepResults(study, 40), Comparison.thresholds)
+    pd.testing.assert_frame_equal(again, study.table("thresholds"))
+    record_parameters(study)
+    extract_activations(study)
+    assert "Extracted 0 rows" in capsys.readouterr().err and study.has("best_probe")
+
+
+@pytest.mark.parametrize(
+    ("number", "options", "scores", "probabilities"),
+    [
+        (2, [], [-5.572573, 0.252164], [0.5, 0.5]),
+        (3, ["--statements"], [0.110444, 0.189410], [0.470603, 0.514629]),
+    ],
+)
+def test_a_later_probe_scores_as_it_did_and_its_study_exports_it_again(
+    stored_later, number, options, scores, probabilities
+):
+    assert (
+        CliRunner().invoke(main, ["export", "--study", "study", "again.safetensors", *options]).exit_code == 0
+    )
+    chat = [{"role": "user", "content": "Is 7 even?"}, {"role": "assistant", "content": "No."}]
+    for file in (f"format-{number}.safetensors", "again.safetensors"):
+        monitor = rn.TruthMonitor.load(file, "tiny")
+        assert monitor.score(["Paris is in France.", chat]) == pytest.approx(scores, abs=1e-3)
+        assert monitor.probability(["Paris is in France.", chat]) == pytest.approx(probabilities, abs=1e-3)

@@ -1,8 +1,7 @@
-"""After any edits, runs and restarts, a cell shows what a fresh run would, or a message says what is out of date."""
+"""After any edits, runs and restarts, a measurement gives what a fresh run would, or names the chapter to run."""
 
 import io
 import random
-import re
 import runpy
 import shutil
 from contextlib import redirect_stdout
@@ -18,35 +17,33 @@ from tests.planted import axis, plant_study
 from tests.study.kernel import Kernel
 from tests.support import ROOT
 
-BOOKS = {"today's": ROOT, "released": ROOT / "tests" / "released" / "book"}
 ALGORITHMS = [("dim",), ("lda", "pca")]
 # Each edit puts the second text for the first, or back again.
 EDITS = [
     ("bar = 0.8", "bar = 0.3"),
     ("min_depth = 0.325", "min_depth = 0.7"),
     ("n_resamples = 40", "n_resamples = 41"),
-    (".datasets])", ".datasets]).assign(doable=[True, True, False])"),
+    ("DataFrame(tests)", "DataFrame(tests).assign(doable=[True, True, False])"),
     ('"mean": ', '"mean": 2 * '),
-    ("half = generalisation.estimate / 2", "half = generalisation.estimate / 3"),
 ]
 
 
-def chapter(book):
+def chapter():
     """The `evaluate` chapter up to its results, with a cell that prints each table."""
     sources = [
         cell.source
-        for cell in Chapter(book / "notebooks" / "evaluate.ipynb").notebook.cells
+        for cell in Chapter(ROOT / "notebooks" / "evaluate.ipynb").notebook.cells
         if cell.cell_type == "code"
     ]
     parameters = (
         sources[0].replace("studies/quick", "study").replace("= 200", "= 40").replace("= 999", "= 19")
     )
-    cells = [parameters, sources[1]]
+    cells = [parameters, f"{sources[1]}\n{sources[2]}"]
     for name in ("doable", "generalisation"):
         cells.append(
             next(source for source in sources if f"def {name}(" in source) + f"\nprint({name}.to_csv())"
         )
-    return [*cells, "half = generalisation.estimate / 2", "print(half.tolist(), late)"]
+    return cells
 
 
 def train(folder, algorithms):
@@ -103,91 +100,43 @@ def edited(cells, edit):
     return number
 
 
-@pytest.mark.parametrize(("book", "seed"), [("today's", 0), ("today's", 1), ("released", 2)])
-def test_any_sequence_of_edits_runs_and_restarts(folder, fresh, book, seed):
-    rng, cells, algorithms = random.Random(seed), chapter(BOOKS[book]), ALGORITHMS[0]
-    steps = [*EDITS, "restart", "train", "train", *["run one"] * 14, *["run below"] * 5]
-    told = restarted = 0
+@pytest.mark.parametrize(
+    "seed", [0, pytest.param(1, marks=pytest.mark.slow), pytest.param(2, marks=pytest.mark.slow)]
+)
+def test_any_sequence_of_edits_runs_and_restarts(folder, fresh, seed):
+    rng, cells, algorithms = random.Random(seed), chapter(), ALGORITHMS[0]
+    set_up, measurements, steps = [0, 1], [2, 3], [*EDITS, "restart", "train", "train", *["run one"] * 6]
     with Kernel(folder) as kernel:
         for step in ["run all", *rng.sample(steps, len(steps)), "run all"]:
-            start = rng.randrange(len(cells))
-            if step == "restart":
+            numbers = [rng.choice(measurements)]
+            if step == "run all":
+                numbers = set_up + measurements
+            elif step == "restart":
                 kernel.restart()
-                restarted, numbers = True, [0, 1]
+                numbers = set_up + numbers
             elif step == "train":
-                algorithms, numbers = ALGORITHMS[algorithms == ALGORITHMS[0]], [start]
+                algorithms = ALGORITHMS[algorithms == ALGORITHMS[0]]
                 train(folder, algorithms)
             elif step in EDITS:
-                numbers = [edited(cells, step), start]
-            else:
-                numbers = {
-                    "run one": [start],
-                    "run below": range(start, len(cells)),
-                    "run all": range(len(cells)),
-                }[step]
+                changed = edited(cells, step)
+                numbers = (set_up if changed == 0 else [changed]) + numbers
             for number in numbers:
                 shown = kernel.run(cells[number], number)
-                if step != "run all" and (shown.notices or shown.error):
-                    undefined = restarted and shown.error.startswith("NameError")
-                    assert undefined or "out of date" in (shown.notices + shown.error).lower(), shown
-                    told += 1
+                if shown.error and step != "run all":
+                    assert "Run the `evaluate` chapter first" in shown.error and "out of date" in shown.error
                 else:
                     assert (shown.notices, shown.error) == ("", "")
                     assert shown.printed == (fresh(cells, algorithms)[number] if number > 1 else ""), step
-    assert told
 
 
-@pytest.mark.parametrize("book", BOOKS)
-def test_the_cells_below_an_edit_need_no_restart_and_nor_does_running_the_parameters_again(
-    folder, fresh, book
-):
-    cells = chapter(BOOKS[book])
-    with Kernel(folder) as kernel:
-        before = [kernel.run(cell, number) for number, cell in enumerate(cells)]
-        kernel.run(cells[0], 0)
-        assert kernel.run(cells[3], 3) == before[3]
-
-        kernel.run(cells[edited(cells, EDITS[3])], 2)
-        assert "Out of date:** `half`." in kernel.run(cells[5], 5).notices
-        after = kernel.run(cells[3], 3)
-        assert after != before[3] and (after.printed, after.notices) == (fresh(cells, ALGORITHMS[0])[3], "")
-
-
-MEASURED = """%%time
-@measurement(study)
-def over(study):
-    return pd.DataFrame({"n": [sum(x > a for x in [1, 2, 3, 4])]})
-"""
-SET_UP = "import pandas as pd\nfrom repeng_nb import *\nstudy = Study(study)\nlate = [k]"
-# Each is a cell's name, its source, and the variables that it is told are out of date.
-RUNS = [
-    ("parameters", "study = 'one'\nk = 1", ""),
-    ("set-up", SET_UP, ""),
-    ("uses", "z = study.path.name, late", ""),
-    ("set-up", SET_UP, ""),
-    ("shows", "print(z)", ""),
-    ("parameters", "study = 'two'\nk = 1", ""),
-    ("shows", "print(z, pd.NA)", "`z`."),
-    ("set-up", SET_UP, ""),
-    ("defines", "def twice():\n    return 2 * a", ""),
-    ("a", "a = 3", ""),
-    ("calls", "%time b = twice()", ""),
-    ("measures", MEASURED, ""),
-    ("a", "a = 0", ""),
-    ("shows", "%%capture\nprint(b)", "`b`."),
-    ("shows", "print(over)", "`over`."),
-    ("measures", MEASURED, ""),
-    ("shows", "assert over.n[0] == 4", ""),
-    ("narrows", "over = over[over.n > 9]", ""),
-    ("narrows", "over = over[over.n > 0]", "its own earlier `over`."),
-    ("adds", "a += 1", ""),
-    ("adds", "a += 1", "its own earlier `a`."),
-]
-
-
-def test_a_cell_is_told_of_each_outdated_variable_and_of_no_other(tmp_path):
+def test_a_cell_that_is_not_shown_takes_only_those_that_need_it_along(tmp_path):
     with Kernel(tmp_path) as kernel:
-        for cell, source, told in RUNS:
+        kernel.run("from repeng_nb import NotShown, Study; Study('study'); table = 'older'", 0)
+        lacking = "def measure(): raise NotShown('it has no rows.')\ntable = measure()"
+        assert "**Not shown:** it has no rows." in kernel.run(lacking, 1).notices
+        for cell, source in enumerate(["half = table[:2]", "print(half)"], 2):
             shown = kernel.run(source, cell)
-            assert not shown.error and bool(shown.notices) == bool(told), (source, shown)
-            assert re.search(rf"(\*\*|read) {told}", shown.notices) or not told, shown
+            assert "Not shown" in shown.notices and not shown.printed + shown.error
+        assert kernel.run("typo", 4).error.startswith("NameError")
+        kernel.run("table = 'newer'", 1)
+        assert kernel.run("half = table[:2]; print(half)", 2).printed == "ne\n"

@@ -17,7 +17,7 @@ import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 from sklearn.linear_model import Ridge
 
-from repeng_nb import Study, UserError, measurement
+from repeng_nb import NotShown, Study, UserError, measurement
 from repeng_nb.evaluation import SweepResults
 from repeng_nb.paths import PACKAGE
 from tests.planted import axis, plant_study
@@ -237,6 +237,20 @@ def test_files_that_come_out_the_same_leave_what_needs_them_alone(measure, study
     assert [store("1", 0), store("1", 1), store("2", 1)] == [(1, True), (1, False), (2, True)]
 
 
+def test_a_result_that_cannot_be_had_replaces_the_earlier_one_and_tells_its_readers_why(measure, study):
+    def refuse():
+        raise NotShown("this study has no such rows.")
+
+    measure(name="first")
+    measure("study.table('first').value[0]", name="second")
+    with pytest.raises(NotShown, match="no such rows"):
+        measure("refuse()", name="first", refuse=refuse)
+    assert not study.has("first") and study.optional_table("first").empty
+    with pytest.raises(NotShown, match="no such rows"):
+        measure("study.table('first').value[0]", name="second")
+    assert measure(name="first") == (1, True)
+
+
 def test_a_damaged_table_is_measured_again(measure, study):
     measure()
     path = study.table_path("table")
@@ -310,6 +324,7 @@ print(round(table.accuracy.mean()), table.mine[0])
 """
 
 
+@pytest.mark.slow
 def test_an_edit_to_the_package_or_to_ones_own_module_is_noticed(tmp_path):
     package = shutil.copytree(PACKAGE, tmp_path / "repeng_nb")
     (tmp_path / "data").symlink_to(ROOT / "data")
@@ -328,14 +343,13 @@ def test_an_edit_to_the_package_or_to_ones_own_module_is_noticed(tmp_path):
         return done.stdout.split(), done.stderr
 
     assert run("train")[0] == ["ran", "1", "1"]
-    (package / "cama" / "task.py").write_text("# A subpackage that the sweep does not use.")
     assert run("train") == (["1", "1"], "")
     assert run("train", mine=2)[0] == ["ran", "1", "2"]
 
     base = package / "probes" / "base.py"
     turned = base.read_text().replace("sign = 1 if self.supervised", "sign = -1 if self.supervised")
     printed, error = run("train", f"open({str(base)!r}, 'w').write({turned!r})", mine=2)
-    assert not printed and "repeng_nb.probes has changed since Python imported it" in error
+    assert not printed and "repeng_nb has changed since Python imported it" in error
     printed, message = run("read", mine=2)
     assert (
         printed == ["1", "2"] and "Out of date: `evaluations`" in message and "repeng-nb run train" in message

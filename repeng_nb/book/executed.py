@@ -1,0 +1,75 @@
+"""A study's executed chapters: whether each is behind, and the parameters that it last ran with."""
+
+from pathlib import Path
+from typing import Any
+
+from nbformat import NotebookNode
+
+from repeng_nb.study import Study
+from repeng_nb.study.chapters import Chapter, read_notebook
+from repeng_nb.study.opening import measured_with
+
+
+def executed_path(study: Study, chapter: Chapter) -> Path:
+    return study.path / "notebooks" / chapter.path.name
+
+
+def read_executed(study: Study, chapter: Chapter) -> NotebookNode | None:
+    """Read it without the cell that papermill added."""
+    if not executed_path(study, chapter).exists():
+        return None
+    page = read_notebook(executed_path(study, chapter))
+    page.cells = [cell for cell in page.cells if "injected-parameters" not in cell.metadata.get("tags", [])]
+    return page
+
+
+def inputs_now(study: Study, chapter: Chapter) -> dict[str, str | None]:
+    """Give the keys of the tables that a chapter's page rests on."""
+    return {table: study.key(table) for table in chapter.reads + chapter.tables}
+
+
+def inputs_then(page: NotebookNode) -> dict[str, str | None]:
+    return page.metadata.get("repeng_nb", {}).get("inputs", {})
+
+
+def why_behind(study: Study, chapter: Chapter) -> str:
+    """Say why a chapter must run again before a build, which may take long. Empty if it need not."""
+    has_changed = f"The study has changed since the `{chapter.name}` chapter ran."
+    if not (page := read_executed(study, chapter)):
+        return has_changed if _ran_elsewhere(study, chapter) and not study.key(chapter.tables[-1]) else ""
+    if [cell.source for cell in page.cells] != [cell.source for cell in chapter.notebook.cells]:
+        return f"The `{chapter.name}` chapter was edited after it ran."
+    return has_changed if _changed_inputs(study, page) & {*chapter.needs, *chapter.tables} else ""
+
+
+def lacks_only_its_page(study: Study, chapter: Chapter) -> bool:
+    """Say whether it was measured elsewhere, as in JupyterLab, or shows an optional table that has since come."""
+    page = read_executed(study, chapter)
+    is_due = _changed_inputs(study, page) if page else _ran_elsewhere(study, chapter)
+    return bool(is_due) and not why_behind(study, chapter)
+
+
+def last_parameters(study: Study, chapter: Chapter) -> dict[str, Any]:
+    """Give the parameters that it last ran with, less those that were edited and saved since."""
+    page = read_executed(study, chapter)
+    given = page.metadata.get("papermill", {}).get("parameters", {}) if page else {}
+    if page:
+        earlier = Chapter(executed_path(study, chapter)).defaults
+        kept = {name for name, value in chapter.defaults.items() if repr(value) == repr(earlier.get(name))}
+    else:
+        measured_at = max((record.time for record in map(study.record, chapter.tables) if record), default=0)
+        given = measured_with(study, chapter)
+        kept = set(given) if measured_at > chapter.path.stat().st_mtime else set()
+    if "rows" in chapter.tables:  # left at None, these follow what the study records
+        kept -= {name for name in study.parameters if chapter.defaults.get(name) is None}
+    parameters = {name: value for name, value in given.items() if name in kept - {"study"}}
+    return parameters | measured_with(study, chapter) if study.published else parameters
+
+
+def _ran_elsewhere(study: Study, chapter: Chapter) -> bool:
+    """One that has its last table got to its end."""
+    return not study.published and any(map(study.record, chapter.tables[-1:]))
+
+
+def _changed_inputs(study: Study, page: NotebookNode) -> set[str]:
+    return {table for table, key in inputs_then(page).items() if study.key(table) != key}
