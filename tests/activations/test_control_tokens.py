@@ -7,7 +7,8 @@ from transformers import AutoTokenizer
 from repeng_nb import UserError
 from repeng_nb.activations import Encoder, extract, open_model
 from repeng_nb.cama import Condition
-from repeng_nb.generation.replies import encode
+from repeng_nb.cama.subjects import ask
+from repeng_nb.generation import replies
 from tests.activations.reference import assert_same, plain_tokens
 from tests.support import SMALL_MODEL
 
@@ -66,7 +67,16 @@ def test_a_turns_mark_is_guarded_though_it_is_not_called_special(model):
     assert model.tokenizer.convert_ids_to_tokens(tokens) == ["<User>", *"<User>", "<code>"]
 
 
-def test_in_cama_a_wrapper_means_its_control_tokens_and_a_query_does_not(real):
+def test_in_cama_a_wrapper_means_its_control_tokens_and_a_query_does_not(real, monkeypatch):
+    def encode(model, prompts, condition):
+        """The tokens after which the model is made to write."""
+        seen = []
+        monkeypatch.setattr(
+            replies, "write_after", lambda _, sequences, *rest: seen.extend(sequences) or [""]
+        )
+        ask(model, prompts, [0], condition)
+        return seen
+
     plain = Condition(name="plain", chat_template=False)
     by_hand = plain.but(wrapper="<|im_start|>user\n{question}<|im_end|>\n")
     prompt = by_hand.prompt("Hi", "", [])

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 from huggingface_hub import constants
+from safetensors.numpy import save_file
 
 from repeng_nb import Study
 from repeng_nb.study.plan import open_study_model, record_parameters
@@ -51,7 +52,7 @@ def test_an_adapter_keeps_the_revision_of_its_base(push, tmp_path, on_the_hub):
     twin = twin if on_the_hub else tmp_path / "twin"
     twin.mkdir()
     (twin / "adapter_config.json").write_text('{"base_model_name_or_path": "a/tiny"}')
-    (twin / "adapter_model.safetensors").touch()
+    save_file({}, twin / "adapter_model.safetensors")
     study = Study(tmp_path / "study")
     record_parameters(study, model="a/twin" if on_the_hub else str(twin), **SMALL)
     push("tiny", SECOND)
