@@ -13,30 +13,38 @@ from repeng_nb.probes.training import permute_within
 
 
 class Questions:
-    """One split of one dataset. A paired question has exactly one true row; an unpaired one is a single row."""
+    """Arrange the rows of one split of one dataset by question.
+
+    A paired question has exactly one true row. An unpaired one is a single row.
+    """
 
     def __init__(self, rows: pd.DataFrame) -> None:
         self.labels = rows.label.to_numpy(dtype=bool)
-        self.has_both = 0 < self.labels.sum() < len(self.labels)
+        self.has_both_classes = 0 < self.labels.sum() < len(self.labels)
         self.paired = bool(rows.group.notna().all())
         self.codes, _ = pd.factorize(rows.question)
         self.sizes = np.bincount(self.codes)
         order, starts = np.argsort(self.codes, kind="stable"), self.sizes.cumsum() - self.sizes
         self.units = rows.unit.to_numpy()[order[starts]]
         # The rows of each question, padded with -1.
-        self.members = np.full((len(self.sizes), self.sizes.max()), -1)
-        self.members[np.arange(self.sizes.max()) < self.sizes[:, None]] = order
+        self.rows_of_question = np.full((len(self.sizes), self.sizes.max()), -1)
+        self.rows_of_question[np.arange(self.sizes.max()) < self.sizes[:, None]] = order
 
     def __len__(self) -> int:
         return len(self.sizes)
 
     def shuffled(self, rng: np.random.Generator) -> Self:
+        """Copy the questions with their labels permuted, within each question if they are paired."""
         other = copy(self)
         other.labels = permute_within(self.labels, self.codes if self.paired else None, rng)
         return other
 
     def ties(self, scores: np.ndarray, cutoffs: np.ndarray | None = None) -> np.ndarray:
-        """Shaped (probes, questions): 0 if wrong, else how many answers share the top score with the true one."""
+        """Count the answers that share the top score with the true one, itself included; a wrong question gets 0.
+
+        Scores are shaped (probes, rows), and the result (probes, questions). An unpaired row gets 1 if it lies on
+        the right side of its probe's cut-off.
+        """
         if not self.paired:
             assert cutoffs is not None
             return ((scores > cutoffs[:, None]) == self.labels).astype(np.uint8)
@@ -46,7 +54,7 @@ class Questions:
         true = by_row[true_rows]
         tied = np.zeros(true.shape, np.min_scalar_type(self.sizes.max()))
         beaten = np.zeros(true.shape, bool)
-        for answer in self.members.T:
+        for answer in self.rows_of_question.T:
             rival, present = by_row[answer], (answer >= 0)[:, None]
             tied += (rival == true) & present
             beaten |= (rival > true) & present
@@ -54,12 +62,12 @@ class Questions:
 
 
 def credit(ties: np.ndarray) -> np.ndarray:
-    """A question is right when its true answer scores highest; a tie among k earns 1/k."""
+    """Turn the counts of `Questions.ties` into credit: 0 for a wrong answer, and 1/k for a tie among k."""
     return (ties > 0) / np.maximum(ties, 1)
 
 
 def chance(rows: pd.DataFrame, training: pd.DataFrame) -> np.ndarray:
-    """The credit of two strategies that ignore the question, shaped (2, questions).
+    """Give the credit of two strategies that ignore the question, shaped (2, questions).
 
     One guesses. The other always gives the kind of answer that was most often right in training.
     """
@@ -74,7 +82,10 @@ def chance(rows: pd.DataFrame, training: pd.DataFrame) -> np.ndarray:
 
 @dataclass
 class Scored:
-    """Probes' scores on some questions. `training` is the same dataset's training split, for an unpaired set."""
+    """Hold probes' scores on some questions, shaped (probes, rows).
+
+    For an unpaired dataset, `training` holds their scores on its training split, where the cut-off is fitted.
+    """
 
     scores: np.ndarray
     questions: Questions
@@ -82,7 +93,7 @@ class Scored:
 
     @classmethod
     def on_split(cls, scores: np.ndarray, rows: pd.DataFrame, split: str) -> Self:
-        """From scores for some of a dataset's rows, among which those of `train` set an unpaired set's cut-off."""
+        """Take one split from the scores of a dataset's rows. Any `train` rows set an unpaired dataset's cut-off."""
         in_split, in_training = ((rows.split == name).to_numpy() for name in (split, "train"))
         scored = cls(scores[:, in_split], Questions(rows[in_split]))
         if not scored.questions.paired and in_training.any():
@@ -93,19 +104,23 @@ class Scored:
     def auroc(self) -> np.ndarray:
         return auroc(self.scores, self.questions.labels)
 
-    def cutoffs(self, cutoff: str, way_up: int = 1) -> np.ndarray | None:
+    def cutoffs(self, cutoff: str, sign: int = 1) -> np.ndarray | None:
+        """Fit each probe's cut-off on its scores times `sign`, or give None for paired questions.
+
+        `cutoff` says where: `"post"` on these very rows, and `"strict"` on the training rows. `"own"` leaves it at 0.
+        """
         if self.questions.paired:
             return None
         source = self if cutoff == "post" else self.training
         # A set for testing only has no training rows to fit one on, and may have one class.
-        if cutoff == "own" or source is None or not source.questions.has_both:
+        if cutoff == "own" or source is None or not source.questions.has_both_classes:
             return np.zeros(len(self.scores))
-        return best_cutoff(way_up * source.scores, source.questions.labels)
+        return best_cutoff(sign * source.scores, source.questions.labels)
 
     def judge(self, cutoff: str) -> tuple[dict[str, np.ndarray], np.ndarray]:
-        """The ties under each protocol's sign, and which probes the post's sign turns over."""
+        """Give the ties under each protocol's sign, by protocol, and which probes the post's sign turns over."""
         upright, turned = (
-            self.questions.ties(way * self.scores, self.cutoffs(cutoff, way)) for way in (1, -1)
+            self.questions.ties(sign * self.scores, self.cutoffs(cutoff, sign)) for sign in (1, -1)
         )
         if self.questions.paired:
             flip = credit(turned).sum(axis=1) > credit(upright).sum(axis=1) + 1e-9

@@ -51,11 +51,12 @@ class Probe(ClassifierMixin, BaseEstimator):
         return self.fit_prepared(TrainingSet(validate_data(self, X), y, groups, answer_types))
 
     def fit_prepared(self, data: TrainingSet) -> Self:
+        """Fit the probe on rows that several algorithms share. It raises as `fit` does."""
         if need := unmet_need(self, data):
             raise UserError(f"{type(self).__name__} needs {need.what}.")
         self.classes_ = np.array([False, True])
         self.n_features_in_ = len(data.mean)
-        if data.varies:
+        if data.has_variance:
             direction = self._direction(data)
             scores = data.rows @ direction
             sign = 1 if self.supervised else way_up(scores, data)[0]
@@ -81,18 +82,26 @@ class Probe(ClassifierMixin, BaseEstimator):
         return validate_data(self, X, reset=False) @ self.coef_ + self.intercept_
 
     def predict(self, X: Any) -> np.ndarray:
+        """Call a row true if its score is above 0."""
         return self.decision_function(X) > 0
 
     def _direction(self, data: TrainingSet) -> np.ndarray:
+        """Find the direction, shaped (hidden,). An unsupervised probe's sign is chosen afterwards."""
         raise NotImplementedError
 
     def _offset(self, scores: np.ndarray, data: TrainingSet) -> float:
-        """The score of the mean training row. The cut-off lies midway between the classes, or at that mean."""
+        """Give the score of the mean training row.
+
+        It puts the cut-off midway between the classes for a supervised probe, and at that row for any other.
+        """
         return -(scores[data.labels].mean() + scores[~data.labels].mean()) / 2 if self.supervised else 0.0
 
 
 def way_up(scores: np.ndarray, data: TrainingSet) -> np.ndarray:
-    """For each column of scores, the sign that ranks true training rows above their rivals, whatever their type."""
+    """Find the sign that ranks true training rows above their rivals, whatever their answer type.
+
+    Scores are shaped (rows,) or (rows, directions). The result has a 1 or a -1 for each direction.
+    """
     scores = centred(scores, data.answer_types)
     if data.groups is not None:
         scores = centred(scores, data.groups)

@@ -8,12 +8,12 @@ from repeng_nb.probes.base import Probe
 from repeng_nb.probes.needs import MIXED_TYPES
 from repeng_nb.probes.training import TrainingSet, centred, contrast_pairs
 
-STARTS = 3
-GOOD_ENOUGH = 0.2  # the loss below which no further start is made
+MAX_STARTS = 3
+GOOD_ENOUGH_LOSS = 0.2  # the loss below which no further start is made
 
 
 class CCS(Probe):
-    """The direction along which the two answers of a pair get confident probabilities that add up to 1."""
+    """Find the direction along which a pair's two answers get confident probabilities that add up to 1."""
 
     supervised = False
     grouped = True
@@ -29,12 +29,19 @@ class CCS(Probe):
         rows = centred(data.space.coordinates[pairs], data.answer_types[pairs])
         rows = np.column_stack([rows, np.ones(len(rows))])  # the intercept is penalised like any weight
         fits = []
-        for _ in range(STARTS):
+        for _ in range(MAX_STARTS):
             start = starting_point(rows, rng)
             fits.append(
-                minimize(_loss, start, (rows, self.penalty), "L-BFGS-B", jac=True, options={"maxiter": 1000})
+                minimize(
+                    _loss_and_gradient,
+                    start,
+                    (rows, self.penalty),
+                    "L-BFGS-B",
+                    jac=True,
+                    options={"maxiter": 1000},
+                )
             )
-            if fits[-1].fun <= GOOD_ENOUGH:
+            if fits[-1].fun <= GOOD_ENOUGH_LOSS:
                 break
         best = min(fits, key=lambda fit: fit.fun)
         self.loss_ = float(best.fun)
@@ -42,12 +49,13 @@ class CCS(Probe):
 
 
 def starting_point(rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """A random mix of the rows, scaled so that no sigmoid starts saturated, however large the activations."""
+    """Draw a random mix of the rows, scaled so that no sigmoid starts saturated, however large the activations."""
     start = rng.normal(size=len(rows)) @ rows
     return start / np.sqrt(np.mean((rows @ start) ** 2))
 
 
-def _loss(weights: np.ndarray, rows: np.ndarray, penalty: float) -> tuple[float, np.ndarray]:
+def _loss_and_gradient(weights: np.ndarray, rows: np.ndarray, penalty: float) -> tuple[float, np.ndarray]:
+    """Give the loss and its gradient. The rows are every pair's first answer, and then every pair's second."""
     p = expit(rows @ weights).reshape(2, -1)
     inconsistency, lower = p.sum(axis=0) - 1, p.min(axis=0)
     loss = np.mean(inconsistency**2 + lower**2) + penalty * weights @ weights

@@ -1,4 +1,4 @@
-"""Null probes: directions that owe nothing to the labels but their sign."""
+"""Control probes: directions that owe nothing to the labels but their sign."""
 
 import numpy as np
 
@@ -29,7 +29,7 @@ def random_directions(
 
 
 class Random(Probe):
-    """A direction drawn evenly from all directions."""
+    """Draw a direction evenly from all directions."""
 
     supervised = False
 
@@ -39,15 +39,15 @@ class Random(Probe):
     def _direction(self, data: TrainingSet) -> np.ndarray:
         # A stream of its own, or it would equal a direction that somebody planted with the same seed.
         rng = np.random.default_rng(self.random_state).spawn(1)[0]
-        (direction,) = random_directions(rng, 1, self._like(data))
+        (direction,) = random_directions(rng, 1, self._drawn_like(data))
         return direction / np.linalg.norm(direction)
 
-    def _like(self, data: TrainingSet) -> int | np.ndarray:
+    def _drawn_like(self, data: TrainingSet) -> int | np.ndarray:
         return len(data.mean)
 
 
 class CovarianceRandom(Random):
-    """A direction drawn from the training rows' covariance, so that it favours what varies."""
+    """Draw a direction from the training rows' covariance, so that it favours what varies."""
 
-    def _like(self, data: TrainingSet) -> np.ndarray:
+    def _drawn_like(self, data: TrainingSet) -> np.ndarray:
         return data.rows

@@ -7,6 +7,8 @@ from repeng_nb.probes.training import TrainingSet
 
 
 class Need(NamedTuple):
+    """Describe something that training rows must have, and test for it."""
+
     what: str  # ends the sentence "It needs …"
     is_met: Callable[[TrainingSet], bool]
 
@@ -28,8 +30,10 @@ TWO_GROUPS = Need("at least two questions", lambda data: data.n_mixed_groups >= 
 
 
 def needs_of(estimator: Any) -> list[Need]:
+    """List what an estimator needs, with groups first if it is grouped."""
     return [GROUPS] * bool(getattr(estimator, "grouped", False)) + list(getattr(estimator, "_needs", ()))
 
 
 def unmet_need(estimator: Any, data: TrainingSet) -> Need | None:
+    """Find the first of an estimator's needs that the rows do not meet, if there is one."""
     return next((need for need in needs_of(estimator) if not need.is_met(data)), None)

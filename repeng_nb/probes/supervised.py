@@ -5,37 +5,37 @@ from scipy.linalg import solve
 
 from repeng_nb.errors import UserError
 from repeng_nb.probes.base import Probe
-from repeng_nb.probes.discriminant import discriminant
-from repeng_nb.probes.logistic import regression_on
+from repeng_nb.probes.discriminant import lda_direction
+from repeng_nb.probes.logistic import prepare_regression
 from repeng_nb.probes.training import TrainingSet, centred
 
 SMALLEST_VARIANCE = 1e-8  # the square of scikit-learn's `tol`: LDA drops directions that vary less
 
 
 class DIM(Probe):
-    """The difference in means between true and false rows."""
+    """Take the difference in means between true and false rows."""
 
     def _direction(self, data: TrainingSet) -> np.ndarray:
         return data.class_gap(data.rows)
 
 
 class LDA(Probe):
-    """The difference in means times the pseudo-inverse of the within-class covariance.
+    """Multiply the difference in means by the pseudo-inverse of the within-class covariance.
 
     It is scikit-learn's default solver, which first scales each feature to unit variance and drops the null space.
     """
 
     def _direction(self, data: TrainingSet) -> np.ndarray:
-        return discriminant(data, SMALLEST_VARIANCE)
+        return lda_direction(data, SMALLEST_VARIANCE)
 
     def _offset(self, scores: np.ndarray, data: TrainingSet) -> float:
         return super()._offset(scores, data) + np.log(data.labels.sum() / (~data.labels).sum())
 
 
 class ShrunkLDA(LDA):
-    """LDA with the covariance pulled towards a multiple of the identity; at `shrinkage=1` it points as DIM does.
+    """Fit LDA with the covariance pulled towards a multiple of the identity.
 
-    With `shrinkage=None`, Ledoit and Wolf's formula sets it from the training rows.
+    At `shrinkage=1` it points as DIM does. With `None`, Ledoit and Wolf's formula sets it from the training rows.
     """
 
     def __init__(self, shrinkage: float | None = None) -> None:
@@ -54,13 +54,13 @@ class ShrunkLDA(LDA):
 
 
 class LR(Probe):
-    """Logistic regression with an L2 penalty on unscaled features, run to convergence."""
+    """Fit logistic regression with an L2 penalty on unscaled features, to convergence."""
 
     def __init__(self, C: float = 1.0) -> None:
         self.C = C
 
     def _direction(self, data: TrainingSet) -> np.ndarray:
-        direction, self._bias = data.once(regression_on, self.C, self.grouped).fit(data.labels)
+        direction, self._bias = data.cached(prepare_regression, self.C, self.grouped).fit(data.labels)
         return data.space.expand(direction)
 
     def _offset(self, scores: np.ndarray, data: TrainingSet) -> float:
@@ -68,13 +68,13 @@ class LR(Probe):
 
 
 class GroupedLR(LR):
-    """Logistic regression on rows less their question's mean."""
+    """Fit logistic regression on rows less their question's mean."""
 
     grouped = True
 
 
 def _ledoit_wolf(residuals: np.ndarray, covariance: np.ndarray, n_dimensions: int) -> float:
-    """scikit-learn's formula, but for rows that stand in for ones of `n_dimensions` dimensions."""
+    """Estimate the shrinkage as scikit-learn does, from coordinates of rows that have `n_dimensions` dimensions."""
     size = (covariance**2).sum()
     error = (((residuals**2).sum(axis=1) ** 2).mean() - size) / len(residuals)
     distance = size - np.trace(covariance) ** 2 / n_dimensions

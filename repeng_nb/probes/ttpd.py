@@ -3,7 +3,7 @@
 import numpy as np
 
 from repeng_nb.probes.base import Probe
-from repeng_nb.probes.logistic import Logistic, regression_on
+from repeng_nb.probes.logistic import Logistic, prepare_regression
 from repeng_nb.probes.needs import POLARITY
 from repeng_nb.probes.training import TrainingSet
 
@@ -11,7 +11,7 @@ C = 1.0  # the usual penalty, as there is no finite fit without one where the cl
 
 
 class TTPD(Probe):
-    """Parts the general truth direction from one whose sign turns over under negation.
+    """Part the general truth direction from one whose sign turns over under negation.
 
     A row's polarity is which of two answer types it has.
     """
@@ -22,7 +22,7 @@ class TTPD(Probe):
         rows, first_type = data.space.coordinates, data.answer_types == data.answer_types[0]
         truth, polarity = np.where(data.labels, 1.0, -1.0), np.where(first_type, 1.0, -1.0)
         general = np.linalg.lstsq(np.column_stack([truth, truth * polarity]), rows)[0][0]
-        plane = np.column_stack([general, data.once(regression_on, C, False).fit(first_type)[0]])
+        plane = np.column_stack([general, data.cached(prepare_regression, C, False).fit(first_type)[0]])
         spread = (rows @ plane).std(axis=0)
         plane /= np.where(spread > 0, spread, 1)
         flat = rows @ plane

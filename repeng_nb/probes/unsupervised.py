@@ -9,7 +9,7 @@ from repeng_nb.probes.training import TrainingSet, centred, contrast_pairs
 
 
 class PCA(Probe):
-    """The first principal component."""
+    """Take the first principal component."""
 
     supervised = False
     _needs: tuple[Need, ...] = (MIXED_TYPES,)
@@ -24,7 +24,7 @@ class PCA(Probe):
 
 
 class GroupedPCA(PCA):
-    """The first principal component of rows less their question's mean."""
+    """Take the first principal component of rows less their question's mean."""
 
     grouped = True
 
@@ -34,7 +34,7 @@ class GroupedPCA(PCA):
 
 
 class LAT(PCA):
-    """The first principal component of differences between random pairs, drawn across questions as in the post."""
+    """Take the first principal component of differences between random pairs, across questions as in the post."""
 
     _needs = (MIXED_TYPES, TWO_PAIRS)
 
@@ -48,7 +48,7 @@ class LAT(PCA):
 
 
 class GroupedLAT(LAT):
-    """RepE's own LAT: each difference is between two answers to one question, in a random order."""
+    """Fit RepE's own LAT, where each difference is between two answers to one question, in a random order."""
 
     grouped = True
     _needs = (MIXED_TYPES, TWO_GROUPS)
@@ -60,6 +60,7 @@ class GroupedLAT(LAT):
 
 
 def _first_component(rows: np.ndarray) -> np.ndarray:
+    """Find the unit direction along which centred rows vary most."""
     if min(rows.shape) < 3 or not rows.any():  # too small or empty for the iterative solver
         return np.linalg.svd(rows, full_matrices=False).Vh[0]
     return svds(rows, k=1, v0=np.random.default_rng(0).normal(size=min(rows.shape)))[2][0]
