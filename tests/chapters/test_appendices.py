@@ -1,15 +1,19 @@
 """The appendices on geometry, biases, variance and conjunctions, on studies where the answer was planted."""
 
+import re
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from repeng_nb import Study, make_probe, measurement
 from repeng_nb.intervals import rng_for
-from repeng_nb.pages import one, pick
-from repeng_nb.study.plan import record_parameters
+from repeng_nb.pages import one, pick, with_range
+from repeng_nb.study import record_parameters
 from tests.chapters.support import run_here
 from tests.planted import axis, planted, shared_and_private, swept
+from tests.support import ROOT
 
 FEW = {"n_resamples": 60}
 
@@ -21,9 +25,10 @@ def test_the_span_is_the_planted_one_however_noisy(tmp_path, shared, private, di
     span = study.table("span")
     assert one(span, statistic="dimensions").estimate == pytest.approx(dimensions, rel=0.15)
     assert one(span, statistic="dimensions", source="one direction").estimate == pytest.approx(1, abs=0.15)
-    assert f"more than one direction?** {'Yes' if private else 'Not shown'}." in said
+    assert f"more than one way?** {'Yes' if private else 'Not shown'}." in said
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("loud", [1, 12])
 def test_interference_is_found_where_only_the_noise_differs(tmp_path, loud):
     """All the directions are equally far apart, but each dataset is loud along every second other one's."""
@@ -33,6 +38,7 @@ def test_interference_is_found_where_only_the_noise_differs(tmp_path, loud):
     assert f"interference?** {'It fits' if loud > 1 else 'Not shown'}." in run_here("geometry", study, **FEW)
 
 
+@pytest.mark.slow
 def test_a_surface_feature_and_a_grid_with_planted_answers(tmp_path, model, monkeypatch):
     read = Study.activations
 
@@ -61,7 +67,7 @@ def test_a_surface_feature_and_a_grid_with_planted_answers(tmp_path, model, monk
     grid = pick(study.table("grid"), protocol="strict")
     found = [one(grid, changed=f"cost of new {name}").estimate for name in ["format", "content", "token"]]
     assert found == pytest.approx([0.5, 0, 0], abs=0.06)
-    assert "fail across?** Wording costs more." in said and "The post's guess is not shown there." in said
+    assert "fail across?** Wording costs more." in said and "guess about tokens is not shown" in said
     # Length is the loudest direction, so a random one with the rows' covariance may gain as much.
     assert "surface?** Not shown." in said
 
@@ -69,7 +75,7 @@ def test_a_surface_feature_and_a_grid_with_planted_answers(tmp_path, model, monk
 def test_variance_goes_to_the_planted_interaction_or_else_to_resampling(tmp_path):
     kin = {name: axis(int(name in "abc"), 32, 1.5) for name in "abcdef"}
     study = planted(tmp_path / "kin", kin, layers=(2, 3), sizes=(300, 60, 200))
-    assert "training set × test set matters most" in run_here("variance", study, **FEW)
+    assert "the largest term beyond noise is training set × test set" in run_here("variance", study, **FEW)
     shares = (
         pick(study.table("variance_shares"), protocol="strict", part="observed").set_index("term").estimate
     )
@@ -83,6 +89,16 @@ def test_variance_goes_to_the_planted_interaction_or_else_to_resampling(tmp_path
     run_here("variance", study, **FEW)
     noise = pick(study.table("variance_shares"), protocol="strict", part="resampling alone").estimate.sum()
     assert 0.6 < noise < 1.7
+
+
+def test_the_answer_on_variance_names_the_largest_term_even_if_it_is_the_remainder(tmp_path):
+    study = Study(shutil.copytree(ROOT / "data" / "studies" / "smollm2-135m", tmp_path / "study"))
+    shares = pick(study.table("variance_shares"), protocol="strict", part="observed")
+    largest = shares.loc[shares.estimate.idxmax()]
+    assert largest.term == "three or four together"
+    assert f"is what three or four choices do together, with {with_range(largest)}" in run_here(
+        "variance", study
+    )
 
 
 def test_conjunctions_that_owe_their_lead_to_wording(tmp_path, model, monkeypatch):
@@ -112,8 +128,10 @@ def test_conjunctions_that_owe_their_lead_to_wording(tmp_path, model, monkeypatc
     said = run_here("conjunctions", study, **FEW)
     # The planted direction is also the loudest, so a random one with the rows' covariance shares the lead.
     assert "They lead here too, but are not shown to beat every null." in said
-    assert "not clearly above `random-covariance`" in said and "*Other wording* hurts" in said
-    assert "The single statements move to match." in said
+    assert "not clearly above `random-covariance`" in said
+    assert re.search(r"hurts? them \(`other wording`", said)
+    # Its row of the checks: it hurts the conjunctions, whatever the nulls do, and the single statements match.
+    assert re.search(r"other wording</th>\s*<td>yes</td>\s*<td>[\w ]+</td>\s*<td>yes</td>", said)
     changes = pick(
         study.table("conjunction_versions"), protocol="strict", statistic="change", source="probes"
     )
