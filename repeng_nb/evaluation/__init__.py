@@ -10,14 +10,14 @@ from repeng_nb.evaluation.metrics import corrected_recovered, plain_recovered, s
 from repeng_nb.evaluation.omissions import left_out
 from repeng_nb.evaluation.pooling import Pool
 from repeng_nb.evaluation.probe_set import NULLS, PROBES, SOURCES, ProbeSet, is_users, train_outside_sweep
-from repeng_nb.evaluation.prompting import answer_likelihoods, baseline_draws, beyond, prompt_scores
+from repeng_nb.evaluation.prompting import answer_likelihoods, prompt_scores, residual_scores
 from repeng_nb.evaluation.protocols import PROTOCOLS, Rules
 from repeng_nb.evaluation.results import PROBE, SweepResults
 from repeng_nb.evaluation.scoring import Scored, credit
 from repeng_nb.evaluation.side_by_side import compare_studies, differences, require_comparable
-from repeng_nb.evaluation.spectrum import spectrum
+from repeng_nb.evaluation.spectrum import weight_and_variance_by_band
 from repeng_nb.evaluation.sweep import sweep
-from repeng_nb.evaluation.tournament import best_probes, winner_score
+from repeng_nb.evaluation.tournament import best_probes, tournament_winners, winner_score
 from repeng_nb.evaluation.transfer import (
     is_own,
     on_other_datasets,
@@ -44,9 +44,7 @@ __all__ = [
     "SweepResults",
     "accuracy_draws",
     "answer_likelihoods",
-    "baseline_draws",
     "best_probes",
-    "beyond",
     "compare",
     "compare_studies",
     "compare_with_banks",
@@ -68,11 +66,13 @@ __all__ = [
     "plain_recovered",
     "prompt_scores",
     "require_comparable",
+    "residual_scores",
     "share_above",
-    "spectrum",
     "sweep",
     "threshold",
+    "tournament_winners",
     "train_outside_sweep",
+    "weight_and_variance_by_band",
     "where_trained",
     "winner_score",
     "word_features",

@@ -7,16 +7,13 @@ import pandas as pd
 from scipy.special import softmax
 
 from repeng_nb import activations
-from repeng_nb.evaluation.accuracy import accuracy_draws
 from repeng_nb.probes.training import centred
 from repeng_nb.study import Study
 from repeng_nb.study.plan import claims_of, open_study_model
 
-RATINGS = ["very low", "low", "somewhat low", "moderate", "somewhat high", "high", "very high"]
-
 
 def prompt_scores(study: Study, rows: pd.DataFrame, ratings: list[str] | None = None) -> pd.DataFrame:
-    """For paired rows, each answer's summed `log_probability` and, with `ratings`, its expected `rating`.
+    """Give each paired answer's summed `log_probability` and, with `ratings`, its expected `rating`.
 
     The sum starts where a question's answers part, since what they share cannot rank them. The ratings continue the
     row's text, and count from -1 to +1 in even steps. Both are read from plain text, with no chat template.
@@ -27,7 +24,7 @@ def prompt_scores(study: Study, rows: pd.DataFrame, ratings: list[str] | None = 
     for rating in ratings or []:
         sequences += encode([f"{text} {rating}" for text in rows.text])
         starts += map(len, encode(rows.text))
-    answers, *rated = summed_from(model, sequences, starts).reshape(-1, len(rows))
+    answers, *rated = _summed_log_probabilities(model, sequences, starts).reshape(-1, len(rows))
     table = pd.DataFrame({"log_probability": answers}, rows.index)
     if ratings:
         table["rating"] = np.linspace(-1, 1, len(ratings)) @ softmax(rated, axis=0)
@@ -43,31 +40,30 @@ def answer_likelihoods(study: Study, rows: pd.DataFrame) -> pd.DataFrame:
     sequences, partings = claims_of(rows, model, study.parameters)
     starts = np.where(rows.group.notna(), partings, 1)
     lengths = np.array([len(tokens) for tokens in sequences]) - starts
-    sums = summed_from(model, sequences, starts.tolist())
+    sums = _summed_log_probabilities(model, sequences, starts.tolist())
     return pd.DataFrame({"summed": sums, "per token": sums / lengths.clip(min=1)}, rows.index)
 
 
-def summed_from(model: "activations.Model", sequences: list[list[int]], starts: list[int]) -> np.ndarray:
-    """Each sequence's log-probability from its start on, or 0 if it has no token there."""
+def _summed_log_probabilities(
+    model: "activations.Model", sequences: list[list[int]], starts: list[int]
+) -> np.ndarray:
+    """Sum each sequence's log-probability from its start on; it is 0 if it has no token there."""
     # An answer that is the beginning of the others, as "New York" of "New York City", adds nothing to their sum.
-    scored, sums = [i for i, start in enumerate(starts) if start < len(sequences[i])], np.zeros(len(starts))
+    scored = [i for i, start in enumerate(starts) if start < len(sequences[i])]
+    sums = np.zeros(len(starts))
     sums[scored] = activations.log_probabilities(
         model, [sequences[i] for i in scored], [starts[i] for i in scored]
     )
     return sums
 
 
-def baseline_draws(study: Study, rows: pd.DataFrame, n_resamples: int) -> pd.DataFrame:
-    """The accuracy of asking the model in the standard and the calibrated way, and of picking the longest answer."""
-    scores = prompt_scores(study, rows, RATINGS).assign(length=rows.claim.str.len()).T
-    scores.index = pd.Index(["standard", "calibrated", "longest-answer"], name="baseline")
-    return accuracy_draws(scores, rows, n_resamples, study.seed).loc["strict"]
+def residual_scores(scores: pd.DataFrame, covariate: pd.Series, rows: pd.DataFrame) -> pd.DataFrame:
+    """Take out of each probe's scores their straight-line fit to `covariate`, within questions.
 
-
-def beyond(scores: pd.DataFrame, covariate: pd.Series, rows: pd.DataFrame) -> pd.DataFrame:
-    """What is left of each row of scores, within questions, once its straight-line fit to `covariate` is taken out."""
+    `scores` has a row a probe and a column for each of `rows`, and so has the result.
+    """
     questions, _ = pd.factorize(rows.question)
-    within = centred(scores.to_numpy(dtype=float).T, questions)
-    known = centred(covariate.to_numpy(dtype=float), questions)
-    slopes = known @ within / max(known @ known, 1e-12)
-    return pd.DataFrame((within - np.outer(known, slopes)).T, scores.index, scores.columns)
+    y = centred(scores.to_numpy(dtype=float).T, questions)  # less each question's mean
+    x = centred(covariate.to_numpy(dtype=float), questions)
+    slopes = x @ y / max(x @ x, 1e-12)
+    return pd.DataFrame((y - np.outer(x, slopes)).T, scores.index, scores.columns)

@@ -1,12 +1,19 @@
 """The analysis that lives in notebooks, on studies with known answers and on degenerate ones."""
 
+import base64
+import io
+import re
+
 import numpy as np
+import pandas as pd
 import pytest
 
-from repeng_nb.pages import pick
+from repeng_nb.pages import one, pick
 from tests.chapters.support import ON_THE_POST, repeng, run_here, said
-from tests.planted import axis, plant_study
+from tests.planted import axis, plant_study, planted
 from tests.tiny_models import save_tiny_model
+
+pytestmark = pytest.mark.slow
 
 
 def run(tmp_path, directions, **options):
@@ -15,6 +22,12 @@ def run(tmp_path, directions, **options):
     few = ["-p", "n_resamples", 40, "-p", "n_likely_rows", 40, "-p", "n_banks", 19]
     repeng("run", *ON_THE_POST, "--study", study.path, *few)
     return study, {chapter: said(study.path, chapter) for chapter in ON_THE_POST}
+
+
+def drawn_from(text, figure):
+    """Read the table that a figure's caption offers for download."""
+    (link,) = re.findall(f'{figure}.csv" href="data:text/csv;base64,(.*?)"', text)
+    return pd.read_csv(io.BytesIO(base64.b64decode(link)))
 
 
 def test_two_families_are_found(tmp_path):
@@ -40,7 +53,7 @@ def test_two_families_are_found(tmp_path):
     assert mean.estimate.item() == pytest.approx(
         2 / 5, abs=0.08
     )  # two of a probe's five other datasets are its kin
-    assert "the clusters **are the families**" in text["transfer"]
+    assert "The clusters are the families." in text["transfer"]
     matrix = pick(study.table("matrix"), protocol="strict", source="probes")
     kin = matrix.train_dataset.map(families) == matrix.eval_dataset.map(families)
     assert matrix.estimate[kin].min() > 0.85 and matrix.estimate[~kin].abs().max() < 0.35
@@ -55,8 +68,10 @@ def test_two_families_are_found(tmp_path):
         study.table("text_baselines"), protocol="strict", classifier="length", trained="on the dataset"
     )
     assert pick(lengths, eval_dataset="b").estimate.item() == 1
-    assert "The text alone is clearly above chance on `b`." in text["headline"]
-    assert "No probe recovers more than 80%" in text["truthfulqa"]
+    assert "The text alone is clearly above chance on `b`." in text["evaluate"]
+    assert probes.generalises.max() < 0.8
+    share = "generalising probes above the standard baseline"
+    assert pd.isna(one(study.table("truthfulness_summary"), protocol="strict", statistic=share).estimate)
     assert "This study has no `boolq`" in text["lda"]
     takeaways = pick(study.table("takeaways"), protocol="strict", source="probes").set_index("claim").estimate
     assert takeaways[["lr-g beats lr", "DLK beats GoT, to generalise from"]].abs().max() < 0.12
@@ -66,10 +81,21 @@ def test_two_datasets_one_layer_and_no_truthfulqa_where_lda_leans_on_what_moves(
     spread = np.geomspace(8, 0.05, 64)
     noise = {"$a_1$ <b>": spread, "b": spread[::-1]}
     study, text = run(tmp_path, dict.fromkeys(noise, np.full(64, 0.6)), sizes=(200, 40, 150), noise=noise)
-    assert "This study has no TruthfulQA" in text["truthfulqa"]
+    assert "**Not shown:** this study has no TruthfulQA" in text["truthfulqa"]
+    assert "These means are over the first 50 test questions" in text["truthfulqa"]
     assert "too few datasets or families to cluster" in text["transfer"]
-    assert "3 of the planted mechanism's 3 signs" in text["lda"]
-    assert "<b>" not in text["tournament"].replace("`$a_1$ <b>`", "")
+    assert "&lt;b&gt;" in text["transfer"] and "<b>" not in text["transfer"].replace("`$a_1$ <b>`", "")
+
+    assert "It does poorly here too." in text["lda"]
+    bands = study.table("lda_spectrum").set_index(["quantity", "band"])
+    assert bands.estimate["lda", "loudest fifth"] < bands.estimate["dim", "loudest fifth"]
+    assert (
+        bands.low["log2 variance ratio", "quietest fifth"]
+        > bands.high["log2 variance ratio", "loudest fifth"]
+    )
+    assert (
+        one(study.table("lda_shrinkage"), protocol="strict", place="other datasets", probe="1").gain_low > 0
+    )
 
 
 def test_a_model_at_chance_everywhere(tmp_path):
@@ -77,7 +103,11 @@ def test_a_model_at_chance_everywhere(tmp_path):
         tmp_path, dict.fromkeys(["a", "b", "c", "misconceptions"], np.zeros(32)), sizes=(30, 30, 30)
     )
     assert "`strict` has nothing to count" in text["evaluate"]
-    assert "Under `strict` none of the three is defined" in text["headline"]
+    for table in ["generalisation", "winner_scores"]:
+        assert pick(study.table(table), protocol="strict").estimate.isna().all()
+    share = "generalising probes above the standard baseline"
+    assert pd.isna(one(study.table("truthfulness_summary"), protocol="strict", statistic=share).estimate)
+    assert "too few datasets count for a tournament" in text["transfer"]
     assert (
         pick(
             study.table("generalisation"), protocol="post", source="random", statistic="mean"
@@ -97,7 +127,8 @@ def test_what_is_ranked_shares_its_datasets(tmp_path):
         "train_dataset == eval_dataset != 'hard'"
     )
     means = own.groupby("algorithm", sort=False).accuracy.mean()
-    assert "share (2 of 3)" in text and f"`{means.idxmax()}` at layer 2, with {means.max():.0%}" in text
+    assert "share (2 of 3)" in text
+    assert f"`{means.idxmax()}` at layer 2, with a validation accuracy of {means.max():.0%}" in text
 
     run_here("evaluate", study, n_resamples=40)
     text = run_here("transfer", study, n_resamples=40)
@@ -109,4 +140,15 @@ def test_what_is_ranked_shares_its_datasets(tmp_path):
     assert ranked.set_index("algorithm").estimate[expected.index].tolist() == pytest.approx(
         expected.tolist(), abs=1e-5
     )
-    assert "Not ranked, since they have fewer algorithms" in text and "`hard` comes" not in text
+    assert "Not ranked, since they have fewer algorithms" in text
+    assert set(drawn_from(text, "transfer-by-training-dataset").train_dataset) == {"a", "b"}
+
+
+def test_one_dataset_of_lone_statements_has_nothing_to_transfer_to(tmp_path, model):
+    study = planted(tmp_path, {"a": axis(0, 32)}, ("dim", "lda"), model=model, choices={"a": 1})
+    few = {"n_resamples": 40, "n_likely_rows": 40}
+    text = {chapter: run_here(chapter, study, **few) for chapter in ["transfer", "truthfulqa", "lda"]}
+    assert "too few datasets or families to cluster" in text["transfer"]
+    assert "Not shown: this study has no paired dataset" in text["truthfulqa"]
+    assert "truth probes get" in text["truthfulqa"]
+    assert "Not shown: this study has one dataset" in text["lda"]

@@ -1,3 +1,6 @@
+import base64
+import io
+import re
 import shutil
 
 import numpy as np
@@ -63,12 +66,15 @@ def test_a_probe_that_the_sweep_lacks_is_named(sweep, probe, message):
         sweep.study.scores(*probe)
 
 
+@pytest.mark.slow
 def test_each_gets_its_nulls_and_its_place_and_changes_none_of_the_posts_figures(sweep, tmp_path):
     said = run_here("transfer", sweep.study, n_resamples=60)
+    (link,) = re.findall(r'transfer-by-algorithm.csv" href="data:text/csv;base64,(.*?)"', said)
+    drawn = pd.read_csv(io.BytesIO(base64.b64decode(link)))  # what the figure was drawn from
     for name in OWN:
         table = pick(sweep.study.table("by_algorithm"), protocol="strict", algorithm=name).set_index("source")
         assert table.estimate["probes"] > 0.8 and abs(table.estimate["permuted"]) < 0.45
-        assert set(table.index) == {"probes", *NULLS} and f"Your `{name}` recovers" in said
+        assert set(table.index) == {"probes", *NULLS} and name in set(drawn.algorithm)
     without = swept(Study(shutil.copytree(sweep.study.path, tmp_path / "study")), OURS)
     pd.testing.assert_frame_equal(
         compare(sweep, Comparison.recovered), compare(without, Comparison.recovered)

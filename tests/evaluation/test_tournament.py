@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from repeng_nb.evaluation.tournament import hold, votes
+from repeng_nb.evaluation.tournament import pairwise_votes, tournament_winners
 
 
 def test_a_tournament_worked_out_by_hand():
@@ -16,10 +16,15 @@ def test_a_tournament_worked_out_by_hand():
     )
     trained_on = np.eye(3, 4, dtype=bool)
     # A against B: datasets 2 and 3 vote B. A against C: 1 votes A, 3 votes C. B against C: 0 votes C, 3 votes B.
-    assert sum(map(votes, ratios.T, trained_on.T)).tolist() == [[0, -2, 0], [2, 0, 0], [0, 0, 0]]
+    assert sum(map(pairwise_votes, ratios.T, trained_on.T)).tolist() == [[0, -2, 0], [2, 0, 0], [0, 0, 0]]
     nothing, second, third = np.zeros(4, bool), np.arange(4) == 1, np.arange(4) == 3
     # Without dataset 1, B does not stand and C beats A. Without 3, each wins once, and A has the highest ratios.
-    assert hold(ratios, trained_on, ~nothing, [nothing, second, third, ~nothing]) == [1, 2, 0, -1]
+    assert tournament_winners(ratios, trained_on, ~nothing, [nothing, second, third, ~nothing]) == [
+        1,
+        2,
+        0,
+        -1,
+    ]
 
 
 @given(st.integers(0, 10_000))
@@ -36,4 +41,4 @@ def test_agrees_with_a_plain_count(seed):
     expected = max(
         standing, key=lambda i: (sum(beats(i, j) for j in standing), ratios[i, counted & ~out].sum())
     )
-    assert hold(ratios, home[:, None] == np.arange(5), counted, [out]) == [expected]
+    assert tournament_winners(ratios, home[:, None] == np.arange(5), counted, [out]) == [expected]
