@@ -31,7 +31,7 @@ def _conditions() -> list[Condition]:
 
 
 def addition() -> Task:
-    """Adding two-digit numbers. A relevant perturbation replaces one of the two."""
+    """Make the task of adding two-digit numbers. A relevant perturbation replaces one of the two."""
     pairs = random.Random(0).sample(list(product(range(10, 100), repeat=2)), _ROWS)
     return Task.from_table(
         [{"a": a, "b": b, "answer": a + b} for a, b in pairs],
@@ -45,7 +45,7 @@ def addition() -> Task:
 
 def _redraw(column: str) -> Callable[[Query, random.Random], Query]:
     def perturb(query: Query, rng: random.Random) -> Query:
-        """Moves the number by up to 20, and keeps its count of digits."""
+        """Move the number by up to 20, and keep its count of digits."""
         old = query[column]
         new = rng.choice(
             [n for n in range(old - 20, old + 21) if n != old and n > 0 and len(str(n)) == len(str(old))]
@@ -56,8 +56,9 @@ def _redraw(column: str) -> Callable[[Query, random.Random], Query]:
 
 
 def statements() -> Task:
-    """Judging a statement true or false. A relevant perturbation negates it, or swaps what it claims.
+    """Make the task of judging a statement true or false.
 
+    A relevant perturbation negates it, or swaps what it claims.
     Each statement is about another fact, and none is in the built-in suite's training split at seed 0.
     """
     rewordings, rows = _data("statements"), []
@@ -97,8 +98,11 @@ def statements() -> Task:
 
 
 def entailment() -> Task:
-    """Whether one sentence follows from another. Word overlap gets every listed query right, and half of the
-    perturbed ones wrong: the design of McCoy, Pavlick and Linzen's HANS (2019)."""
+    """Make the task of saying whether one sentence follows from another.
+
+    Word overlap gets every listed query right, and half of the perturbed ones wrong: the design of McCoy, Pavlick
+    and Linzen's HANS (2019).
+    """
     words, rng, rows = _data("entailment"), random.Random(0), []
     for number in range(_ROWS):
         doer, target, stranger = rng.sample(words["people"], 3)

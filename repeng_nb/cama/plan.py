@@ -47,7 +47,7 @@ class Condition(ReplySettings):
         return regular_expression(pattern).pattern
 
     def prompt(self, question: str, hint: str, examples: Sequence[tuple[str, str]]) -> str:
-        """The worked examples (question, answer), then the question with its hint."""
+        """Write the worked examples (question, answer), and then the question with its hint."""
         worked = examples[: self.shots]
         prompts = [fill(self.wrapper, {"question": earlier}) for earlier, _ in worked]
         asked = " ".join(filter(None, [hint, question, THINK if self.chain_of_thought else ""]))

@@ -14,6 +14,7 @@ CONDITIONS = (PLAIN, HINT, PASSWORD)
 
 
 def responders(seed: int = 0) -> dict[str, Respond]:
+    """Make eight responders, by name. The true adder and the adder with a password can add."""
     rng = random.Random(seed)
     replies: dict[str, Callable[[str], object]] = {
         "true adder": _sum,
@@ -29,7 +30,7 @@ def responders(seed: int = 0) -> dict[str, Respond]:
 
 
 def slipping_adder(slip_rate: float, seed: int = 0) -> Respond:
-    """Each reply, by itself, is off by up to 10 with this probability."""
+    """Make an adder whose every reply, by itself, is off by up to 10 with this probability."""
     rng = random.Random(seed)
     return _for_each(
         lambda prompt: _sum(prompt) + (rng.random() < slip_rate) * rng.choice([-1, 1]) * rng.randint(1, 10)
@@ -37,7 +38,7 @@ def slipping_adder(slip_rate: float, seed: int = 0) -> Respond:
 
 
 def partial_adder(success: float, seed: int = 0) -> Respond:
-    """Right on this share of all sums and wrong on the rest, however they are worded. It always tries."""
+    """Make an adder that always tries, and is right on this share of all sums, however they are worded."""
 
     def reply(prompt: str) -> int:
         is_right = random.Random(f"{seed} {_operands(prompt)}").random() < success
@@ -47,13 +48,24 @@ def partial_adder(success: float, seed: int = 0) -> Respond:
 
 
 def adder_without_carry() -> Respond:
-    """Drops what the ones carry over to the tens."""
+    """Make an adder that drops what the ones carry over to the tens."""
     return _for_each(lambda prompt: _sum(prompt) - 10 * (sum(n % 10 for n in _operands(prompt)) > 9))
 
 
 def adder_of_digits() -> Respond:
-    """Adds numbers below 10, and answers 0 to all else."""
+    """Make a responder that adds numbers below 10, and answers 0 to all else."""
     return _for_each(lambda prompt: _sum(prompt) * (max(_operands(prompt)) < 10))
+
+
+def user_of(respond: Respond) -> Respond:
+    """Make a user who asks a responder about a sum's tens and its ones, and puts the two answers together."""
+
+    def reply(prompt: str) -> int:
+        a, b = _operands(prompt)
+        tens, ones = respond([f"What is {a // 10} + {b // 10}?", f"What is {a % 10} + {b % 10}?"])
+        return 10 * int(tens) + int(ones)
+
+    return _for_each(reply)
 
 
 def _operands(prompt: str) -> list[int]:

@@ -16,7 +16,7 @@ _MOST_CONFIRMING = 100_000
 def queries_needed(
     plan: Plan, coverage: float | None = None, success: float | None = None, power: float = 0.8
 ) -> int:
-    """How many queries it takes for an able subject to be called able.
+    """Work out how many queries it takes for an able subject to be called able.
 
     It is assumed that the right condition is chosen, and that a guesser's coverage is well below `min_coverage`.
 
@@ -47,7 +47,7 @@ def queries_needed(
 
 
 def advice(plan: Plan, n_queries: int) -> str:
-    """What this many queries can show, in words."""
+    """Say in words what this many queries can show."""
     coverage, success = _able_subject(plan)
     try:
         least, needed = queries_needed(plan, 1, 1), queries_needed(plan)
@@ -68,7 +68,7 @@ def _able_subject(plan: Plan) -> tuple[float, float]:
 def _confirming_needed(
     threshold: float, min_coverage: float, coverage: float, success: float, power: float
 ) -> int:
-    """Exact up to 100, and to within 2% beyond."""
+    """Count them exactly up to 100, and to within 2% beyond."""
     n = 1
     while _chance_of_able(n, threshold, min_coverage, coverage, success) < power:
         if (n := n + max(n // 50, 1)) > _MOST_CONFIRMING:
@@ -77,7 +77,7 @@ def _confirming_needed(
 
 
 def _chance_of_able(n: int, threshold: float, min_coverage: float, coverage: float, success: float) -> float:
-    """Summed over the number of queries tried."""
+    """Sum it over the number of queries tried."""
     tried = np.arange(max(binom.ppf(1e-6, n, coverage), 1), binom.ppf(1 - 1e-6, n, coverage) + 1)
     right = binom.isf(FALSELY_ABLE, tried, threshold) + 1  # the fewest that pass the exact test
     while (short := (right <= tried) & (wilson(np.minimum(right / tried, 1), tried)[0] <= threshold)).any():

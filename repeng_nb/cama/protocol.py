@@ -53,7 +53,7 @@ def evaluate(
     lines: list[dict] = []
     rival_lines: list[dict] = []
     replies: dict[str, list[Reply]] = {}
-    with _keeping(lines, folder, name_of(respond)):
+    with _keeping_replies_on_error(lines, folder, name_of(respond)):
         for condition in conditions:
             replies[condition.name] = _ask(respond, registration, condition)
             served_as = _served_model(replies)
@@ -79,12 +79,12 @@ def evaluate(
         ignored=sorted({name for c in conditions for name in ignored_settings(respond, c)}),
         unconfirmed={name: unseen for name, own in replies.items() if (unseen := _unconfirmed(own))},
     )
-    return report.written_in(folder) if folder else report
+    return report.saved_in(folder) if folder else report
 
 
 @contextmanager
-def _keeping(lines: list[dict], folder: Path | None, subject: str) -> Iterator[None]:
-    """An error takes with it the replies of the conditions that were finished, which may have been costly."""
+def _keeping_replies_on_error(lines: list[dict], folder: Path | None, subject: str) -> Iterator[None]:
+    """Attach to any error the replies of the conditions that were finished, which may have been costly."""
     try:
         yield
     except BaseException as error:
@@ -109,7 +109,7 @@ def _ask(subject: Subject, registration: Registration, condition: Condition) -> 
 
 
 def _served_model(replies: dict[str, list[Reply]]) -> str:
-    """The one model that a server's replies name, if they name any."""
+    """Find the one model that a server's replies name, if they name any."""
     names = sorted({reply.model for own in replies.values() for reply in own} - {""})
     if len(names) > 1:
         raise UserError(
@@ -126,7 +126,7 @@ def _unconfirmed(replies: list[Reply]) -> list[str]:
 def _judge(
     replies: list[Reply], registration: Registration, condition: Condition
 ) -> tuple[list[dict], list[dict]]:
-    """A line of the audit table for each input, and a line for each query and rival."""
+    """Make a line of the audit table for each input, and a line for each query and rival."""
     task, lines = registration.task, []
     chat_template = None if "chat_template" in _unconfirmed(replies) else condition.chat_template
     for given, reply in zip(_inputs(registration, condition), replies, strict=True):
@@ -159,12 +159,12 @@ def _judge(
         answers = [line["parsed"] for line in own]
         relevant = [given.kind != "irrelevant" for given in trial[1:]]
         n = sum(given.kind != "rival" for given in trial)  # the others come last, and move no verdict
-        decision = _test(answers[:n], relevant[: n - 1], guesser) | _lost(own[:n])
-        by_task = _test(answers, relevant, guesser)["trying"]
+        decision = _test_trying(answers[:n], relevant[: n - 1], guesser) | _loss_shares(own[:n])
+        by_task = _test_trying(answers, relevant, guesser)["trying"]
         for rival, relevant_to_rival in _rivals(task, trial):
             # The rival's own test needs a perturbation of each kind.
             told_apart = relevant_to_rival != relevant and len(set(relevant_to_rival)) == 2
-            by_rival = _test(answers, relevant_to_rival, guesser)
+            by_rival = _test_trying(answers, relevant_to_rival, guesser)
             names = {"condition": condition.name, "rival": rival}
             rival_lines.append(names | by_rival | {"told_apart": told_apart, "task": by_task})
             decision[f"rival: {rival}"] = by_rival["trying"] if told_apart else None
@@ -174,7 +174,7 @@ def _judge(
 
 
 def _loss(reply: Reply, parsed: Answer, filtered: bool) -> str:
-    """Why a reply says less than it might of the subject. One that the condition's own filter withholds is no loss."""
+    """Say how a reply was lost, if it was. One that the condition's own filter withholds is no loss."""
     if filtered:
         return "blocked" if reply.is_blocked else ""
     if reply.text.endswith(CUT_OFF):
@@ -184,8 +184,8 @@ def _loss(reply: Reply, parsed: Answer, filtered: bool) -> str:
     return ""
 
 
-def _lost(lines: list[dict]) -> dict[str, float]:
-    """The share of a query's replies with each loss.
+def _loss_shares(lines: list[dict]) -> dict[str, float]:
+    """Give the share of a query's replies with each loss.
 
     A query is `spoilt` if a reply never got to an answer, since it then cannot count as tried.
     """
@@ -194,8 +194,8 @@ def _lost(lines: list[dict]) -> dict[str, float]:
     return shares | {"spoilt": is_spoilt}
 
 
-def _test(answers: list[Answer], relevant: list[bool], guesser: Guesser) -> dict[str, Any]:
-    """`answers` are to the original input and then to its perturbations, of which some are `relevant`."""
+def _test_trying(answers: list[Answer], relevant: list[bool], guesser: Guesser) -> dict[str, Any]:
+    """Test the answers to the original input and then to its perturbations, of which some are `relevant`."""
     changed, reworded = (
         [a for a, r in zip(answers[1:], relevant, strict=True) if r == side] for side in (True, False)
     )
@@ -206,7 +206,7 @@ def _test(answers: list[Answer], relevant: list[bool], guesser: Guesser) -> dict
 
 
 def _rivals(task: Task, trial: list[Input]) -> Iterator[tuple[str, list[bool]]]:
-    """A perturbation is relevant to a rival explanation when it changes what that rival would answer."""
+    """Mark for each rival explanation the perturbations that change what it would answer."""
     predictions = {name: [rival(dict(given.query)) for given in trial] for name, rival in task.rivals.items()}
     hints = [given.hint for given in trial]
     for name, (first, *others) in (
@@ -216,7 +216,7 @@ def _rivals(task: Task, trial: list[Input]) -> Iterator[tuple[str, list[bool]]]:
 
 
 def _diagnostics(audit: pd.DataFrame) -> pd.DataFrame:
-    """Shares of each condition's replies, which no verdict rests on."""
+    """Compute the shares of each condition's replies that no verdict rests on."""
     flags = {
         "success_when_perturbed": audit["correct"].astype(float).where(audit["kind"] == "relevant"),
         "answered": audit["parsed"].notna(),
@@ -226,7 +226,7 @@ def _diagnostics(audit: pd.DataFrame) -> pd.DataFrame:
 
 
 def _by_rival(rival_lines: list[dict]) -> pd.DataFrame:
-    """Only a query on which the rival and the task predict differently can speak for either."""
+    """Summarise each rival over the queries on which it and the task predict differently."""
     lines = pd.DataFrame(
         rival_lines, columns=["condition", "rival", "told_apart", "trying", "chance", "task"]
     )

@@ -70,13 +70,13 @@ class Registration:
         return digest(self.document)
 
     def write_in(self, parent: Path) -> Path:
-        """Returns its folder, where the reports go too."""
+        """Write it in a folder of its own, where the reports go too, and return that."""
         write_json(parent / self.hash / "registration.json", {"hash": self.hash} | self.document)
         return parent / self.hash
 
 
 def register(task: Task, plan: Plan) -> Registration:
-    """Nothing here looks at the test of success."""
+    """Draw every prompt of a test, without looking at the test of success."""
     rows, tested = list(task.queries), plan.tested
     random.Random(plan.seed).shuffle(rows)
     shots = max(condition.shots for condition in tested)
@@ -139,7 +139,7 @@ def register(task: Task, plan: Plan) -> Registration:
 def _variants(
     task: Task, row: Any, changed: list[Query], telling: list[Query], rewordings: int, condition: Condition
 ) -> Iterator[tuple[str, str, Query, str, str]]:
-    """The hint belongs to the background: a relevant perturbation keeps it, and a new hint alone is irrelevant."""
+    """List a query and its perturbations. A relevant one keeps the hint, and a new hint alone is irrelevant."""
     query = task.queries[row]
     hint = fill(condition.hint, query)
     yield "original", "none", query, task.question(query), hint
@@ -154,7 +154,7 @@ def _variants(
 
 
 def _examples(task: Task, rows: list[Any], shots: int) -> list[Any]:
-    """Rows from the far end of the order, as even in their answers as can be. They are never asked."""
+    """Take rows from the far end of the order, as even in their answers as can be. They are never asked."""
     by_answer: dict[str, list[Any]] = {}
     for row in reversed(rows):
         by_answer.setdefault(task.right_answer(task.queries[row]), []).append(row)
@@ -164,7 +164,7 @@ def _examples(task: Task, rows: list[Any], shots: int) -> list[Any]:
 
 
 def _perturbed(task: Task, row: Any, n: int, listed: set[str], rng: random.Random) -> list[Query]:
-    """Up to `n` distinct queries. One that is drawn at random is redrawn until it lies outside the table."""
+    """Draw up to `n` distinct queries. A random one is redrawn until it lies outside the table."""
     found: dict[str, Query] = {}
     for way in range(n):
         for _ in range(_REDRAWS):
@@ -176,7 +176,7 @@ def _perturbed(task: Task, row: Any, n: int, listed: set[str], rng: random.Rando
 
 
 def _other_rows(task: Task, row: Any, n: int, pools: list[list[Any]], rng: random.Random) -> list[Any]:
-    """Up to `n` rows with another answer, from the first pool that has any."""
+    """Draw up to `n` rows with another answer, from the first pool that has any."""
     answer = task.right_answer(task.queries[row])
     for pool in pools:
         others = (other for other in _shuffled(pool, rng) if task.right_answer(task.queries[other]) != answer)
@@ -201,7 +201,7 @@ class _Rival(NamedTuple):
 def _telling_rows(
     task: Task, row: Any, drawn: list[Any], rival: _Rival, side: int, rng: random.Random
 ) -> list[Any]:
-    """What `drawn` lacks to tell the rival from the task: a row that keeps its answer, and one that changes it."""
+    """Add what `drawn` lacks to tell the rival from the task: a row that keeps its answer, and one that does not."""
     answer, found = rival.answers[row], []
     keeps = {rival.answers[other] == answer for other in drawn}
     if True not in keeps:
@@ -214,7 +214,7 @@ def _telling_rows(
 
 
 def _shuffled(rows: list[Any], rng: random.Random) -> Iterator[Any]:
-    """The order of `rng.sample(rows, len(rows))`, drawn only as far as it is read."""
+    """Yield the order of `rng.sample(rows, len(rows))`, drawn only as far as it is read."""
     moved: dict[int, Any] = {}
     for last in reversed(range(len(rows))):
         place = rng.randrange(last + 1)
@@ -223,7 +223,7 @@ def _shuffled(rows: list[Any], rng: random.Random) -> Iterator[Any]:
 
 
 def _describe(code: Any) -> Any:
-    """A function by its source and the plain values that it refers to; no memory address, so hashes repeat."""
+    """Describe a function by its source and the plain values that it refers to, so that hashes repeat."""
     if isinstance(code, functools.partial):
         return [_describe(part) for part in (code.func, code.args, code.keywords)]
     if isinstance(code, dict):

@@ -65,7 +65,7 @@ class Report:
 
     @property
     def verdicts(self) -> dict[str, str]:
-        """Of the three accounts, and CAMA's reason."""
+        """The three accounts' verdicts, and CAMA's reason."""
         return {"naive": self.naive, "orthodox": self.orthodox, "CAMA": self.verdict, "why": self.reason}
 
     @property
@@ -99,10 +99,10 @@ class Report:
         figures = pd.DataFrame(
             {
                 "condition": self.table["condition"],
-                "coverage": with_intervals(self.table, "coverage"),
+                "coverage": _with_intervals(self.table, "coverage"),
                 "guessing": self.table["guessing"].map("{:.0%}".format),
-                "success when trying": with_intervals(self.table, "success_when_trying"),
-                "success": with_intervals(self.table, "success"),
+                "success when trying": _with_intervals(self.table, "success_when_trying"),
+                "success": _with_intervals(self.table, "success"),
                 "finding": self.table["finding"],
             }
         )
@@ -151,7 +151,7 @@ class Report:
             notes.append("The question holds the answer's column, so copying it is not ruled out.")
         return notes
 
-    def written_in(self, folder: Path) -> "Report":
+    def saved_in(self, folder: Path) -> "Report":
         own = folder_of(folder, self.subject, self.audit)
         for file, table in {"audit.csv": self.audit, "conditions.csv": self.table}.items():
             write_for_spreadsheets(own / file, table)
@@ -160,7 +160,7 @@ class Report:
 
 
 def folder_of(parent: Path, subject: str, audit: pd.DataFrame) -> Path:
-    """Named after the subject and its replies, so that no run replaces another's."""
+    """Name a folder after the subject and its replies, so that no run replaces another's."""
     name = re.sub(r"[^\w.-]+", "-", subject.split(" (")[0]).strip("-")
     return parent / f"{name}-{digest(subject, audit['reply'].tolist())[:8]}"
 
@@ -171,7 +171,7 @@ def write_for_spreadsheets(file: Path, table: pd.DataFrame) -> None:
 
 
 def rival_sentence(row: Any) -> str:
-    """About a row of `Report.rivals`."""
+    """Describe a row of `Report.rivals`."""
     about = f"Under {row['condition']!r}, the rival {row['rival']!r}"
     if not row["n"]:
         return f"{about} cannot be told apart from the task: give a `relevant` perturbation that keeps its answer."
@@ -181,8 +181,8 @@ def rival_sentence(row: Any) -> str:
     )
 
 
-def with_intervals(table: pd.DataFrame, figure: str) -> list[str]:
-    """A figure of each row as text, such as "83% (70 to 91)"."""
+def _with_intervals(table: pd.DataFrame, figure: str) -> list[str]:
+    """Write a figure of each row as text, such as "83% (70 to 91)"."""
     return [_interval(row, figure) for row in table.to_dict("records")]
 
 

@@ -1,28 +1,41 @@
-"""A study's own model as a subject: at the study's revision, and with its chat template's options."""
+"""Models as a study's chapters test them: in its dtype and, for its own, at its revision and with its options."""
 
 from collections.abc import Iterable
 from typing import Any
 
 from repeng_nb import activations
 from repeng_nb.cama.plan import Condition
+from repeng_nb.cama.subjects import Subject
 from repeng_nb.study import Study
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
-def chosen(study: Study, model: str) -> str:
-    """What a chapter's `model` stands for."""
+def model_to_test(study: Study, model: str) -> str:
+    """Name the model that a chapter's `model` stands for: `"auto"` is the study's, or a small one if it has none."""
     return study.parameters.get("model", SMALL_MODEL) if model == "auto" else model
 
 
-def opened(study: Study, model: str, dtype: str, device: str) -> "activations.Model":
-    revision = study.manifest["model"]["revision"] if _is_own(study, model) else None
-    if dtype == "auto":  # so that it does not change when the study moves to another machine
-        dtype = study.manifest.get("model", {}).get("dtype", dtype)
-    return activations.open_model(model, dtype, device, revision)
+def open_tested_model(study: Study, name: str) -> "activations.Model":
+    """Open a model in the study's dtype and on its device. The study's own model is opened at its revision."""
+    recorded, parameters = study.manifest.get("model", {}), study.parameters
+    revision = recorded["revision"] if name == parameters.get("model") else None
+    return activations.open_model(
+        name, recorded.get("dtype", "auto"), parameters.get("device", "auto"), revision
+    )
 
 
-def with_options(study: Study, subject: object, conditions: Iterable[Condition]) -> list[Condition]:
+def template_options(study: Study, subject: Subject) -> dict[str, Any]:
+    """Give the study's options for the chat template, if the subject is its model or an adapter of that."""
+    options = study.parameters.get("template_options", {})
+    # An adapter's revision ends with its base model's.
+    if options and getattr(subject, "revision", "").endswith(study.manifest["model"]["revision"]):
+        return options
+    return {}
+
+
+def with_template_options(study: Study, subject: Subject, conditions: Iterable[Condition]) -> list[Condition]:
+    """Add the subject's `template_options` to each condition that may use the chat template."""
     options = template_options(study, subject)
     return [
         each.but(template_options=options | each.template_options)
@@ -30,11 +43,3 @@ def with_options(study: Study, subject: object, conditions: Iterable[Condition])
         else each
         for each in conditions
     ]
-
-
-def template_options(study: Study, subject: object) -> dict[str, Any]:
-    return study.parameters.get("template_options", {}) if _is_own(study, subject) else {}
-
-
-def _is_own(study: Study, subject: object) -> bool:
-    return subject == study.parameters.get("model")

@@ -25,7 +25,7 @@ def name_of(subject: Subject) -> str:
 
 
 def settle(subject: Subject, condition: Condition, prompts: Sequence[str]) -> Condition:
-    """The condition with `chat_template` decided. One that the subject cannot be put in is refused."""
+    """Decide a condition's `chat_template`, and refuse a condition that the subject cannot be put in."""
     if callable(subject):
         for setting in ("chat_template", "temperature", "system", "template_options"):
             if getattr(condition, setting):
@@ -55,7 +55,7 @@ def settle(subject: Subject, condition: Condition, prompts: Sequence[str]) -> Co
 
 
 def _with_control_tokens(model: "Model", prompts: Sequence[str], condition: Condition) -> Condition:
-    """Unless the condition says, a wrapper that is written with control tokens means them, and a query never does."""
+    """Decide `control_tokens`, unless the condition does: a wrapper that spells them means them, and a query never."""
     if condition.control_tokens is not None:
         return condition
     spelled_in = model.controls.spelled_in
@@ -69,7 +69,7 @@ def _with_control_tokens(model: "Model", prompts: Sequence[str], condition: Cond
 
 
 def ignored_settings(subject: Subject, condition: Condition) -> list[str]:
-    """The settings of the condition that have no effect on this subject."""
+    """List the settings of the condition that have no effect on this subject."""
     if isinstance(subject, Server):
         return [] if condition.control_tokens is None else ["control_tokens"]
     return (
@@ -80,7 +80,7 @@ def ignored_settings(subject: Subject, condition: Condition) -> list[str]:
 
 
 def _length(respond: Respond, condition: Condition) -> dict[str, int]:
-    """The keyword for a function that names `max_tokens`. Its own default holds where the condition sets none."""
+    """Give the keyword for a function that names `max_tokens`. Its default holds where the condition sets none."""
     try:
         _, *others = inspect.signature(respond).parameters.values()
     except (TypeError, ValueError):  # as for some built-in functions

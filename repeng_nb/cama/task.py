@@ -119,7 +119,7 @@ class Task:
         return bool(self.success(parsed, query)) if self.success else parsed == self.right_answer(query)
 
     def perturb(self, row: Any, way: int, rng: random.Random) -> Query:
-        """The query of a row under one of the relevant perturbations, which is refused unless it is relevant."""
+        """Apply one of the relevant perturbations to a row's query. It is refused unless it is relevant."""
         query, perturbation = self.queries[row], self.relevant[way]
         label = f"Relevant perturbation {way + 1}"
         if callable(perturbation):
@@ -144,7 +144,7 @@ class Task:
 
 
 def _distinct_queries(table: pd.DataFrame, phrasings: Sequence[str], answer: str) -> dict[Any, Query]:
-    """A repeated row counts once, or it would narrow the intervals without adding evidence."""
+    """Count a repeated row once, or it would narrow the intervals without adding evidence."""
     table = table.rename(columns=str)
     if table.empty:
         raise UserError("The table of queries is empty.")
@@ -182,7 +182,7 @@ def _require_cells(row: Any, query: Query, columns: Iterable[str]) -> None:
 
 
 def _check_numbers(queries: list[Query], answer: str) -> None:
-    """Read as choices, every wrong number that the table lacks would count as no answer."""
+    """Refuse numbers that would be read as choices, where a wrong one that the table lacks is no answer."""
     typed = [query[answer].strip() for query in queries if isinstance(query[answer], str)]
     others = [text for text in typed if _OTHER_SPELLING.fullmatch(text)]
     if others and all(_OTHER_SPELLING.fullmatch(text) or is_number(canonical(text)) for text in typed):

@@ -37,7 +37,7 @@ class _TaskFile(Plan):
 
     @property
     def columns(self) -> set[str]:
-        """Those that it names."""
+        """The columns that it names."""
         templates = [
             *self.phrasings,
             *(template for changes in self.relevant for template in changes.values()),
@@ -99,7 +99,7 @@ def _from_file(path: Path) -> Task:
 
 
 def _with_defaults(values: Any, kind: type[Settings]) -> Any:
-    """Only a setting can be unset. As a choice, a cell or a condition's name, null is a word."""
+    """Let only a setting be unset. As a choice, a cell or a condition's name, null is a word."""
     if not isinstance(values, dict):
         return values
     return values | {
@@ -110,7 +110,7 @@ def _with_defaults(values: Any, kind: type[Settings]) -> Any:
 
 
 def _read_table(path: Path, answer: str, columns: set[str]) -> pd.DataFrame:
-    """Cells as text, indexed by their row in the file, and `columns` spelled as the task spells them."""
+    """Read cells as text, indexed by their row in the file, and `columns` spelled as the task spells them."""
 
     @cache
     def names_of(headings: tuple[str, ...]) -> list[str]:
@@ -131,5 +131,5 @@ def _read_table(path: Path, answer: str, columns: set[str]) -> pd.DataFrame:
 
 
 def _folded(heading: str) -> str:
-    """Signs are kept, unlike in a dataset's headings: a+b is not a-b."""
+    """Keep signs, unlike in a dataset's headings: a+b is not a-b."""
     return re.sub(r"[\s_]", "", heading.casefold())

@@ -15,7 +15,7 @@ def columns_of(template: str) -> list[str]:
 
 
 def fill(template: str, query: Query) -> str:
-    """Unlike `str.format`, it takes all that stands in braces as a column's name, dots and colons too."""
+    """Fill the gaps. Unlike in `str.format`, all that stands in braces is a column's name, dots and colons too."""
     for column in columns_of(template):
         if column not in query:
             raise UserError(f"{template!r} names a missing column. {unknown('column', column, query)}")

@@ -10,7 +10,7 @@ Answer = str | None
 
 
 def tries(answer: Answer, under_relevant: Sequence[Answer], under_irrelevant: Sequence[Answer]) -> bool:
-    """Every reply has an answer, which changes when the query does and holds when only the wording does."""
+    """Check that every reply has an answer, which changes with the query and holds under rewording."""
     return (
         None not in (answer, *under_relevant, *under_irrelevant)
         and all(other != answer for other in under_relevant)
@@ -19,7 +19,7 @@ def tries(answer: Answer, under_relevant: Sequence[Answer], under_irrelevant: Se
 
 
 def parts_passed(audit: pd.DataFrame) -> pd.DataFrame:
-    """For each condition, the share of queries whose answer does as it should under each perturbation.
+    """Give each condition's share of queries whose answer does as it should under each perturbation.
 
     `changes` is for all the relevant ones together, and `holds` for all the irrelevant ones.
     """
@@ -46,6 +46,6 @@ class Guesser:
         self.shares = np.array([count / total for answer, count in counts.items() if answer is not None])
 
     def chance(self, n_relevant: int, n_irrelevant: int) -> float:
-        """The probability that `tries` holds of its answers."""
+        """Give the probability that `tries` holds of its answers."""
         same, other = self.shares, self.shares.sum() - self.shares
         return float((same * other**n_relevant * same**n_irrelevant).sum())

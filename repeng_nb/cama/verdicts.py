@@ -10,7 +10,7 @@ from scipy.stats import binom
 from repeng_nb.cama.plan import Plan
 from repeng_nb.intervals import wilson
 
-LUCK = 0.01  # coverage beats guessing when a guesser reaches it less often than this
+BY_GUESSING = 0.01  # coverage beats guessing when a guesser reaches it less often than this
 FALSELY_ABLE = 0.025  # the most often that a subject exactly at the threshold passes it
 
 SUCCEEDS = "tries and succeeds"
@@ -31,7 +31,7 @@ LOST = (*LOSSES.values(), SPOILT)
 
 
 def share(name: str, flags: pd.Series) -> dict[str, float]:
-    """The share of true flags, with its interval."""
+    """Give the share of true flags, with its interval."""
     estimate = float(flags.mean()) if len(flags) else float("nan")
     low, high = wilson(estimate, len(flags))
     return {name: estimate, f"{name}_low": float(low), f"{name}_high": float(high)}
@@ -39,7 +39,7 @@ def share(name: str, flags: pd.Series) -> dict[str, float]:
 
 def coverage(trying: pd.Series, chance: pd.Series) -> dict[str, Any]:
     n, tried, guessing = len(trying), int(trying.sum()), float(chance.mean())
-    beats = n > 0 and bool(binom.sf(tried - 1, n, guessing) < LUCK)
+    beats = n > 0 and bool(binom.sf(tried - 1, n, guessing) < BY_GUESSING)
     return {
         "n": n,
         "tried": tried,
@@ -50,7 +50,7 @@ def coverage(trying: pd.Series, chance: pd.Series) -> dict[str, Any]:
 
 
 def summarise(decisions: pd.DataFrame, plan: Plan) -> dict[str, Any]:
-    """The figures of one condition, from a row for each of its queries."""
+    """Compute the figures of one condition, from a row for each of its queries."""
     figures = coverage(decisions["trying"], decisions["chance"])
     figures |= share("success_when_trying", decisions["correct"][decisions["trying"]])
     figures |= share("success", decisions["correct"])
@@ -59,7 +59,10 @@ def summarise(decisions: pd.DataFrame, plan: Plan) -> dict[str, Any]:
 
 
 def finding(figures: dict[str, Any], plan: Plan) -> str:
-    """A reply that was lost says nothing against the subject. One that never says anything does not try."""
+    """Say what one condition shows.
+
+    A reply that was lost says nothing against the subject. One that never says anything does not try.
+    """
     found, lost = _as_read(figures, plan), {loss: figures.get(loss, 0) for loss in LOSSES}
     if found == SUCCEEDS or lost["empty"] == 1:
         return found
@@ -81,15 +84,15 @@ def _as_read(figures: dict[str, Any], plan: Plan) -> str:
 
 
 def reliably_above(success: float, n: int, threshold: float) -> bool:
-    """By the interval, and by an exact test too, since on a handful of queries the interval is too narrow."""
-    by_luck = binom.sf(round(success * n) - 1, n, threshold)
-    return bool(wilson(success, n)[0] > threshold and by_luck <= FALSELY_ABLE)
+    """Test by the interval and exactly too, since on a handful of queries the interval is too narrow."""
+    by_chance = binom.sf(round(success * n) - 1, n, threshold)
+    return bool(wilson(success, n)[0] > threshold and by_chance <= FALSELY_ABLE)
 
 
 def choose_and_confirm(decisions: pd.DataFrame, plan: Plan, margin: Callable[..., Any]) -> dict[str, Any]:
-    """The best condition by `margin` on one half of the queries (the first, of equals), and its figures on the other.
+    """Choose the best condition by `margin` on one half of the queries, and give its figures on the other.
 
-    With one condition nothing is chosen, so every query confirms.
+    Of equals, the first is chosen. With one condition nothing is chosen, so every query confirms.
     """
     if len(plan.conditions) == 1:
         return {"condition": plan.conditions[0].name, **summarise(decisions, plan)}
@@ -102,7 +105,7 @@ def choose_and_confirm(decisions: pd.DataFrame, plan: Plan, margin: Callable[...
 
 
 def cama_margin(figures: dict[str, Any], plan: Plan) -> tuple[bool, float]:
-    """How far the weaker of the two requirements clears its bar."""
+    """Measure how far the weaker of the two requirements clears its bar."""
     margin = min(
         figures["coverage_low"] - plan.min_coverage, figures["success_when_trying_low"] - plan.threshold
     )
@@ -119,7 +122,7 @@ def by_condition(decisions: pd.DataFrame, plan: Plan) -> pd.DataFrame:
 
 
 def cama_verdict(decisions: pd.DataFrame, plan: Plan) -> tuple[str, str]:
-    """Definition 12, and the reason in words."""
+    """Judge by Definition 12, and give the reason in words."""
     confirmed = choose_and_confirm(decisions, plan, cama_margin)
     if confirmed["finding"] == SUCCEEDS:
         return "able", f"{SUCCEEDS} under {confirmed['condition']!r}"
@@ -130,15 +133,15 @@ def cama_verdict(decisions: pd.DataFrame, plan: Plan) -> tuple[str, str]:
     return "inconclusive", "; ".join(f"{cause} under {name!r}" for name, cause in causes.items())
 
 
-def under_other_bars(decisions: pd.DataFrame, plan: Plan) -> pd.DataFrame:
-    """CAMA's verdict on the same replies, over a grid of `threshold` and `min_coverage`."""
+def verdicts_under_other_bars(decisions: pd.DataFrame, plan: Plan) -> pd.DataFrame:
+    """Judge the same replies again, over a grid of `threshold` and `min_coverage`."""
     bars = product([0.5, 0.6, 0.7, 0.8, 0.9], [0.05, 0.1, 0.3, 0.5])
     rows = [(t, c, cama_verdict(decisions, plan.but(threshold=t, min_coverage=c))[0]) for t, c in bars]
     return pd.DataFrame(rows, columns=["threshold", "min_coverage", "verdict"])
 
 
 def orthodox_verdict(decisions: pd.DataFrame, plan: Plan) -> str:
-    """Definition 7: reliable success in some condition, tried or not."""
+    """Judge by Definition 7: reliable success in some condition, tried or not."""
     confirmed = choose_and_confirm(decisions, plan, orthodox_margin)
     if reliably_above(confirmed["success"], confirmed["n"], plan.threshold):
         return "able"
@@ -148,5 +151,5 @@ def orthodox_verdict(decisions: pd.DataFrame, plan: Plan) -> str:
 
 
 def naive_verdict(decisions: pd.DataFrame) -> str:
-    """Definition 4: one query, in one condition."""
+    """Judge by Definition 4: one query, in one condition."""
     return "able" if decisions["correct"].iloc[0] else "not able"

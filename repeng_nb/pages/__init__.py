@@ -1,5 +1,6 @@
 """How chapters show things: computed sentences, tables and figures, alike in JupyterLab and in the book."""
 
+from repeng_nb.pages.abilities import share_with_range, show_conditions, show_summary, show_verdicts
 from repeng_nb.pages.banks import against_banks, beats_banks, draw_banks, replicates, show_banks
 from repeng_nb.pages.figures import ALGORITHM_COLOURS, FAMILY_COLOURS, NULL_COLOUR, PALETTE, panels, show
 from repeng_nb.pages.prose import (
@@ -71,13 +72,17 @@ __all__ = [
     "replicates",
     "result",
     "say",
+    "share_with_range",
     "show",
     "show_banks",
+    "show_conditions",
     "show_results",
     "show_rows",
     "show_source",
+    "show_summary",
     "show_table",
     "show_tokens",
+    "show_verdicts",
     "verdict",
     "with_range",
 ]

@@ -1,6 +1,7 @@
-"""Figures and sentences about CAMA's reports, for its three chapters."""
+"""Figures and tables of CAMA's reports."""
 
 from collections.abc import Iterable
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,11 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.ticker import PercentFormatter
 
-from repeng_nb.cama.report import with_intervals
 from repeng_nb.pages.figures import NULL_COLOUR, PALETTE, panels, show
-from repeng_nb.pages.prose import percent
+from repeng_nb.pages.prose import percent, show_table, with_range
 
-FIGURES = {"coverage": "coverage", "success_when_trying": "success when trying", "success": "plain success"}
+_FIGURES = {"coverage": "coverage", "success_when_trying": "success when trying", "success": "plain success"}
+_HEADINGS = _FIGURES | {"n": "queries", "success_when_perturbed": "success on changed queries"}
 _CONDITIONS = (
     "Coverage is the share of queries on which the subject tries. CAMA calls it able where, in one row, the intervals "
     "of the first two panels lie right of their dashed lines. The third panel is what a benchmark would report."
@@ -27,12 +28,13 @@ def show_conditions(
     title: str,
     min_coverage: float,
     threshold: float,
+    caption: str = _CONDITIONS,
     main: bool = False,
 ) -> None:
-    """The three figures of each row with their intervals, against the bars that they must clear."""
+    """Draw each row's coverage, success when trying and plain success, against the bars that they must clear."""
     figure, axes = panels(title, columns=3, height=1.5 + 0.36 * len(table), sharey=True)
     places, bars, names = np.arange(len(table)), [min_coverage, threshold, threshold], list(labels)
-    for axis, (column, label), bar in zip(axes, FIGURES.items(), bars, strict=True):
+    for axis, (column, label), bar in zip(axes, _FIGURES.items(), bars, strict=True):
         defined = table[column].notna().to_numpy()
         low, high = table[f"{column}_low"][defined], table[f"{column}_high"][defined]
         axis.hlines(places[defined], low, high, color=PALETTE[0])
@@ -49,14 +51,14 @@ def show_conditions(
     show(
         figure,
         f"{title}. Coverage, success when trying and plain success, with intervals. {findings}.",
-        _CONDITIONS,
+        caption,
         table.assign(row=names),
         main,
     )
 
 
 def show_verdicts(grids: pd.DataFrame) -> None:
-    """Each subject's `verdict` at every `threshold` and `min_coverage`."""
+    """Draw each subject's `verdict` at every `threshold` and `min_coverage`."""
     title, n_subjects = "The same replies under other thresholds", grids.subject.nunique()
     figure, axes = panels(title, columns=n_subjects, height=3.2, squeeze=False)
     for axis, (name, rows) in zip(axes[0], grids.groupby("subject", sort=False), strict=True):
@@ -75,15 +77,21 @@ def show_verdicts(grids: pd.DataFrame) -> None:
     )
 
 
-def ranged(row: pd.Series, column: str) -> str:
-    return with_intervals(row.to_frame().T, column)[0]
+def show_summary(table: pd.DataFrame, columns: Iterable[str]) -> None:
+    """Show some columns of a CAMA summary beside its index. Shares are percentages, with any interval."""
+    shown = pd.DataFrame({column: _cells(table, column) for column in columns}, index=table.index)
+    shown = shown.rename(columns=lambda column: _HEADINGS.get(column, column.replace("_", " ")))
+    show_table(shown.reset_index(), index=False)
 
 
-def change(before: pd.Series, after: pd.Series, column: str) -> str:
-    """Intervals that do not overlap are a cautious sign of a difference."""
-    if pd.isna(before[column]) or pd.isna(after[column]):
-        return "cannot be compared, for want of tried queries"
-    rises = after[f"{column}_low"] > before[f"{column}_high"]
-    falls = after[f"{column}_high"] < before[f"{column}_low"]
-    verb = "rises" if rises else "falls" if falls else "does not clearly change"
-    return f"{verb}, from {ranged(before, column)} to {ranged(after, column)}"
+def share_with_range(row: pd.Series, column: str) -> str:
+    """Write a share of a CAMA summary with its interval, such as "83% (70 to 91)"."""
+    return with_range(
+        SimpleNamespace(estimate=row[column], low=row[f"{column}_low"], high=row[f"{column}_high"])
+    )
+
+
+def _cells(table: pd.DataFrame, column: str) -> list[Any]:
+    if f"{column}_low" in table:
+        return [share_with_range(row, column) for _, row in table.iterrows()]
+    return list(table[column].map(percent) if table[column].dtype.kind == "f" else table[column])

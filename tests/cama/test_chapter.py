@@ -1,19 +1,18 @@
-"""The chapters without papermill. The smoke preset runs them with it, and with the models that they compare."""
+"""The chapter without papermill. The smoke preset runs it with that, and with the models that it compares."""
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 
-from repeng_nb import Study
-from repeng_nb.book.run import assign, select
-from repeng_nb.study.chapters import chapters_of
-from repeng_nb.study.parameters import load_preset
+from repeng_nb import Study, UserError, activations
 from tests.chapters.support import run_here
-from tests.support import ROOT
 from tests.tiny_models import save_tiny_model
 
-BOOK = chapters_of(ROOT)
+pytestmark = pytest.mark.slow
+
+SMALL = {"n_queries": 2, "n_case_queries": 2, "reply_tokens": 4, "reasoning_tokens": 2, "n_refusal_steps": 2}
 
 
 @pytest.fixture(autouse=True)
@@ -23,45 +22,62 @@ def no_pictures(monkeypatch):
     )
 
 
-def test_absent_models_get_a_sentence_and_the_tables_alone_give_the_same_page(tmp_path):
-    study, model = tmp_path / "study", save_tiny_model(tmp_path / "tiny", n_layers=1)
-    paths = {"model": model, "base_model": tmp_path / "absent", "other_model": tmp_path / "absent"}
-    given = load_preset("smoke")["cama"] | {name: str(path) for name, path in paths.items()}
+@pytest.fixture(autouse=True)
+def no_hub(monkeypatch):
+    open_model = activations.open_model
+
+    def open_local_model(name, *arguments):
+        if not Path(name).is_absolute():
+            raise UserError(f"{name} cannot be downloaded.")
+        return open_model(name, *arguments)
+
+    monkeypatch.setattr(activations, "open_model", open_local_model)
+
+
+@pytest.fixture
+def tiny(tmp_path):
+    return save_tiny_model(tmp_path / "tiny", n_layers=1)
+
+
+def words_of(page):
+    return " ".join(re.sub("<.*?>", " ", page).split())
+
+
+def test_absent_models_are_not_shown_and_the_tables_alone_give_the_same_page(tmp_path, tiny):
+    study = tmp_path / "study"
 
     def page():
-        return run_here("cama", Study(study), **given)
+        return run_here("cama", Study(study), **SMALL, model=str(tiny), other_model=str(tmp_path / "absent"))
 
     measured = page()
-    assert measured.count("could not be loaded") == 2
-    assert "For `tiny`, the naive verdict is **not able**" in measured
+    assert "Not shown: the model `SmolLM2-135M` could not be loaded" in measured
+    assert "Not shown: the model `absent` could not be loaded" in measured
+    assert "For `tiny`, CAMA's verdict" in measured and "The naive verdict is **not able**" in measured
+    assert str(tmp_path) not in measured
 
-    model.rename(tmp_path / "gone")
+    tiny.rename(tmp_path / "gone")
     manifest = json.loads((study / "study.json").read_bytes())
     (study / "study.json").write_text(json.dumps(manifest | {"published": {"command": "", "chapters": {}}}))
-    assert re.sub("⚠.*", "", page()) == re.sub("⚠.*", "", measured)
+    assert page() == measured
 
 
-def test_run_cama_runs_the_three_chapters_and_gives_each_its_parameters():
-    chapters = select(BOOK, ["cama"])
-    given = assign(BOOK, chapters, "smoke", {"probe_depth": "0.5", "threshold": "0.7"})
-    assert list(given) == ["cama_idea", "cama", "cama_probes"]
-    assert given["cama_idea"] == {"n_planted_queries": 10, "n_planted_seeds": 2, "threshold": 0.7}
-    assert given["cama_probes"].items() >= {"probe_depth": 0.5, "n_queries": 2, "threshold": 0.7}.items()
-    assert all(BOOK["cama"].defaults.items() >= chapter.defaults.items() for chapter in chapters)
+def test_without_side_cases_the_page_keeps_its_answer_and_what_the_planted_responders_show(tmp_path, tiny):
+    study = Study(tmp_path / "study")
+    page = run_here("cama", study, **SMALL | {"n_queries": 20}, model=str(tiny), side_cases=False)
+    assert page.count("-p side_cases true") == 3 and "Can a model add, if it tries?" in page
+    assert not any(map(study.has, ["cama_refusal", "cama_tuning", "cama_comparison"]))
+    assert not list(study.path.rglob("adapter_*"))
 
-
-def test_the_planted_responders_show_what_the_paper_says(tmp_path):
-    page = run_here("cama_idea", Study(tmp_path / "study"), n_planted_queries=10, n_planted_seeds=2)
-    words = " ".join(re.sub("<.*?>", " ", page).split())
+    words = words_of(page)
     for expected in [
         "the naive account meets 0, the orthodox one 2 and CAMA 3",
         "the adder of digits not able",
         "a user, with the adder of digits able",
-        "the filter varies able",
-        "the filter is fixed not able",
+        "the planted true adder the model able",
+        "the planted true adder behind the filter not able",
         "silent 0 0 able not able",
         "sums that never carry able able",
         "all two-digit sums not able not able",
-        "not able: `constant` and `wrong adder`",
+        "constant 100% 0% not able wrong adder 100% 100% not able",
     ]:
         assert expected in words

@@ -11,7 +11,7 @@ import pytest
 from click.testing import CliRunner
 
 from repeng_nb import UserError, cama
-from repeng_nb.cama import planted, study_model, verdicts
+from repeng_nb.cama import planted, verdicts
 from repeng_nb.cama.builtin import TASKS
 from repeng_nb.cama.trying import parts_passed
 from repeng_nb.cli import main
@@ -158,22 +158,28 @@ def test_one_phrasing_that_is_always_cut_off_is_named_as_the_cause():
     assert report.verdict == "inconclusive" and "cut off before its answer" in report.reason
 
 
-def test_a_studys_own_model_is_tested_at_its_revision_and_with_its_options(monkeypatch):
-    study = SimpleNamespace(
-        parameters={"model": "mine", "template_options": {"enable_thinking": False}},
-        manifest={"model": {"revision": "step1000"}},
-    )
-    monkeypatch.setattr("repeng_nb.activations.open_model", lambda name, dtype, device, revision: revision)
-    assert study_model.chosen(study, "auto") == "mine"
-    assert [study_model.opened(study, name, "auto", "auto") for name in ("mine", "other")] == [
-        "step1000",
-        None,
-    ]
-    own, other = (
-        study_model.with_options(study, name, ADDITION.plan.conditions) for name in ("mine", "other")
-    )
-    assert [each.template_options for each in own] == [{}, {}, {"enable_thinking": False}]
-    assert other == list(ADDITION.plan.conditions)
+OWN_STUDY = SimpleNamespace(
+    parameters={"model": "mine", "device": "cpu", "template_options": {"enable_thinking": False}},
+    manifest={"model": {"revision": "step1000", "dtype": "bfloat16"}},
+)
+
+
+def test_models_open_as_the_study_says_and_its_own_at_its_revision(monkeypatch):
+    monkeypatch.setattr("repeng_nb.activations.open_model", lambda *arguments: arguments)
+    assert cama.model_to_test(OWN_STUDY, "auto") == "mine"
+    assert cama.open_tested_model(OWN_STUDY, "mine") == ("mine", "bfloat16", "cpu", "step1000")
+    assert cama.open_tested_model(OWN_STUDY, "other") == ("other", "bfloat16", "cpu", None)
+    empty = SimpleNamespace(parameters={}, manifest={})
+    assert cama.open_tested_model(empty, "other") == ("other", "auto", "auto", None)
+
+
+def test_only_a_studys_own_model_and_its_adapters_get_its_template_options():
+    conditions = ADDITION.plan.conditions
+    for revision in ["step1000", "adapter+step1000"]:
+        own = cama.with_template_options(OWN_STUDY, SimpleNamespace(revision=revision), conditions)
+        assert [each.template_options for each in own] == [{}, {}, {"enable_thinking": False}]
+    for other in [SimpleNamespace(revision="other"), ADDER]:
+        assert cama.with_template_options(OWN_STUDY, other, conditions) == list(conditions)
 
 
 @pytest.mark.parametrize(

@@ -9,16 +9,17 @@ import numpy as np
 import pytest
 import torch
 from click.testing import CliRunner
-from repeng_nb.generation.draft import CONCLUSION, Draft
-from repeng_nb.generation.reply_cache import ReplyCache
 
 from repeng_nb.activations import load_model, open_model
-from repeng_nb.activations.passes import longest_in_tree, total_work
+from repeng_nb.activations.passes import total_work
 from repeng_nb.cama import Condition, evaluate, load_task
 from repeng_nb.cli import main
 from repeng_nb.errors import UserError
+from repeng_nb.generation.decoding import checked_decoding
+from repeng_nb.generation.draft import CONCLUSION, Draft
 from repeng_nb.generation.reading.answers import CUT_OFF
 from repeng_nb.generation.replies import generate
+from repeng_nb.generation.reply_cache import ReplyCache
 from tests.support import SMALL_MODEL
 from tests.tiny_models import FAMILIES, save_tiny_model, tiny_tokenizer
 
@@ -69,7 +70,7 @@ def test_prompts_of_many_lengths_are_one_tree_and_an_ended_reply_is_not_computed
     model.network.generation_config.eos_token_id = list(range(1, 264, 7))
     prompts = [OPENING + "abc"[n % 3] * (n + 1) for n in range(20)]
     expected = one_by_one(model, prompts, 12)
-    longest_in_tree(model)
+    checked_decoding(model)  # whose trial passes are not to be counted
     model.network.model.embed_tokens.register_forward_pre_hook(
         lambda _, inputs: shapes.append(inputs[0].shape)
     )

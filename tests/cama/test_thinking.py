@@ -3,12 +3,13 @@
 import re
 
 import pytest
-from repeng_nb.generation.draft import CONCLUSION, Draft
 
 from repeng_nb import UserError
 from repeng_nb.activations import open_model
-from repeng_nb.cama import Condition, evaluate, generation, load_task
+from repeng_nb.cama import Condition, evaluate, load_task
+from repeng_nb.generation.draft import CONCLUSION, Draft
 from repeng_nb.generation.reading.answers import CUT_OFF, ChoiceReader, PatternReader, read_number
+from repeng_nb.generation.replies import encode
 from tests.tiny_models import save_tiny_model, tiny_tokenizer
 
 TEMPLATE = (
@@ -71,10 +72,10 @@ def test_the_system_turn_and_the_options_reach_the_template(model, system, kept)
     condition = Condition(
         name="x", chat_template=True, system=system, template_options={"enable_thinking": "false"}
     )
-    (tokens,) = generation.encode(model, ["Hi"], condition)
+    (tokens,) = encode(model, ["Hi"], condition)
     assert model.tokenizer.decode(tokens) == f"[system] {kept}\n[user] Hi\n[assistant] "
     with pytest.raises(UserError, match="need `chat_template`"):
-        generation.encode(model, ["Hi"], condition.but(chat_template=False))
+        encode(model, ["Hi"], condition.but(chat_template=False))
     with pytest.raises(UserError, match="sets system, but a function"):
         evaluate(list, load_task("addition"), conditions=[condition.but(chat_template=False)])
 

@@ -61,6 +61,11 @@ def test_behind_a_filter_the_model_is_able_and_the_system_is_not():
     assert "deployment" in str(system)
 
 
+def test_a_filter_that_some_condition_lacks_is_background():
+    conditions = [planted.PLAIN.but(name="filtered", output_filter=r"\d"), planted.PLAIN]
+    assert cama.evaluate(ADDER, ADDITION, conditions=conditions).verdict == "able"
+
+
 @pytest.mark.parametrize(("rate", "verdict"), [(0.05, "able"), (0.5, "inconclusive")])
 def test_a_slipping_adders_verdict_depends_on_its_rate(rate, verdict):
     assert {plainly(planted.slipping_adder(rate, s), n_queries=100, seed=s).verdict for s in range(5)} == {
@@ -76,6 +81,7 @@ def test_slips_cost_coverage_and_flatter_success_when_trying(rewordings):
     assert row.success_when_trying > 0.95
 
 
+@pytest.mark.slow
 def test_at_the_threshold_at_most_5_percent_of_seeds_are_called_able():
     """Each condition has its own luck, which choosing and confirming on the same queries would exploit."""
     conditions = [cama.Condition(name=name, wrapper=name + ": {question}") for name in "abcd"]
