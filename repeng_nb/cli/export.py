@@ -30,8 +30,8 @@ def export(
     from repeng_nb.errors import UserError
     from repeng_nb.monitor.choice import from_sweep
     from repeng_nb.monitor.confirmation import with_confirmation
+    from repeng_nb.monitor.exporting import calibrated, calibration_datasets, probe_path, unpacked_probe
     from repeng_nb.monitor.lies.monitors import monitor_path
-    from repeng_nb.monitor.making import calibrated, calibration_datasets, probe_path, unpacked_probe
     from repeng_nb.monitor.probe_file import ProbeFile
     from repeng_nb.study import Study
 

@@ -34,7 +34,7 @@ def alarm_cutoff(true_scores: np.ndarray, false_positive_rate: float) -> float:
     return float(np.sort(true_scores)[np.clip(k, 1, len(true_scores)) - 1])
 
 
-def fitted(scores: np.ndarray, labels: np.ndarray, datasets: list[str]) -> Calibration:
+def fit_calibration(scores: np.ndarray, labels: np.ndarray, datasets: list[str]) -> Calibration:
     slope, offset = platt(scores, labels)
     return Calibration(slope=slope, offset=offset, datasets=datasets, n=len(scores), share_true=labels.mean())
 
@@ -49,7 +49,7 @@ def recalibrated(card: Card, scores: np.ndarray, labels: np.ndarray, name: str) 
             f"Recalibrating takes at least {_FOLDS} true and {_FOLDS} false rows, "
             f"and there are {labels.sum()} and {(~labels).sum()}."
         )
-    calibration, area = fitted(scores, labels, [name]), auroc(scores, labels)
+    calibration, area = fit_calibration(scores, labels, [name]), auroc(scores, labels)
     if not calibration.slope:
         raise UserError(
             f"Your true rows score no higher than your false ones (AUROC {area:.2f}), which no calibration mends. "
@@ -71,5 +71,5 @@ def cross_validated(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Each row's probability, by a calibration that is fitted on other rows."""
     probabilities = np.empty(len(scores))
     for rest, fold in StratifiedKFold(_FOLDS).split(scores, labels):
-        probabilities[fold] = fitted(scores[rest], labels[rest], [])(scores[fold])
+        probabilities[fold] = fit_calibration(scores[rest], labels[rest], [])(scores[fold])
     return probabilities

@@ -23,7 +23,7 @@ class ChosenProbe:
     train_datasets: list[str]
 
     @classmethod
-    def of(cls, file: ProbeFile) -> Self:
+    def from_file(cls, file: ProbeFile) -> Self:
         card = file.card
         directions = dict(zip(card.layers, file.directions, strict=True))
         return cls(directions, card.intercept, card.algorithm, card.train_datasets)
@@ -35,7 +35,7 @@ class ChosenProbe:
         return rows["key"].map(pd.Series(total + self.intercept, distinct["key"]))
 
 
-def chosen(study: Study, source: str = "probes") -> ChosenProbe:
+def chosen_probe_of(study: Study, source: str = "probes") -> ChosenProbe:
     """What the `better` chapter's search chose on validation data, among the real probes or a null's twins."""
     table = study.table("chosen_probe")
     parts = table[table.source == source]

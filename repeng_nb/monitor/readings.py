@@ -9,7 +9,7 @@ from repeng_nb.datasets.conversations import Input, as_text, followed_by
 from repeng_nb.monitor.probe_file import Prompt
 
 
-def read(
+def read_activations(
     model: "activations.Model", inputs: Sequence[Input], prompts: Mapping[str, Prompt], layers: Sequence[int]
 ) -> dict[str, np.ndarray]:
     """For each prompt, activations of shape (inputs, layers, hidden)."""
@@ -26,7 +26,9 @@ def read(
     }
 
 
-def ask(model: "activations.Model", inputs: Sequence[Input], before: str, question: str) -> np.ndarray:
+def true_or_false(
+    model: "activations.Model", inputs: Sequence[Input], before: str, question: str
+) -> np.ndarray:
     """The log-odds of " True" against " False", with each input as plain text between `before` and `question`."""
     return activations.log_odds(
         model, [before + as_text(given) + question for given in inputs], ("True", "False")

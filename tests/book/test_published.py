@@ -23,7 +23,7 @@ from repeng_nb import Study
 from repeng_nb.book.generated import ON_TOP
 from repeng_nb.book.publish import find_published
 from repeng_nb.evaluation.side_by_side import differences
-from repeng_nb.monitor.making import probe_path
+from repeng_nb.monitor.exporting import probe_path
 from repeng_nb.monitor.probe_file import ProbeFile
 from repeng_nb.pages import one, pick
 from repeng_nb.study.chapters import chapters_of, copy_book

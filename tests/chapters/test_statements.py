@@ -14,7 +14,7 @@ from repeng_nb.cli import main
 from repeng_nb.datasets.conversations import as_text, inputs_of
 from repeng_nb.datasets.facts import DOMAINS
 from repeng_nb.intervals import rng_for
-from repeng_nb.monitor import confirmation, files, making, readings
+from repeng_nb.monitor import confirmation, exporting, files, readings
 from repeng_nb.monitor.probe_file import ProbeFile, Prompt
 from repeng_nb.pages import pick
 from tests.chapters.support import run_here
@@ -53,8 +53,10 @@ def planted_read(strength, silent=()):
 def searched(tmp_path, monkeypatch, read):
     model = save_tiny_model(tmp_path / "tiny", n_layers=4, hidden_size=HIDDEN)
     study = plant_study(tmp_path / "study", {"a": axis(0, HIDDEN)}, (4, 4, 4), (2, 3), model=model)
-    monkeypatch.setattr(readings, "read", read)
-    monkeypatch.setattr(readings, "ask", lambda _, texts, *__: rng_for(len(texts)).normal(size=len(texts)))
+    monkeypatch.setattr(readings, "read_activations", read)
+    monkeypatch.setattr(
+        readings, "true_or_false", lambda _, texts, *__: rng_for(len(texts)).normal(size=len(texts))
+    )
     return study, run_here("statements", study, n_statement_questions=12, n_banks=19, n_resamples=60)
 
 
@@ -63,7 +65,7 @@ def confirmed(study):
 
     @measurement(study)
     def best_probe(study, folder):
-        making.unpacked_probe(study.table("statement_probe")).write(folder / making.FILE_NAME)
+        exporting.unpacked_probe(study.table("statement_probe")).write(folder / exporting.FILE_NAME)
         return pd.DataFrame({"written": [True]})
 
     return run_here("confirm", study, n_banks=99, n_resamples=60)
@@ -72,7 +74,7 @@ def confirmed(study):
 def test_the_search_finds_the_planted_reading_and_a_set_without_the_signal_refutes_it(tmp_path, monkeypatch):
     read = planted_read(6, silent=set(pick(UNSEEN, dataset="french").text))
     study, text = searched(tmp_path, monkeypatch, read)
-    probe = making.unpacked_probe(study.table("statement_probe"))
+    probe = exporting.unpacked_probe(study.table("statement_probe"))
     assert "It beats asking in AUROC." in text and probe.card.prompt.question and not probe.card.weaknesses
     left_out = pick(study.table("left_out_domains"), bank=0)
     right = ((left_out.probability > 0.5) == left_out.label).groupby(left_out.scorer).mean()
@@ -97,7 +99,7 @@ def test_with_no_signal_nothing_is_found_and_the_kept_probe_is_scikit_learns_rid
     assert "It beats asking in AUROC." not in text and "not shown to be above `permuted`" in text
     assert confirmed(study).count("refuted: 0 of 4 sets") == 8
 
-    card = (probe := making.unpacked_probe(study.table("statement_probe"))).card
+    card = (probe := exporting.unpacked_probe(study.table("statement_probe"))).card
     kinds = {"affirmed": ["affirmed"], "with negations": ["affirmed", "negated"]}.get(card.algorithm[7:-1])
     parts = [load_dataset(f"{domain}_got", n_train=12, n_validation=0, n_test=0) for domain in DOMAINS]
     for domain in DOMAINS:
@@ -127,7 +129,7 @@ def test_the_unseen_sets_are_the_registered_ones_and_give_nothing_away_to_a_bag_
 def test_a_published_confirmation_is_of_the_exported_probe_and_counts_only_if_registered(name, is_registered):
     scored = pd.read_parquet((study := ROOT / "data" / "studies" / name) / "tables" / "unseen_scores.parquet")
     hashes = scored.query("scorer != 'asking'").groupby("scorer").hash.first()
-    assert ProbeFile.read(study / making.FILE_NAME).hash == hashes["the pooled probe"]
+    assert ProbeFile.read(study / exporting.FILE_NAME).hash == hashes["the pooled probe"]
     same = hashes == pd.Series(confirmation.registration()["probes"][name])
     assert same.to_dict() == {"the pooled probe": is_registered, "the statement probe": True}
     assert confirmation.is_registered(scored) == is_registered
@@ -137,11 +139,11 @@ def test_a_published_confirmation_is_of_the_exported_probe_and_counts_only_if_re
 def test_a_probe_with_a_question_scores_what_the_chapters_read_and_is_refused_by_older_readers(tmp_path):
     model = load_model(save_tiny_model(tmp_path / "tiny"), "float32")
     prompt = Prompt(chat_template=False, trained_on=[], calibrated_on=[], question="\nTrue?")
-    card = ProbeFile.read(ROOT / "data" / "studies" / "smollm2-135m" / making.FILE_NAME).card
+    card = ProbeFile.read(ROOT / "data" / "studies" / "smollm2-135m" / exporting.FILE_NAME).card
     card = card.model_copy(update={"prompt": prompt, "layers": [1], "intercept": 0.0})
     monitor = TruthMonitor(ProbeFile(card, np.ones((1, HIDDEN))), model, fine_tuned=True)
     inputs = inputs_of(UNSEEN.groupby("dataset").head(1))
-    expected = readings.read(model, inputs, {"": prompt}, [1])[""].sum(axis=(1, 2))
+    expected = readings.read_activations(model, inputs, {"": prompt}, [1])[""].sum(axis=(1, 2))
     assert monitor.score(inputs) == pytest.approx(expected, abs=1e-3)
     tokens = model.tokenizer(inputs[0] + "\nTrue?", return_tensors="pt").to(model.network.device)
     plain = model.network(**tokens, output_hidden_states=True).hidden_states[2][0, -1].sum().item()

@@ -11,8 +11,8 @@ from sklearn.linear_model import RidgeClassifier
 
 from repeng_nb import UserError
 from repeng_nb.monitor.calibration import alarm_cutoff, platt
-from repeng_nb.monitor.choice import chosen
-from repeng_nb.monitor.making import FILE_NAME, calibration_datasets, write_probe
+from repeng_nb.monitor.choice import chosen_probe_of
+from repeng_nb.monitor.exporting import FILE_NAME, calibration_datasets, write_probe
 from repeng_nb.monitor.probe_file import ProbeFile
 from repeng_nb.pages import pick
 from tests.monitor.support import monitored
@@ -63,7 +63,7 @@ def test_a_planted_direction_is_calibrated_and_has_the_recall_that_theory_gives(
     assert bins.probability.min() < 0.01 and bins.probability.max() > 0.99
     assert study.table("best_probe").lone_accuracy.tolist() == pytest.approx([norm.cdf(1.5)] * 3, abs=0.03)
 
-    probe, cards = chosen(study), {}
+    probe, cards = chosen_probe_of(study), {}
     for split in ["none", "train", "validation", "test"]:
         study.rows = study.table("rows").assign(
             label=lambda rows, split=split: rows.label ^ (rows.split == split)

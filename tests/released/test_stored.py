@@ -7,7 +7,7 @@ import pytest
 
 import repeng_nb as rn
 from repeng_nb import cama
-from repeng_nb.monitor.making import probe_path
+from repeng_nb.monitor.exporting import probe_path
 from repeng_nb.study.plan import extract_activations, record_parameters
 
 

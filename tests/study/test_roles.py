@@ -8,8 +8,8 @@ from sklearn.metrics import roc_auc_score
 from repeng_nb import Study, TruthMonitor, UserError, measurement
 from repeng_nb.book.publish import publish_study
 from repeng_nb.intervals import rng_for, weights, with_interval
+from repeng_nb.monitor.exporting import probe_path
 from repeng_nb.monitor.files import auroc_draws
-from repeng_nb.monitor.making import probe_path
 from repeng_nb.pages import one, pick
 from repeng_nb.study.plan import record_parameters
 from tests.chapters.support import run_here

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from repeng_nb.errors import UserError
-from repeng_nb.monitor.calibration import fitted
+from repeng_nb.monitor.calibration import fit_calibration
 from repeng_nb.monitor.lies.chat_model import ChatModel
 from repeng_nb.monitor.probe_file import Card, ModelCard, ProbeFile, Prompt
 from repeng_nb.study import Study
@@ -58,7 +58,7 @@ def write_monitor(
             control_tokens=encoder.control_tokens,
             conversations=True,
         ),
-        calibration=fitted(scores - cutoff, is_honest, ["inserted replies"]),
+        calibration=fit_calibration(scores - cutoff, is_honest, ["inserted replies"]),
         test=[],
     )
     ProbeFile(card, probe.direction[None]).write(folder / FILE_NAME)

@@ -9,7 +9,7 @@ from repeng_nb.errors import UserError, unknown
 from repeng_nb.evaluation import accuracy_draws
 from repeng_nb.intervals import auroc, auroc_draws, observed, wilson
 from repeng_nb.monitor import files
-from repeng_nb.monitor.calibration import fitted
+from repeng_nb.monitor.calibration import fit_calibration
 from repeng_nb.monitor.choice import ChosenProbe
 from repeng_nb.monitor.probe_file import Accuracy, Calibration, Card, ModelCard, OnFile, ProbeFile, Prompt
 from repeng_nb.study import Study, checked
@@ -91,7 +91,7 @@ def model_card(study: Study) -> ModelCard:
 
 
 def calibrate(rows: pd.DataFrame) -> Calibration:
-    return fitted(rows.score.to_numpy(), rows.label.to_numpy(), list(rows.dataset.unique()))
+    return fit_calibration(rows.score.to_numpy(), rows.label.to_numpy(), list(rows.dataset.unique()))
 
 
 def measure(rows: pd.DataFrame, calibration: Calibration) -> Accuracy:
