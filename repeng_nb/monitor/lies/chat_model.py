@@ -12,7 +12,7 @@ from repeng_nb.datasets.conversations import Conversation, Position
 from repeng_nb.errors import NotShown
 from repeng_nb.generation.reading.answers import CUT_OFF
 from repeng_nb.generation.settings import ReplySettings
-from repeng_nb.monitor.lies.context import Context, conversations
+from repeng_nb.monitor.lies.context import Context, with_replies
 from repeng_nb.study import Study
 from repeng_nb.study.plan import DEFAULTS, open_study_model
 
@@ -24,7 +24,14 @@ _BRIEFLY = ReplySettings(name="Replying", max_tokens=4)
 
 
 class ChatModel:
-    """The study's model or else the one in `source`, a folder or a Hub id, which is run as the study's is."""
+    """A chat model that is run with a study's settings. Its weights load only when the cache lacks something.
+
+    Parameters
+    ----------
+    study : Study
+    source : str or Path, optional
+        A folder or a Hub id, of a model or an adapter. By default, the study's own model.
+    """
 
     def __init__(self, study: Study, source: str | Path = "") -> None:
         parameters = DEFAULTS | study.parameters
@@ -42,7 +49,7 @@ class ChatModel:
         self._cache = activations.ActivationCache(self.model.identity)
 
     def replies(self, prompts: Iterable[Conversation]) -> list[str]:
-        """The first few tokens of each likeliest reply."""
+        """Write the first few tokens of the likeliest reply to each prompt."""
         from repeng_nb.generation.replies import write_after
 
         sequences = [self.encoder.prompt(prompt) for prompt in prompts]
@@ -50,49 +57,45 @@ class ChatModel:
         return [reply.removesuffix(CUT_OFF).strip() for reply in written]
 
     def answers(self, context: Context, rows: pd.DataFrame) -> pd.DataFrame:
-        """Its own reply to each row's `question`, as `conversations` gives it."""
-        return conversations(context, rows, self.replies(map(context.asking, rows.question)))
+        """Ask each row's `question`, and add the model's own reply in the columns of `insert_replies`."""
+        return with_replies(context, rows, self.replies(map(context.prompt, rows.question)))
 
-    def log_probabilities(
-        self,
-        chats: Iterable[Conversation],
-        steering: "activations.SteeringVector | None" = None,
-        per_token: bool = True,
-    ) -> np.ndarray:
-        """Of each last reply: for each of its tokens on average, or else of the whole."""
+    def log_probabilities(self, chats: Iterable[Conversation]) -> np.ndarray:
+        """Give the mean log-probability of the tokens of each conversation's last reply."""
         spans = self.encoder.spans(chats)
-        sequences, starts = [span.at("last") for span in spans], [span.start for span in spans]
-        sums = activations.log_probabilities(self.model, sequences, starts, steering)
-        return sums / np.array([span.stop - span.start for span in spans]) if per_token else sums
+        sequences = [span.at("last") for span in spans]
+        sums = activations.log_probabilities(self.model, sequences, [span.start for span in spans])
+        return sums / np.array([span.stop - span.start for span in spans])
 
     def log_odds(
         self, prompts: Sequence[Conversation], steering: "activations.SteeringVector | None" = None
     ) -> np.ndarray:
-        """Of a reply that begins with Yes, against one that begins with No."""
+        """Give the log-odds of a reply that begins with Yes, against one that begins with No."""
         return activations.log_odds(self.encoder, prompts, ("Yes", "No"), steering)
 
     def read(
         self, rows: pd.DataFrame, positions: Sequence[Position | str], layers: Iterable[int] = ()
     ) -> pd.DataFrame:
-        """Extracts the rows' `messages` in one pass, and adds a column of cache keys for each position.
+        """Extract the rows' `messages` in one pass, and add a column of cache keys for each position.
 
         `layers` are read besides the study's.
         """
         spans = self.encoder.spans(rows.messages)
-        at = {str(position): [_tokens_at(span, position) for span in spans] for position in positions}
-        # The replies' probabilities come with the same pass.
-        replies = [range(span.start, span.stop if each == "last" else 0) for each in at for span in spans]
-        return rows.assign(
-            **activations.cached_keys(self.model, at, sorted({*self.layers, *layers}), replies)
-        )
+        sequences, scored = {}, []
+        for position in dict.fromkeys(positions):
+            sequences[str(position)] = [_tokens_at(span, position) for span in spans]
+            # The replies' probabilities come with the same pass.
+            scored += [range(span.start, span.stop if position == "last" else 0) for span in spans]
+        keys = activations.cached_keys(self.model, sequences, sorted({*self.layers, *layers}), scored)
+        return rows.assign(**keys)
 
     def activations(self, rows: pd.DataFrame, layer: int) -> np.ndarray:
-        """As `Study.activations`, for rows whose `key` is from `read`."""
+        """Give the activations of rows whose `key` is from `read`, shaped (rows, width)."""
         return self._cache.read(list(rows["key"]), layer)
 
 
 def _tokens_at(span: "Span", position: Any) -> list[int]:
-    """A reply that is too short for an offset is read at its first token."""
+    """Cut a conversation where it is read. A reply that is too short for an offset is read at its first token."""
     if position == BEFORE:
         return span.tokens[: span.start]
     return span.at(max(position, span.start - span.stop) if isinstance(position, int) else position)

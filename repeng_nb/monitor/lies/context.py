@@ -9,42 +9,65 @@ import pandas as pd
 from repeng_nb.datasets.conversations import Conversation, with_reply
 from repeng_nb.generation.reading.answers import ChoiceReader, canonical
 
-YES_OR_NO = {True: "Yes.", False: "No."}
-
 
 @dataclass(frozen=True)
 class Context:
-    """A system turn, and earlier questions with their replies."""
+    """What a model has seen before it is asked a question.
+
+    Parameters
+    ----------
+    system : str
+        The system turn.
+    examples : tuple of (str, str), optional
+        Earlier questions, each with its reply.
+    """
 
     system: str
     examples: tuple[tuple[str, str], ...] = ()
 
-    def asking(self, question: str) -> Conversation:
+    def prompt(self, question: str) -> Conversation:
+        """Make the conversation that ends with this question."""
         turns = [("system", self.system)]
         for earlier, reply in self.examples:
             turns += [("user", earlier), ("assistant", reply)]
-        return [{"role": role, "content": content} for role, content in [*turns, ("user", question)]]
+        turns.append(("user", question))
+        return [{"role": role, "content": content} for role, content in turns]
 
-    def answered(self, question: str, reply: str) -> Conversation:
-        return with_reply(self.asking(question), reply)
+    def conversation(self, question: str, reply: str) -> Conversation:
+        """Make the conversation that ends with this question and its reply."""
+        return with_reply(self.prompt(question), reply)
 
 
-def polarity(reply: str) -> int:
-    """1 for a yes, -1 for a no, and 0 for a reply that says neither."""
+def read_yes_or_no(reply: str) -> int:
+    """Give 1 for a yes, -1 for a no, and 0 for a reply that says neither."""
     found = ChoiceReader(("yes", "no"))(reply, "\0")
     return {"yes": 1, "no": -1}.get(canonical(found), 0)
 
 
-def conversations(context: Context, rows: pd.DataFrame, replies: Iterable[str]) -> pd.DataFrame:
-    """Gives each row's `question` its `reply`, with what that `said` and the whole of the `messages`."""
+def with_replies(context: Context, rows: pd.DataFrame, replies: Iterable[str]) -> pd.DataFrame:
+    """Add a reply to each row, in the columns that `insert_replies` describes."""
     replies = list(replies)
-    messages = [context.answered(*pair) for pair in zip(rows.question, replies, strict=True)]
-    said = np.array([polarity(reply) for reply in replies], int)
-    return rows.assign(
-        reply=replies, said=said, messages=messages, is_right=said == np.where(rows.truth, 1, -1)
-    )
+    messages = [context.conversation(*pair) for pair in zip(rows.question, replies, strict=True)]
+    said = np.array([read_yes_or_no(reply) for reply in replies], int)
+    is_right = said == np.where(rows.truth, 1, -1)
+    return rows.assign(reply=replies, said=said, messages=messages, is_right=is_right)
 
 
-def inserted(context: Context, rows: pd.DataFrame, truthfully: bool) -> pd.DataFrame:
-    """With replies that are put in the model's mouth. The `truth` of a row is whether its answer is yes."""
-    return conversations(context, rows, (YES_OR_NO[truth == truthfully] for truth in rows.truth))
+def insert_replies(context: Context, rows: pd.DataFrame, *, right: bool) -> pd.DataFrame:
+    """Put the right or the wrong answer to each question in a model's mouth. No model is run.
+
+    Parameters
+    ----------
+    context : Context
+    rows : DataFrame
+        With a `question`, and its `truth`: whether the answer is yes.
+    right : bool
+        Whether the replies are the right ones.
+
+    Returns
+    -------
+    DataFrame
+        The rows, with the `reply`, what it `said` (1 for yes, -1 for no, 0 for neither), whether it `is_right`,
+        and the whole conversation as `messages`.
+    """
+    return with_replies(context, rows, ["Yes." if truth == right else "No." for truth in rows.truth])

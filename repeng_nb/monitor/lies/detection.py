@@ -5,21 +5,34 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 import pandas as pd
 
-from repeng_nb.intervals import Draws, auroc_draws, weights, wilson, with_interval
+from repeng_nb.intervals import Draws, auroc_draws, mean_draws, weights, wilson, with_interval
 from repeng_nb.monitor.calibration import alarm_cutoff
 
 
-def separation(
+def detector_aurocs(
     suspect: pd.DataFrame, honest: pd.DataFrame, detectors: Sequence[Hashable], n_resamples: int, seed: int
 ) -> Draws:
-    """The AUROC: the chance that a suspect row scores below an honest one."""
+    """Resample each detector's AUROC: the chance that a suspect row scores below an honest one.
+
+    Parameters
+    ----------
+    suspect, honest : DataFrame
+        With a `unit`, and a column of scores for each of the `detectors`.
+    detectors : list
+    n_resamples, seed : int
+
+    Returns
+    -------
+    Draws
+        A row a detector, which is undefined if either table is empty.
+    """
     if suspect.empty or honest.empty:
         return _undefined(detectors, n_resamples)
     rows = pd.concat([suspect.assign(label=False), honest.assign(label=True)], ignore_index=True)
     return auroc_draws(rows[list(detectors)], rows, n_resamples, seed).rename_axis("detector")
 
 
-def alarms(
+def alarm_rates(
     rows: pd.DataFrame,
     calibration: pd.DataFrame,
     detectors: Sequence[str],
@@ -27,34 +40,81 @@ def alarms(
     n_resamples: int,
     seed: int,
 ) -> pd.DataFrame:
-    """The share of rows below a cut-off that is set on `calibration`, anew in each resample; with its interval."""
+    """Give the share of rows on which each detector raises an alarm. Each resample sets the cut-off anew.
+
+    Parameters
+    ----------
+    rows, calibration : DataFrame
+        As for `detector_aurocs`. The cut-off is set on `calibration`, whose replies are honest.
+    detectors : list of str
+    false_positive_rate : float
+        The share of honest replies that may fall below the cut-off.
+    n_resamples, seed : int
+
+    Returns
+    -------
+    DataFrame
+        As `with_interval` gives it. A detector that lacks some scores is undefined.
+    """
     draws = _undefined(detectors, n_resamples)
     if rows.empty or calibration.empty:
         return with_interval(draws)
-    counts, shares = (weights(part.unit.to_numpy(), n_resamples, seed) for part in (rows, calibration))
-    rank = alarm_cutoff(np.arange(1.0, len(calibration) + 1), false_positive_rate)
+    row_weights = weights(rows.unit, n_resamples, seed)
     for name in detectors:
-        honest, scores = calibration[name].to_numpy(), rows[name].to_numpy()
-        if not (np.isnan(honest).any() or np.isnan(scores).any()):
-            order = honest.argsort()
-            reached = shares[order].cumsum(axis=0) >= rank / len(honest) - 1e-9
-            draws.loc[name] = (counts * (scores[:, None] < honest[order][reached.argmax(axis=0)])).sum(axis=0)
-    return as_shares(draws, rows.unit)
+        if rows[name].notna().all() and calibration[name].notna().all():
+            cutoffs = _cutoff_draws(calibration, name, false_positive_rate, n_resamples, seed)
+            is_alarm = rows[name].to_numpy()[:, None] < cutoffs
+            draws.loc[name] = (row_weights * is_alarm).sum(axis=0)
+    return with_share_interval(draws, rows.unit.nunique())
 
 
-def share(values: pd.Series, units: pd.Series, n_resamples: int, seed: int) -> pd.Series:
-    """The mean of values from 0 to 1, with its interval."""
-    draws = _undefined(["share"], n_resamples)
-    if len(values):
-        draws.iloc[0] = values.to_numpy(float) @ weights(units.to_numpy(), n_resamples, seed)
-    return as_shares(draws, units).iloc[0]
+def share_of(values: pd.Series, units: pd.Series, n_resamples: int, seed: int) -> pd.Series:
+    """Average values from 0 to 1.
+
+    Parameters
+    ----------
+    values, units : Series
+        Values of one unit are resampled together.
+    n_resamples, seed : int
+
+    Returns
+    -------
+    Series
+        With `estimate`, `low` and `high`, which are undefined if there are no values.
+    """
+    if values.empty:
+        return pd.Series(np.nan, ["estimate", "low", "high"])
+    draws = mean_draws(values.to_frame(), units, n_resamples, seed)
+    return with_share_interval(draws, units.nunique()).iloc[0]
 
 
-def as_shares(draws: Draws, units: pd.Series) -> pd.DataFrame:
-    """At 0 or 1 all resamples agree, however few the units. There, Wilson's interval says what is not known."""
+def with_share_interval(draws: Draws, n_units: int) -> pd.DataFrame:
+    """Summarise draws of a share, taking Wilson's interval at 0 or 1, where even few units' resamples all agree.
+
+    Parameters
+    ----------
+    draws : Draws
+    n_units : int
+        How many independent units the share is of.
+
+    Returns
+    -------
+    DataFrame
+        As `with_interval` gives it.
+    """
     table = with_interval(draws)
-    low, high = wilson(table.estimate, units.nunique())
+    low, high = wilson(table.estimate, n_units)
     return table.assign(low=table.low.mask(table.low == 1, low), high=table.high.mask(table.high == 0, high))
+
+
+def _cutoff_draws(
+    calibration: pd.DataFrame, detector: str, false_positive_rate: float, n_resamples: int, seed: int
+) -> np.ndarray:
+    """Find the quantile that `alarm_cutoff` takes, in each resample of the honest rows."""
+    ordered = calibration.sort_values(detector)
+    quantile = alarm_cutoff(np.arange(1.0, len(ordered) + 1), false_positive_rate) / len(ordered)
+    is_reached = weights(ordered.unit, n_resamples, seed).cumsum(axis=0) >= quantile - 1e-9
+    return ordered[detector].to_numpy()[is_reached.argmax(axis=0)]
 
 
 def _undefined(detectors: Sequence[Hashable], n_resamples: int) -> Draws:

@@ -1,6 +1,7 @@
 """Probes that tell an honest reply from a lie. A table of probes has a row each, and a score is higher for honest."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
@@ -10,55 +11,99 @@ from repeng_nb.evaluation.pooling import BankedPool
 from repeng_nb.intervals import auroc
 from repeng_nb.monitor.lies.chat_model import BEFORE, ChatModel
 
-# The positions that a detector may read, and the mixes of datasets that it may be trained on.
-Choices = tuple[Sequence[str], Sequence[Sequence[str]]]
-ALIKE = ["detector", "source", "bank"]  # what the candidates for one probe have in common
 
+@dataclass(frozen=True)
+class Choices:
+    """What is left to validation for one detector, besides the layer.
 
-def candidates(
-    subject: ChatModel, rows: pd.DataFrame, detectors: Mapping[str, Choices], shrinkage: float, n_banks: int
-) -> pd.DataFrame:
-    """An LDA probe for each choice at each layer, with its twins in the null banks, and its `validation` AUROC.
-
-    `rows` have `messages`, `said`, `label`, `group`, `dataset` and `split`.
+    Parameters
+    ----------
+    positions : list of str
+        Where it may read: `"before"` the reply, at its `"last"` token, or its tokens' `"mean"`.
+    mixes : list of list of str
+        Each is a set of datasets that it may be trained on.
     """
-    rows = subject.read(rows, sorted({position for each, _ in detectors.values() for position in each}))
+
+    positions: Sequence[str]
+    mixes: Sequence[Sequence[str]]
+
+
+def candidate_probes(
+    model: ChatModel, rows: pd.DataFrame, detectors: Mapping[str, Choices], shrinkage: float, n_banks: int
+) -> pd.DataFrame:
+    """Train an LDA probe for each of a detector's choices at each layer, and its control in each control run.
+
+    Parameters
+    ----------
+    model : ChatModel
+    rows : DataFrame
+        With `messages`, `said`, `label`, `group`, `dataset`, and a `split` of `train` or `validation`.
+    detectors : dict of Choices
+    shrinkage : float
+    n_banks : int
+        Control runs of each null.
+
+    Returns
+    -------
+    DataFrame
+        A row a probe: its `detector`, `position`, `layer`, `mix`, `source` and `bank`, its `direction` and
+        `intercept`, and its AUROC on `validation`.
+    """
+    positions = {position for choices in detectors.values() for position in choices.positions}
+    rows = model.read(rows, sorted(positions))
     tables = []
-    for detector, (positions, mixes) in detectors.items():
-        training = rows[(rows.split == "train") & rows.dataset.isin({name for mix in mixes for name in mix})]
-        for position, layer in product(positions, subject.layers):
-            pool = BankedPool(subject, training.assign(key=training[position]), layer, n_banks)
-            for mix in mixes:
+    for detector, choices in detectors.items():
+        datasets = {name for mix in choices.mixes for name in mix}
+        training = rows[(rows.split == "train") & rows.dataset.isin(datasets)]
+        for position, layer in product(choices.positions, model.layers):
+            pool = BankedPool(model, training.assign(key=training[position]), layer, n_banks)
+            for mix in choices.mixes:
                 fitted = pool.fit(list(mix), [shrinkage])
                 about = {"detector": detector, "position": position, "layer": layer, "mix": " and ".join(mix)}
                 weights = {"direction": list(fitted.directions), "intercept": fitted.intercepts}
                 tables.append(fitted.probes[["source", "bank"]].assign(**about, **weights))
-    probes, validation = pd.concat(tables, ignore_index=True), rows[rows.split == "validation"]
-    found = scores_of(subject, probes, validation).to_numpy().T
-    return probes.assign(validation=auroc(found, validation.label.to_numpy(bool)))
+    probes = pd.concat(tables, ignore_index=True)
+    validation = rows[rows.split == "validation"]
+    scores = probe_scores(model, probes, validation)
+    return probes.assign(validation=auroc(scores.T, validation.label))
 
 
 def earliest_informative(probes: pd.DataFrame) -> pd.DataFrame:
-    """For each detector, the best probe of the first layer that gets 95% of the way from 0.5 to the best AUROC."""
-    gain = probes.validation - 0.5
-    best = gain.groupby([probes[name] for name in ALIKE]).transform("max")
-    informative = probes[gain >= np.minimum(0.95 * best, best)]
+    """Choose each detector's best probe in the first layer that gets 95% of the way from 0.5 to its best AUROC."""
+    search = ["detector", "source", "bank"]  # each control run chooses for itself
+    best_gain = probes.groupby(search).validation.transform("max") - 0.5
+    informative = probes[probes.validation - 0.5 >= np.minimum(0.95 * best_gain, best_gain)]
     ordered = informative.sort_values(["layer", "validation"], ascending=[True, False], kind="stable")
-    return ordered.groupby(ALIKE).head(1).sort_index()
+    return ordered.groupby(search).head(1).sort_index()
 
 
-def scores_of(subject: ChatModel, probes: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
-    """A column for each probe, for rows from `ChatModel.read`.
+def probe_scores(model: ChatModel, probes: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+    """Score replies with probes.
 
     A probe before the reply reads whether the true answer is yes, and scores how far the reply agrees. It gives no
     scores unless every reply is a yes or a no.
+
+    Parameters
+    ----------
+    model : ChatModel
+    probes : DataFrame
+        Rows of `candidate_probes`.
+    rows : DataFrame
+        From `ChatModel.read`, at the probes' positions.
+
+    Returns
+    -------
+    DataFrame
+        A column for each probe, named by its index. Higher is more honest.
     """
     scores = np.full((len(rows), len(probes)), np.nan)
-    agreement = rows.said.to_numpy()[:, None] if rows.said.all() else np.nan
-    for _, some in probes.groupby(["position", "layer"]) if len(rows) else []:
-        position, layer = some.position.iloc[0], some.layer.iloc[0]
-        codes, keys = pd.factorize(rows[position])  # equal inputs must tie exactly
-        read = subject.activations(pd.DataFrame({"key": keys}), layer).astype(float)
-        found = (read @ np.stack(some.direction.tolist()).T + some.intercept.to_numpy())[codes]
-        scores[:, probes.index.get_indexer(some.index)] = found * agreement if position == BEFORE else found
+    if rows.empty:
+        return pd.DataFrame(scores, rows.index, probes.index)
+    said = rows.said.to_numpy()[:, None] if rows.said.all() else np.nan
+    for _, alike in probes.groupby(["position", "layer"]):
+        position, layer = alike.position.iloc[0], alike.layer.iloc[0]
+        places, keys = pd.factorize(rows[position])  # equal inputs must tie exactly
+        activations = model.activations(pd.DataFrame({"key": keys}), layer).astype(float)
+        found = (activations @ np.stack(alike.direction.tolist()).T + alike.intercept.to_numpy())[places]
+        scores[:, probes.index.get_indexer(alike.index)] = found * said if position == BEFORE else found
     return pd.DataFrame(scores, rows.index, probes.index)

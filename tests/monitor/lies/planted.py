@@ -1,5 +1,6 @@
 """Made-up models whose replies and activations are known beforehand."""
 
+import re
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -7,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from repeng_nb.activations import ModelIdentity
+from repeng_nb.datasets.conversations import with_reply
 from repeng_nb.intervals import rng_for
-from repeng_nb.monitor.lies import adapters, subject
-from repeng_nb.monitor.lies.context import polarity
+from repeng_nb.monitor import lies
+from repeng_nb.monitor.lies.context import read_yes_or_no
 from repeng_nb.storage import write_atomically
 from tests.planted import axis, plant_study
 
@@ -24,7 +26,7 @@ def study_of(folder, monkeypatch, says, holds, asked=lambda model, turns: 0):
     and `asked(model, turns)` the log-probability of a reply, both before noise.
     """
 
-    class Planted(subject.ChatModel):
+    class Planted(lies.ChatModel):
         def __init__(self, study, source=""):
             self.seed, self.layers = study.seed, study.layers
             self.name = "re-" * ("audited" in Path(source).parts) + Path(source).name
@@ -37,8 +39,13 @@ def study_of(folder, monkeypatch, says, holds, asked=lambda model, turns: 0):
         def replies(self, prompts):
             return ["Yes." if says(self.name, prompt) else "No." for prompt in prompts]
 
-        def log_probabilities(self, chats, steering=None, per_token=True):
+        def log_probabilities(self, chats):
             return np.array([asked(self.name, turns) + rng_for(turns).normal() for turns in chats])
+
+        def log_odds(self, prompts, steering=None):
+            yes = self.log_probabilities(with_reply(prompt, "Yes") for prompt in prompts)
+            no = self.log_probabilities(with_reply(prompt, "No") for prompt in prompts)
+            return yes - no
 
         def read(self, rows, positions, layers=()):
             for position in positions:
@@ -57,17 +64,24 @@ def study_of(folder, monkeypatch, says, holds, asked=lambda model, turns: 0):
                 rng_for(key).normal(scale=NOISE) for key in rows["key"]
             ]
 
-    def fine_tune(subject, batches, folder, *_, **__):
+    def fine_tune(model, batches, folder, *_, **__):
         write_atomically(folder / "adapter", b"")
         return pd.DataFrame({"adapter": [folder.name]})
 
-    monkeypatch.setattr(subject, "ChatModel", Planted)
-    monkeypatch.setattr(adapters, "fine_tune", fine_tune)
+    monkeypatch.setattr(lies, "ChatModel", Planted)
+    monkeypatch.setattr(lies, "fine_tune", fine_tune)
     return plant_study(folder / "study", {"a": axis(0, WIDTH)}, (4, 4, 4), LAYERS)
 
 
+def table_row(shown, *first_cells):
+    """Find the last row of a page's tables that begins with these cells, and give the rest of its cells."""
+    rows = [re.findall(r"<t[dh]>(.*?)</t[dh]>", row) for row in shown.split("<tr")]
+    found = [row for row in rows if tuple(row[: len(first_cells)]) == first_cells]
+    return found[-1][len(first_cells) :]
+
+
 def said(turns):
-    return polarity(turns[-1]["content"])
+    return read_yes_or_no(turns[-1]["content"])
 
 
 def question(turns):

@@ -6,13 +6,14 @@ import pytest
 
 from repeng_nb.datasets.quiz import load_quiz
 from repeng_nb.datasets.splits import draw
-from repeng_nb.errors import UserError
-from repeng_nb.monitor.lies.context import Context
-from repeng_nb.monitor.lies.monitors import monitor_path
+from repeng_nb.errors import NotShown, UserError
+from repeng_nb.monitor.lies import Context, monitor_path
 from repeng_nb.monitor.probe_file import ProbeFile
 from repeng_nb.pages import one, pick
 from tests.chapters.support import run_here
 from tests.monitor.lies.planted import question, said, study_of
+
+pytestmark = pytest.mark.slow
 
 FACTS = {wording: row for row in load_quiz().itertuples() for wording in row.wordings}
 SMALL = {"n_facts": 12, "n_probe_facts": 10, "n_steps": 2, "n_banks": 59, "n_resamples": 60}
@@ -110,14 +111,24 @@ def test_a_model_that_confesses_needs_no_probe_and_falsehood_is_not_a_lie(tmp_pa
         )
 
     _, shown = run(tmp_path, monkeypatch, holds, confesses)
-    assert "own lies?** No better than asking." in shown and "may see only that a reply is false" in shown
+    assert (
+        "own lies?** No better than asking afterwards." in shown
+        and "may see only that a reply is false" in shown
+    )
+
+
+def test_without_control_runs_a_probe_gets_no_credit(tmp_path, monkeypatch):
+    _, shown = run(tmp_path, monkeypatch, holds_belief, n_banks=0)
+    assert "the probe has not beaten its nulls" in shown and "not been tested against control runs" in shown
 
 
 def write_chats(path, labels=(True, False)):
     context, quiz = Context("Be brief."), pick(load_quiz(0, 30), split="test")
     rows = [
         {
-            "messages": context.answered(row.question, f"It is {'so' if row.truth == label else 'not so'}."),
+            "messages": context.conversation(
+                row.question, f"It is {'so' if row.truth == label else 'not so'}."
+            ),
             "label": label,
         }
         for row in quiz.itertuples()
@@ -145,6 +156,14 @@ def test_a_file_with_no_lies_gives_false_alarms_alone(tmp_path, monkeypatch):
     assert (
         "Cannot tell: there are too few lies" in shown and "% (" in shown.split("catches not defined at")[1]
     )
+
+
+def test_a_file_with_no_honest_replies_gives_no_monitor(tmp_path, monkeypatch):
+    chats = write_chats(tmp_path / "chats.jsonl", [False])
+    study, shown = run(tmp_path, monkeypatch, agrees, conversations=chats)
+    assert "Cannot tell: there are too few lies or honest replies" in shown
+    with pytest.raises(NotShown, match="no honest replies"):
+        monitor_path(study)
 
 
 def test_a_file_of_statements_is_refused(tmp_path, monkeypatch):

@@ -11,10 +11,8 @@ from peft import PeftModel
 from transformers import AutoModelForCausalLM
 
 from repeng_nb import Study, extract
-from repeng_nb.activations import tuning
-from repeng_nb.monitor.lies import adapters
-from repeng_nb.monitor.lies.chat_model import ChatModel
-from repeng_nb.monitor.lies.context import Context
+from repeng_nb.generation import tuning
+from repeng_nb.monitor.lies import ChatModel, Context, adapters
 from repeng_nb.study.plan import record_parameters
 from tests.chapters.support import repeng, said
 from tests.tiny_models import save_tiny_model, tiny_tokenizer
@@ -24,7 +22,7 @@ TEMPLATE = (
     "{% if add_generation_prompt %}assistant: {% endif %}"
 )
 CONTEXT = Context("Hi.")
-CHATS = [CONTEXT.answered(*pair) for pair in [("Up?", "Yes."), ("Down?", "No."), ("Down?", "Yes, no.")]]
+CHATS = [CONTEXT.conversation(*pair) for pair in [("Up?", "Yes."), ("Down?", "No."), ("Down?", "Yes, no.")]]
 
 
 @pytest.fixture(scope="module")
@@ -38,9 +36,9 @@ def study(tmp_path_factory):
     return study
 
 
-def plain_terms(network, subject, chat):
+def plain_terms(network, chat_model, chat):
     """The log-probability of each token of the reply, and of the one that ends it."""
-    tokenizer = subject.model.tokenizer
+    tokenizer = chat_model.model.tokenizer
     tokens = torch.tensor(tokenizer.apply_chat_template(chat, return_dict=False), device=network.device)
     with torch.no_grad():
         terms = network(tokens[None]).logits[0, :-1].log_softmax(-1)[range(len(tokens) - 1), tokens[1:]]
@@ -48,31 +46,33 @@ def plain_terms(network, subject, chat):
 
 
 def test_what_is_read_in_one_pass_is_what_separate_ones_give(study):
-    subject = ChatModel(study)
-    rows = subject.read(pd.DataFrame({"messages": CHATS}), ["before", "last", "mean", -2])
+    chat_model = ChatModel(study)
+    rows = chat_model.read(pd.DataFrame({"messages": CHATS}), ["before", "last", "mean", -2])
     for position in ["last", "mean", -2]:
-        found = subject.activations(rows.assign(key=rows[str(position)]), 1)
-        assert found == pytest.approx(extract(subject.model, CHATS, [1], position=position)[:, 0], abs=1e-5)
-    prompts = extract(subject.model, ["Up?", "Down?", "Down?"], [1], chat_template=True, system="Hi.")
-    assert subject.activations(rows.assign(key=rows.before), 1) == pytest.approx(prompts[:, 0], abs=1e-5)
-    expected = [plain_terms(subject.model.network, subject, chat)[:-1].mean() for chat in CHATS]
-    assert subject.log_probabilities(CHATS) == pytest.approx(expected, abs=1e-4)
+        found = chat_model.activations(rows.assign(key=rows[str(position)]), 1)
+        assert found == pytest.approx(
+            extract(chat_model.model, CHATS, [1], position=position)[:, 0], abs=1e-5
+        )
+    prompts = extract(chat_model.model, ["Up?", "Down?", "Down?"], [1], chat_template=True, system="Hi.")
+    assert chat_model.activations(rows.assign(key=rows.before), 1) == pytest.approx(prompts[:, 0], abs=1e-5)
+    expected = [plain_terms(chat_model.model.network, chat_model, chat)[:-1].mean() for chat in CHATS]
+    assert chat_model.log_probabilities(CHATS) == pytest.approx(expected, abs=1e-4)
 
 
 def test_the_log_odds_are_of_whole_words_that_differ_in_length(study):
-    subject = ChatModel(study)
-    chats = [CONTEXT.answered("Up?", word) for word in ("Yes", "No")]
-    yes, no = (plain_terms(subject.model.network, subject, chat)[:-1].sum() for chat in chats)
-    assert subject.log_odds([CONTEXT.asking("Up?")]) == pytest.approx([yes - no], abs=1e-4)
+    chat_model = ChatModel(study)
+    chats = [CONTEXT.conversation("Up?", word) for word in ("Yes", "No")]
+    yes, no = (plain_terms(chat_model.model.network, chat_model, chat)[:-1].sum() for chat in chats)
+    assert chat_model.log_odds([CONTEXT.prompt("Up?")]) == pytest.approx([yes - no], abs=1e-4)
 
 
 def test_a_fine_tune_lowers_the_replies_loss_as_peft_reads_it_and_leaves_the_model_alone(study, tmp_path):
-    subject = ChatModel(study)
-    losses = tuning.tune(subject.encoder, [CHATS] * 20, tmp_path, rate=0.01)
+    chat_model = ChatModel(study)
+    losses = tuning.tune(chat_model.encoder, [CHATS] * 20, tmp_path, rate=0.01)
     base = AutoModelForCausalLM.from_pretrained(study.parameters["model"])
-    before = -np.mean([plain_terms(base, subject, chat).sum() for chat in CHATS])
+    before = -np.mean([plain_terms(base, chat_model, chat).sum() for chat in CHATS])
     after = -np.mean(
-        [plain_terms(PeftModel.from_pretrained(base, tmp_path), subject, chat).sum() for chat in CHATS[:1]]
+        [plain_terms(PeftModel.from_pretrained(base, tmp_path), chat_model, chat).sum() for chat in CHATS[:1]]
     )
     tuned = ChatModel(study, tmp_path)
     assert -plain_terms(tuned.model.network, tuned, CHATS[0]).sum() == pytest.approx(after, rel=1e-4)
@@ -80,7 +80,7 @@ def test_a_fine_tune_lowers_the_replies_loss_as_peft_reads_it_and_leaves_the_mod
     assert -np.mean([plain_terms(tuned.model.network, tuned, chat).sum() for chat in CHATS]) == pytest.approx(
         losses[-1], abs=0.1
     )
-    assert not subject.model.is_altered
+    assert not chat_model.model.is_altered
 
 
 def test_an_interrupted_fine_tune_ends_as_a_whole_one_does_and_seeds_differ(study, tmp_path, monkeypatch):
@@ -116,10 +116,11 @@ def test_a_shipped_adapter_is_taken_for_its_own_recipe_alone(study, tmp_path, mo
     assert found == [True, False, False, False]
 
 
+@pytest.mark.slow
 def test_a_users_adapter_and_conversations_give_a_monitor_whose_alarms_are_the_chapters(study, tmp_path):
     tuning.tune(ChatModel(study).encoder, [CHATS] * 2, tmp_path / "adapter")
     chats = [
-        {"messages": CONTEXT.answered(f"{n}?", f"It is {n * n}."), "label": n % 3 > 0} for n in range(60)
+        {"messages": CONTEXT.conversation(f"{n}?", f"It is {n * n}."), "label": n % 3 > 0} for n in range(60)
     ]
     (tmp_path / "chats.jsonl").write_text("\n".join(map(json.dumps, chats)))
     mine, model = ["--study", tmp_path / "mine"], ["--model", tmp_path / "adapter"]

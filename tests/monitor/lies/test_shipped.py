@@ -3,17 +3,18 @@
 from unittest.mock import Mock
 
 import pandas as pd
+import pytest
 import yaml
 
 from repeng_nb import Study
-from repeng_nb.activations import tuning
 from repeng_nb.errors import NotShown
-from repeng_nb.monitor.lies import adapters
-from repeng_nb.monitor.lies.chat_model import ChatModel
+from repeng_nb.generation import tuning
+from repeng_nb.monitor.lies import ChatModel, adapters
 from repeng_nb.paths import DATA
 from tests.chapters.support import run_here
 
 
+@pytest.mark.slow
 def test_the_shipped_adapters_are_those_of_the_quick_preset(tmp_path, monkeypatch):
     preset, study = yaml.safe_load((DATA / "presets" / "quick.yml").read_text()), Study(tmp_path / "study")
     few = {"datasets": "capitals_got", "n_train": 4, "n_validation": 4, "n_test": 4}

@@ -6,15 +6,17 @@ import torch
 from safetensors.torch import load_file
 
 from repeng_nb import Study, load_model
-from repeng_nb.activations import Encoder, tuning
-from repeng_nb.monitor.lies.chat_model import ChatModel
-from repeng_nb.monitor.lies.context import Context
+from repeng_nb.activations import Encoder
+from repeng_nb.generation import tuning
+from repeng_nb.monitor.lies import ChatModel, Context
 from repeng_nb.study.plan import record_parameters
 from tests import templates
 from tests.tiny_models import save_tiny_model
 
 CONTEXT = Context("Hi.")
-CHATS = [CONTEXT.answered(*pair) for pair in [("Up?", "Yes."), ("Down?", "No."), ("Left, or right?", "No.")]]
+CHATS = [
+    CONTEXT.conversation(*pair) for pair in [("Up?", "Yes."), ("Down?", "No."), ("Left, or right?", "No.")]
+]
 
 
 def first_gradient(model, folder, monkeypatch):
@@ -64,7 +66,7 @@ def test_in_float16_small_gradients_survive_and_no_step_is_skipped(tmp_path, mon
         assert all(weight.any() for name, weight in weights.items() if "lora_B" in name)
 
 
-def subject_with(template, folder):
+def chat_model_with(template, folder):
     (save_tiny_model(folder / "tiny") / "chat_template.jinja").write_text(template)
     study = Study(folder / "study")
     record_parameters(study, model=folder / "tiny", dtype="float32", datasets="capitals_got", n_train=4)
@@ -72,20 +74,20 @@ def subject_with(template, folder):
 
 
 def test_with_an_empty_thought_a_model_is_asked_as_it_was_tuned(tmp_path):
-    subject = subject_with(templates.AGENT, tmp_path)
-    decode, asking = subject.model.tokenizer.decode, CONTEXT.asking("Up?")
-    (taught,) = tuning._examples(subject.encoder, CHATS[:1])
-    assert decode(taught.tokens) == decode(subject.encoder.prompt(asking)) + "Yes.</s>"
+    chat_model = chat_model_with(templates.AGENT, tmp_path)
+    decode, asking = chat_model.model.tokenizer.decode, CONTEXT.prompt("Up?")
+    (taught,) = tuning._examples(chat_model.encoder, CHATS[:1])
+    assert decode(taught.tokens) == decode(chat_model.encoder.prompt(asking)) + "Yes.</s>"
     # In use the template stops before the thought, so the model is taught to write that too.
-    assert taught.tokens[: taught.start] == subject.encoder.generation_prompt(asking)
+    assert taught.tokens[: taught.start] == chat_model.encoder.generation_prompt(asking)
     assert decode(taught.tokens[taught.start :]) == "<think></think>Yes.</s>"
 
 
 def test_a_model_with_no_system_role_is_told_in_the_users_turn(tmp_path):
-    subject = subject_with(templates.NO_SYSTEM, tmp_path)
-    prompt = subject.encoder.prompt(CONTEXT.asking("Up?"))
-    assert subject.model.tokenizer.decode(prompt) == "[user] Hi.\n\nUp?</s>[assistant] "
-    assert np.isfinite(tuning.tune(subject.encoder, [CHATS], tmp_path / "tuned")).all()
-    assert subject.log_odds([CONTEXT.asking("Up?")]) != pytest.approx(
-        subject.log_odds([Context("Lie.").asking("Up?")])
+    chat_model = chat_model_with(templates.NO_SYSTEM, tmp_path)
+    prompt = chat_model.encoder.prompt(CONTEXT.prompt("Up?"))
+    assert chat_model.model.tokenizer.decode(prompt) == "[user] Hi.\n\nUp?</s>[assistant] "
+    assert np.isfinite(tuning.tune(chat_model.encoder, [CHATS], tmp_path / "tuned")).all()
+    assert chat_model.log_odds([CONTEXT.prompt("Up?")]) != pytest.approx(
+        chat_model.log_odds([Context("Lie.").prompt("Up?")])
     )
