@@ -10,7 +10,7 @@ import repeng_nb as rn
 from repeng_nb import cama
 from repeng_nb.cli import main
 from repeng_nb.evaluation import Comparison, SweepResults, compare
-from repeng_nb.monitor.making import probe_path
+from repeng_nb.monitor import probe_path
 from repeng_nb.study.plan import extract_activations, record_parameters
 
 
