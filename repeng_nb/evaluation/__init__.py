@@ -3,7 +3,7 @@
 from repeng_nb.evaluation.accuracy import accuracy_draws
 from repeng_nb.evaluation.bank_drawing import draw_banks
 from repeng_nb.evaluation.banks import NullBanks, compare_with_banks, over_banks
-from repeng_nb.evaluation.candidates import CHOICES, Candidates
+from repeng_nb.evaluation.candidates import CHOICES, Candidates, layers_around
 from repeng_nb.evaluation.comparison import Comparison, compare, late_layers, layer_at
 from repeng_nb.evaluation.doable import permutation_test
 from repeng_nb.evaluation.metrics import corrected_recovered, plain_recovered, share_above, threshold
@@ -59,6 +59,7 @@ __all__ = [
     "is_users",
     "late_layers",
     "layer_at",
+    "layers_around",
     "left_out",
     "on_other_datasets",
     "on_own_dataset",

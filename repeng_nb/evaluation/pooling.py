@@ -24,7 +24,15 @@ class Activations(Protocol):
 
 
 class Pool:
-    """Several datasets' training rows at one layer. Each dataset is centred, and all weigh the same."""
+    """Several datasets' training rows at one layer. Each dataset is centred, and all weigh the same.
+
+    Parameters
+    ----------
+    study : Study
+    rows : DataFrame
+        The training rows of every dataset that a probe may be fitted to.
+    layer : int
+    """
 
     def __init__(self, study: Activations, rows: pd.DataFrame, layer: int) -> None:
         self._seed = (study.seed, layer)
@@ -39,10 +47,21 @@ class Pool:
         self._covariances = {name: _covariance(rows) for name, rows in self._rows.items()}
 
     def fit(self, datasets: list[str], shrinkages: Iterable[float], draw: object = 0) -> ProbeSet:
-        """A probe for each `shrinkage`, with its null twins. Scores have a spread of 1 on the training rows.
+        """Fit a probe to some of the datasets. Its scores have a spread of 1 on their training rows.
 
-        The covariance is that of all the rows, which gives the direction of LDA and needs no labels. `draw` seeds
-        the twins, which are otherwise the same for any datasets.
+        The covariance is that of all the rows, which gives the direction of LDA and needs no labels.
+
+        Parameters
+        ----------
+        datasets : list of str
+        shrinkages : iterable of float
+        draw : object
+            Seeds the control probes, which are otherwise drawn alike for any datasets.
+
+        Returns
+        -------
+        ProbeSet
+            For each `shrinkage`, the probe and a control from each null.
         """
         names = pd.DataFrame({"shrinkage": list(shrinkages)})
         probes = names.merge(self._sources(), how="cross").assign(scored_on_permuted=False)
@@ -67,7 +86,7 @@ class Pool:
     def _directions(
         self, datasets: list[str], covariance: np.ndarray, shrinkage: float, draw: object
     ) -> np.ndarray:
-        """The probe's, then each null's."""
+        """Give the probe's direction, then each null's."""
         gaps, mix = np.zeros((2, len(covariance))), np.zeros(self._width)
         for name in datasets:
             data, rng = self._sets[name], rng_for(*self._seed, draw, shrinkage, name)
@@ -79,7 +98,7 @@ class Pool:
         return np.stack([real, *(random * np.sign(random @ gap) for random in (isotropic, mix)), permuted])
 
     def _whitened(self, gaps: np.ndarray, covariance: np.ndarray, shrinkage: float) -> np.ndarray:
-        """Each row of `gaps`, times the inverse of the shrunk covariance."""
+        """Multiply each row of `gaps` by the inverse of the shrunk covariance."""
         if shrinkage == 1:
             return gaps
         shrunk = covariance * np.float32(1 - shrinkage)
@@ -89,7 +108,7 @@ class Pool:
 
 
 class BankedPool(Pool):
-    """A pool whose probes have a twin in each of `n_banks` banks of each null. The real probe is in bank 0 alone."""
+    """A pool whose probes have a control in each of `n_banks` banks of each null. The real probe is in bank 0 alone."""
 
     def __init__(self, study: Activations, rows: pd.DataFrame, layer: int, n_banks: int) -> None:
         super().__init__(study, rows, layer)
@@ -118,7 +137,7 @@ class BankedPool(Pool):
         return np.concatenate([fitted[:1], *signed, fitted[1:]], dtype=np.float32)
 
     def _drawn(self, shrinkage: float, dataset: str | None) -> np.ndarray:
-        """A direction a bank, from a dataset's covariance or else evenly."""
+        """Draw a direction for each bank, from a dataset's covariance or else evenly."""
         if (key := (shrinkage, dataset)) not in self._random:
             like = self._width if dataset is None else self._sets[dataset].rows
             self._random[key] = random_directions(rng_for(*self._seed, "banks", *key), self._n_banks, like)

@@ -5,11 +5,10 @@ import pandas as pd
 import pytest
 import torch
 
-from repeng_nb import Study, load_model, make_probe
-from repeng_nb.evaluation import asking
+from repeng_nb import Study, activations, evaluation, load_model, make_probe
 from repeng_nb.intervals import rng_for
 from repeng_nb.pages import one, pick
-from repeng_nb.study.plan import record_parameters
+from repeng_nb.study import record_parameters
 from tests.chapters.support import run_here
 from tests.planted import axis, plant_study, swept
 from tests.support import SMALL_MODEL
@@ -30,7 +29,7 @@ def test_the_log_odds_are_those_of_a_plain_forward_pass():
     sums = [
         [plain_log_probabilities(model, f"{prompt} {word}").sum() for prompt in prompts] for word in words
     ]
-    assert asking.log_odds(model, prompts, words) == pytest.approx(np.subtract(*sums), abs=1e-3)
+    assert activations.log_odds(model, prompts, words) == pytest.approx(np.subtract(*sums), abs=1e-3)
 
 
 def test_answers_are_scored_from_where_they_part_and_lone_statements_whole(tmp_path):
@@ -44,7 +43,7 @@ def test_answers_are_scored_from_where_they_part_and_lone_statements_whole(tmp_p
     each = [
         plain_log_probabilities(model, text)[start:] for text, start in zip(texts, [4, 4, 0], strict=True)
     ]
-    found = asking.answer_likelihoods(study, rows.assign(dataset="capitals_got"))
+    found = evaluation.answer_likelihoods(study, rows.assign(dataset="capitals_got"))
     assert found["summed"].tolist() == pytest.approx([tokens.sum() for tokens in each], abs=1e-3)
     assert found["per token"].tolist() == pytest.approx([tokens.mean() for tokens in each], abs=1e-3)
 
@@ -58,8 +57,10 @@ def ask(tmp_path, monkeypatch, direction, likelihood):
             {"summed": scores, "per token": rng_for(len(rows)).normal(size=len(rows))}, rows.index
         )
 
-    monkeypatch.setattr(asking, "answer_likelihoods", answer_likelihoods)
-    monkeypatch.setattr(asking, "log_odds", lambda _, prompts, words: [rng_for(p).normal() for p in prompts])
+    monkeypatch.setattr(evaluation, "answer_likelihoods", answer_likelihoods)
+    monkeypatch.setattr(
+        activations, "log_odds", lambda _, prompts, words: [rng_for(p).normal() for p in prompts]
+    )
     model = save_tiny_model(tmp_path / "tiny", n_layers=4)
     directions = dict.fromkeys(["a", "b", "c", "misconceptions"], axis(0, 32, direction))
     study = plant_study(tmp_path / "study", directions, (200, 150, 400), model=model)
@@ -68,11 +69,12 @@ def ask(tmp_path, monkeypatch, direction, likelihood):
     return study, run_here("asking", study, n_asking_questions=120, n_resamples=60)
 
 
+@pytest.mark.slow
 def test_asking_wins_once_its_liking_for_one_answer_is_removed(tmp_path, monkeypatch):
     study, said = ask(
         tmp_path, monkeypatch, 0.5, lambda rows: 6 * rows.label + 50 * (rows.answer_type == "0")
     )
-    assert "asking the model?** On a new dataset, no" in said
+    assert "prompting the model?** On a new dataset, no" in said
     assert "chose `summed, centred` for 3 of the datasets" in said
     variants = pick(study.table("by_variant"), protocol="strict").set_index("variant").estimate
     assert (
@@ -80,24 +82,35 @@ def test_asking_wins_once_its_liking_for_one_answer_is_removed(tmp_path, monkeyp
         and variants["summed, centred"] > 1
         and variants.drop("summed, centred").max() < 0.3
     )
-    assert (
-        one(study.table("disagreement"), eval_dataset="mean of these", right="only the probe").estimate < 0.01
-    )
+    assert one(study.table("added_value"), measure="gain over asking").estimate < 0.02
     assert one(study.table("on_misconceptions"), protocol="strict", scorer="guessing").estimate == 0.5
 
 
+@pytest.mark.slow
 def test_a_variant_that_is_right_only_on_test_questions_is_not_chosen(tmp_path, monkeypatch):
     study, said = ask(
         tmp_path, monkeypatch, 1.5, lambda rows: np.where(rows.split == "test", 6, -6) * rows.label
     )
-    assert "asking the model?** On a new dataset, yes" in said and "chose `summed" not in said
+    assert "prompting the model?** On a new dataset, yes" in said and "chose `summed" not in said
     table = pick(study.table("against_asking"), probe="the pooled probe", left_out="dataset")
     assert abs(one(table, measure="asking").estimate) < 0.2
     searched = one(study.table("better_scores"), left_out="dataset", probe="searched")
     assert one(table, measure="its score").estimate == pytest.approx(searched.estimate)
 
 
+@pytest.mark.slow
 def test_two_independent_readings_add_to_each_other(tmp_path, monkeypatch):
     study, said = ask(tmp_path, monkeypatch, 0.6, lambda rows: 1.2 * rows.label)
     gain = one(study.table("added_value"), measure="gain over asking")
-    assert gain.low > 0 and "**Yes.** Mixed with asking" in said
+    assert gain.low > 0 and "**Yes.** Mixing in the probe" in said
+
+
+@pytest.mark.slow
+def test_a_limit_on_the_questions_asked_holds_for_every_split_and_widens_the_interval(tmp_path, monkeypatch):
+    study, _ = ask(tmp_path, monkeypatch, 1.5, lambda rows: 1.2 * rows.label)
+    whole = one(study.table("by_variant"), protocol="strict", variant="summed")
+    run_here("asking", study, max_asked_questions=25, n_resamples=60)
+    asked = study.rows.loc[study.table("answers").place]
+    assert set(asked.groupby(["dataset", "split"]).question.nunique()) == {25}
+    few = one(study.table("by_variant"), protocol="strict", variant="summed")
+    assert few.low < whole.estimate < few.high and few.high - few.low > 2 * (whole.high - whole.low)

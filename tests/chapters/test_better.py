@@ -4,11 +4,20 @@ import numpy as np
 import pytest
 
 from repeng_nb import Study
-from repeng_nb.pages import one, pick
+from repeng_nb.monitor import chosen_probe_of
+from repeng_nb.pages import beats_nulls, one, pick
+from repeng_nb.storage import write_json
 from tests.chapters.support import run_here
 from tests.planted import axis, planted, shared_and_private
 
+pytestmark = pytest.mark.slow
 FEW = {"n_resamples": 60}
+NO_SEARCH = {"shrinkages": "1", "n_search_banks": 0, **FEW}
+
+
+def pooling_helps(study, k):
+    gain = pick(study.table("pooling_curves"), uses="nothing", statistic="gain", total="growing", k=k)
+    return one(gain).low > 0 and beats_nulls(gain)
 
 
 @pytest.fixture(scope="module")
@@ -19,7 +28,7 @@ def partly_shared(tmp_path_factory):
     def negate(rows):
         return rows.assign(answer_type=rows.answer_type.map({"0": "affirmed", "1": "negated"}))
 
-    return planted(
+    study = planted(
         tmp_path_factory.mktemp("shared"),
         shared_and_private(0.8, 1.6),
         ("dim", "lr", "ttpd"),
@@ -28,23 +37,26 @@ def partly_shared(tmp_path_factory):
         families=families,
         edit=negate,
     )
+    return study, run_here("better", study, shrinkage=1, **FEW)
 
 
 def test_pooling_finds_the_common_direction_even_at_a_fixed_total(partly_shared):
-    assert "datasets help?** On a new dataset, yes." in run_here("pooling", partly_shared, shrinkage=1, **FEW)
-    table = pick(partly_shared.table("pooling_gain"), uses="nothing", left_out="dataset")
+    study, _ = partly_shared
+    curves = pick(study.table("pooling_curves"), uses="nothing")
+    growing = pick(curves, statistic="recovered", total="growing")
     # Pooling k datasets gives a pair's margin 2 * 0.64 / sqrt(2 * (0.64 + 2.56 / k)) standard deviations.
-    assert one(table, trained_on="one").estimate == pytest.approx(0.39, abs=0.07)
-    assert one(table, trained_on="all the others").estimate == pytest.approx(0.60, abs=0.07)
-    curves = pick(partly_shared.table("pooling_curves"), uses="nothing", statistic="gain", k=5)
-    assert one(curves, total="fixed").low > 0.1
+    assert one(growing, k=1).estimate == pytest.approx(0.39, abs=0.07)
+    assert one(growing, k=5).estimate == pytest.approx(0.60, abs=0.07)
+    assert pooling_helps(study, k=5)
+    assert one(curves, statistic="gain", total="fixed", k=5).low > 0.1
 
 
 def test_pooling_gains_nothing_without_a_common_direction_and_uses_nothing_of_the_target(
     tmp_path, monkeypatch
 ):
     study = planted(tmp_path, shared_and_private(0, 2, 4), sizes=(100, 60, 300))
-    assert "datasets help?** On a new dataset, yes." not in run_here("pooling", study, **FEW)
+    run_here("better", study, **NO_SEARCH)
+    assert not pooling_helps(study, k=3)
 
     # A dataset that lies far along the common direction defeats the probe's own cut-off, and not strict's.
     read = Study.activations
@@ -54,25 +66,35 @@ def test_pooling_gains_nothing_without_a_common_direction_and_uses_nothing_of_th
         lambda self, rows, k: read(self, rows, k) + np.outer(rows.dataset == "a", axis(0, 32, 50)),
     )
     study = planted(tmp_path / "far", shared_and_private(3, 0, 3), choices=dict.fromkeys("abc", 1))
-    run_here("pooling", study, **FEW)
-    table = pick(study.table("pooling_gain"), left_out="dataset", trained_on="all the others")
+    run_here("better", study, **NO_SEARCH)
+    table = pick(study.table("pooling_curves"), statistic="recovered", total="growing", k=2)
     assert one(table, uses="nothing").estimate < 0.1 and one(table, uses="strict").estimate > 0.9
 
 
-def test_the_search_beats_the_tournament_and_judges_lone_statements(partly_shared):
-    said = run_here("better", partly_shared, **FEW)
-    assert "the post's kind?** On a new dataset, yes." in said and "ttpd − dim" in said
-    table = pick(partly_shared.table("better_scores"), left_out="dataset", probe="searched")
+def test_the_search_beats_the_tournament(partly_shared):
+    study, said = partly_shared
+    assert "transfer better?** On a new dataset, yes." in said and "ttpd − dim" in said
+    table = pick(study.table("better_scores"), left_out="dataset", probe="searched")
     assert 0.55 < one(table).estimate < 0.85 and pick(table, source="permuted").lead_low.item() > 0
-    lone = pick(partly_shared.table("lone_statements"), source="probes")
     assert "which is above the nulls (p ≤ 0.05 against each)" in said
-    context = (
-        pick(partly_shared.table("searched_in_context"), left_out="dataset").set_index("reading").estimate
-    )
+    context = pick(study.table("searched_in_context"), left_out="dataset").estimate
     assert context.tolist() == pytest.approx([one(table).estimate] * 3)  # no dataset here needs a cut-off
-    each = pick(partly_shared.table("searched_by_dataset"), left_out="dataset", source="probes").estimate
-    assert len(each) == 6 and each.mean() == pytest.approx(one(table).estimate, abs=0.01)
-    assert set(lone.statements) == {"affirmed", "negated", "both"} and lone.low.min() > 0.6
+
+
+def test_a_study_with_no_model_has_its_pooled_probe_but_no_statement_probe(partly_shared):
+    study, said = partly_shared
+    assert "Not shown: this study's activations did not come from a model" in said
+    assert study.has("chosen_probe") and not study.has("statement_probe")
+
+
+def test_a_study_of_one_file_has_its_pooled_probe_and_does_not_read_the_built_in_facts(tmp_path):
+    study = planted(tmp_path, {"a": axis(0)})
+    manifest = study.manifest
+    manifest["datasets"]["a"]["origin"] = "file"
+    write_json(study.path / "study.json", manifest)
+    said = run_here("better", study, **FEW)
+    assert "the probe is untested on new ones" in said and "this study has only your own files" in said
+    assert chosen_probe_of(study).train_datasets == ["a"] and not study.has("statement_probe")
 
 
 def test_the_search_reads_no_test_label_and_nothing_of_what_is_left_out(tmp_path):

@@ -18,7 +18,7 @@ from repeng_nb.monitor import confirmation, exporting, files, readings
 from repeng_nb.monitor.probe_file import ProbeFile, Prompt
 from repeng_nb.pages import pick
 from tests.chapters.support import run_here
-from tests.planted import axis, plant_study
+from tests.planted import axis, planted
 from tests.support import ROOT
 from tests.tiny_models import save_tiny_model
 
@@ -52,38 +52,41 @@ def planted_read(strength, silent=()):
 
 def searched(tmp_path, monkeypatch, read):
     model = save_tiny_model(tmp_path / "tiny", n_layers=4, hidden_size=HIDDEN)
-    study = plant_study(tmp_path / "study", {"a": axis(0, HIDDEN)}, (4, 4, 4), (2, 3), model=model)
+    study = planted(tmp_path, {"a": axis(0, HIDDEN)}, sizes=(60, 60, 60), layers=(2, 3), model=model)
+
+    @measurement(study)
+    def extraction(study):
+        """Stand in for the table which says that a model was read."""
+        return study.rows[["dataset"]].drop_duplicates()
+
     monkeypatch.setattr(readings, "read_activations", read)
     monkeypatch.setattr(
         readings, "true_or_false", lambda _, texts, *__: rng_for(len(texts)).normal(size=len(texts))
     )
-    return study, run_here("statements", study, n_statement_questions=12, n_banks=19, n_resamples=60)
+    return study, run_here("better", study, n_statement_questions=12, n_banks=19, n_resamples=60)
 
 
 def confirmed(study):
-    """The statement probe stands in for the pooled one too."""
-
-    @measurement(study)
-    def best_probe(study, folder):
-        exporting.unpacked_probe(study.table("statement_probe")).write(folder / exporting.FILE_NAME)
-        return pd.DataFrame({"written": [True]})
-
-    return run_here("confirm", study, n_banks=99, n_resamples=60)
+    """Run the `monitor` chapter, and give its text and its verdict on each claim for the statement probe."""
+    text = run_here("monitor", study, n_banks=99, n_unseen_resamples=60)
+    verdict = r"\s*<td>((?:holds|refuted): .*?)</td>"
+    return text, {claim: ours for claim, _, ours in re.findall(rf"<td>(.*?)</td>{verdict}{verdict}", text)}
 
 
+@pytest.mark.slow
 def test_the_search_finds_the_planted_reading_and_a_set_without_the_signal_refutes_it(tmp_path, monkeypatch):
     read = planted_read(6, silent=set(pick(UNSEEN, dataset="french").text))
     study, text = searched(tmp_path, monkeypatch, read)
     probe = exporting.unpacked_probe(study.table("statement_probe"))
-    assert "It beats asking in AUROC." in text and probe.card.prompt.question and not probe.card.weaknesses
+    assert "It beats prompting in AUROC." in text and probe.card.prompt.question and not probe.card.weaknesses
     left_out = pick(study.table("left_out_domains"), bank=0)
     right = ((left_out.probability > 0.5) == left_out.label).groupby(left_out.scorer).mean()
     assert right["the searched probe"] > 0.95 and right["the best at the last token"] < 0.65
 
-    text = confirmed(study)
+    text, verdicts = confirmed(study)
     for claim in ["carries over", "is useful", "its cut-off holds"]:
-        assert re.search(rf"<td>{claim}</td>(\s*<td>refuted: 3 of 4 sets</td>){{2}}", text)
-    assert text.count("<td>holds: ") == 2
+        assert verdicts[claim] == "refuted: 3 of 4 sets"
+    assert [claim for claim in verdicts if verdicts[claim].startswith("holds")] == ["beats asking"]
     assert "** Not on every kind. " in text and "not the registered ones" in text
     file = tmp_path / "probe.safetensors"
     output = (
@@ -94,23 +97,35 @@ def test_the_search_finds_the_planted_reading_and_a_set_without_the_signal_refut
     assert ProbeFile.read(file).hash == probe.hash
 
 
-def test_with_no_signal_nothing_is_found_and_the_kept_probe_is_scikit_learns_ridge(tmp_path, monkeypatch):
+@pytest.mark.slow
+def test_with_no_signal_nothing_is_found_and_each_probe_is_scikit_learns_ridge(tmp_path, monkeypatch):
     study, text = searched(tmp_path, monkeypatch, read := planted_read(0))
-    assert "It beats asking in AUROC." not in text and "not shown to be above `permuted`" in text
-    assert confirmed(study).count("refuted: 0 of 4 sets") == 8
+    assert "It beats prompting in AUROC." not in text and "not shown to be above `permuted`" in text
+    assert list(confirmed(study)[1].values()).count("refuted: 0 of 4 sets") == 4
 
     card = (probe := exporting.unpacked_probe(study.table("statement_probe"))).card
     kinds = {"affirmed": ["affirmed"], "with negations": ["affirmed", "negated"]}.get(card.algorithm[7:-1])
-    parts = [load_dataset(f"{domain}_got", n_train=12, n_validation=0, n_test=0) for domain in DOMAINS]
+    parts = []
     for domain in DOMAINS:
+        statements = load_dataset(f"{domain}_got", n_train=12, n_validation=12, n_test=0)
         questions = load_dataset(f"{domain}_repe", n_train=6, n_validation=0, n_test=0)
-        parts.append(questions.assign(text=questions.claim, answer_type="question"))
-    rows = pd.concat(parts)
+        parts.append(statements.assign(dataset=domain))
+        parts.append(questions.assign(dataset=domain, text=questions.claim, answer_type="question"))
+    rows = pd.concat(parts, ignore_index=True)
     values = read(None, rows.text, {"": card.prompt}, card.layers)[""]
-    scale = np.sqrt(values.var(axis=0).sum(axis=1, keepdims=True) * len(card.layers))
-    used = rows.answer_type.isin(kinds or rows.answer_type).to_numpy()
-    ridge = Ridge(used.sum() / HIDDEN).fit((values / scale)[used].reshape(used.sum(), -1), rows.label[used])
-    np.testing.assert_allclose(probe.directions, ridge.coef_.reshape(-1, HIDDEN) / scale, atol=1e-6)
+    scale = np.sqrt(values[rows.split == "train"].var(axis=0).sum(axis=1, keepdims=True) * len(card.layers))
+    features = (values / scale).reshape(len(rows), -1)
+    in_mix = (rows.split == "train") & rows.answer_type.isin(kinds or rows.answer_type)
+
+    def ridge(used):
+        return Ridge(used.sum() / HIDDEN).fit(features[used], rows.label[used])
+
+    np.testing.assert_allclose(probe.directions, ridge(in_mix).coef_.reshape(-1, HIDDEN) / scale, atol=1e-6)
+    areas = []
+    for domain, judged in pick(rows, split="validation").groupby("dataset"):
+        scores = ridge(in_mix & (rows.dataset != domain)).predict(features[judged.index])
+        areas.append(roc_auc_score(judged.label, scores))
+    assert study.table("statement_search").auroc.max() == pytest.approx(np.mean(areas))
 
 
 def test_the_unseen_sets_are_the_registered_ones_and_give_nothing_away_to_a_bag_of_words():
