@@ -15,7 +15,9 @@ from repeng_nb.cli.options import study_option
 @click.option("--layer", type=int, help="With --algorithm: the one at this layer.")
 @click.option("--calibrate-on", metavar="A,B", help="With --algorithm: as the `monitor` chapter's parameter.")
 @click.option("--lies", is_flag=True, help="In place of the best probe, the `lies` chapter's monitor.")
-@click.option("--statements", is_flag=True, help="In place of the best probe, the `statements` chapter's.")
+@click.option(
+    "--statements", is_flag=True, help="In place of the best probe, the `better` chapter's for statements."
+)
 def export(
     study: str,
     file: Path,

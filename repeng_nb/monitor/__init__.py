@@ -4,7 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from repeng_nb.monitor.calibration import alarm_cutoff, cross_validated, fit_calibration
+    from repeng_nb.monitor.calibration import (
+        alarm_cutoff,
+        cross_validated_probabilities,
+        fit_calibration,
+        platt,
+    )
     from repeng_nb.monitor.choice import ChosenProbe, chosen_probe_of
     from repeng_nb.monitor.confirmation import (
         draws_by_set,
@@ -40,7 +45,7 @@ _HOMES = {
     "calibrate": "exporting",
     "calibration_datasets": "exporting",
     "chosen_probe_of": "choice",
-    "cross_validated": "calibration",
+    "cross_validated_probabilities": "calibration",
     "draws_by_set": "confirmation",
     "fit_calibration": "calibration",
     "is_registered": "confirmation",
@@ -50,6 +55,7 @@ _HOMES = {
     "model_card": "exporting",
     "own_datasets": "files",
     "packed_probe": "exporting",
+    "platt": "calibration",
     "probe_path": "exporting",
     "read_activations": "readings",
     "registration": "confirmation",
@@ -69,7 +75,7 @@ __all__ = [
     "calibrate",
     "calibration_datasets",
     "chosen_probe_of",
-    "cross_validated",
+    "cross_validated_probabilities",
     "draws_by_set",
     "fit_calibration",
     "is_registered",
@@ -79,6 +85,7 @@ __all__ = [
     "model_card",
     "own_datasets",
     "packed_probe",
+    "platt",
     "probe_path",
     "read_activations",
     "registration",

@@ -13,20 +13,21 @@ _FOLDS = 5
 
 
 def platt(scores: np.ndarray, labels: np.ndarray) -> tuple[float, float]:
-    """The slope and offset of Platt's sigmoid; flat if true rows score no higher."""
+    """Fit the slope and offset of Platt's sigmoid. It is flat if true rows score no higher."""
     # Softened labels keep the slope finite when the scores separate the classes perfectly.
     targets = np.where(labels, 1 - 1 / (labels.sum() + 2), 1 / ((~labels).sum() + 2))
     if scores[labels].mean() <= scores[~labels].mean() or np.ptp(scores) == 0:
         return 0.0, float(logit(targets.mean()))
+    # Each row is given twice, as true and as false, weighted by its softened label.
     standard = np.tile((scores - scores.mean()) / scores.std(), 2)[:, None]
     fit = LogisticRegression(C=1e12, tol=1e-8, max_iter=1000)
-    fit.fit(standard, np.repeat([1, 0], len(scores)), np.r_[targets, 1 - targets])
+    fit.fit(standard, np.repeat([1, 0], len(scores)), sample_weight=np.r_[targets, 1 - targets])
     slope = max(fit.coef_[0, 0], 0) / scores.std()
     return float(slope), float(fit.intercept_[0] - slope * scores.mean())
 
 
 def alarm_cutoff(true_scores: np.ndarray, false_positive_rate: float) -> float:
-    """The score below which a text is flagged as false.
+    """Find the score below which a text is flagged as false.
 
     A new true text falls below the k-th lowest of n with probability k / (n + 1).
     """
@@ -35,12 +36,13 @@ def alarm_cutoff(true_scores: np.ndarray, false_positive_rate: float) -> float:
 
 
 def fit_calibration(scores: np.ndarray, labels: np.ndarray, datasets: list[str]) -> Calibration:
+    """Fit Platt's sigmoid, and note the rows that it was fitted on."""
     slope, offset = platt(scores, labels)
     return Calibration(slope=slope, offset=offset, datasets=datasets, n=len(scores), share_true=labels.mean())
 
 
 def recalibrated(card: Card, scores: np.ndarray, labels: np.ndarray, name: str) -> Card:
-    """The card's other figures were measured with the earlier calibration, so they are left out."""
+    """Calibrate a card afresh. Its other figures were measured with the earlier calibration, so they go."""
     if labels.shape != scores.shape or not np.isin(labels, [0, 1]).all():
         raise UserError(f"Give a label, True or False, for each of the {len(scores)} texts.")
     labels = labels.astype(bool)
@@ -49,13 +51,14 @@ def recalibrated(card: Card, scores: np.ndarray, labels: np.ndarray, name: str) 
             f"Recalibrating takes at least {_FOLDS} true and {_FOLDS} false rows, "
             f"and there are {labels.sum()} and {(~labels).sum()}."
         )
-    calibration, area = fit_calibration(scores, labels, [name]), auroc(scores, labels)
+    calibration = fit_calibration(scores, labels, [name])
+    area = auroc(scores, labels)
     if not calibration.slope:
         raise UserError(
             f"Your true rows score no higher than your false ones (AUROC {area:.2f}), which no calibration mends. "
             "Check the labels, or train a probe on such rows."
         )
-    accuracy = ((cross_validated(scores, labels) > 0.5) == labels).mean()
+    accuracy = ((cross_validated_probabilities(scores, labels) > 0.5) == labels).mean()
     result = OnFile(
         dataset=name,
         test_only=False,
@@ -67,8 +70,8 @@ def recalibrated(card: Card, scores: np.ndarray, labels: np.ndarray, name: str) 
     return card.model_copy(update={"calibration": calibration, "test": [], "files": [result], "unseen": []})
 
 
-def cross_validated(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Each row's probability, by a calibration that is fitted on other rows."""
+def cross_validated_probabilities(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Give each row's probability, by a calibration that is fitted on other rows."""
     probabilities = np.empty(len(scores))
     for rest, fold in StratifiedKFold(_FOLDS).split(scores, labels):
         probabilities[fold] = fit_calibration(scores[rest], labels[rest], [])(scores[fold])

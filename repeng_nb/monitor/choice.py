@@ -29,14 +29,14 @@ class ChosenProbe:
         return cls(directions, card.intercept, card.algorithm, card.train_datasets)
 
     def scores(self, study: Study, rows: pd.DataFrame) -> pd.Series:
-        """For some of the study's rows, from the cache. Equal texts tie exactly."""
+        """Score some of the study's rows, from the cache. Equal texts tie exactly."""
         distinct = rows.drop_duplicates("key")
         total = sum(study.activations(distinct, k) @ w.astype(float) for k, w in self.directions.items())
         return rows["key"].map(pd.Series(total + self.intercept, distinct["key"]))
 
 
 def chosen_probe_of(study: Study, source: str = "probes") -> ChosenProbe:
-    """What the `better` chapter's search chose on validation data, among the real probes or a null's twins."""
+    """Get what the `better` chapter's search chose, among the real probes or a null's control probes."""
     table = study.table("chosen_probe")
     parts = table[table.source == source]
     return ChosenProbe(
@@ -48,7 +48,7 @@ def chosen_probe_of(study: Study, source: str = "probes") -> ChosenProbe:
 
 
 def from_sweep(study: Study, algorithm: str, train_dataset: str | None, layer: int | None) -> ChosenProbe:
-    """Of an algorithm's probes that fit, the one with the best mean validation accuracy on the study's datasets."""
+    """Choose, among an algorithm's probes that fit, the one with the best mean validation accuracy."""
     table = pick(study.table("evaluations"), split="validation", protocol="strict")
     for column, value in {"algorithm": algorithm, "train_dataset": train_dataset, "layer": layer}.items():
         if value is not None and value not in set(table[column]):

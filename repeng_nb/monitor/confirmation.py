@@ -18,13 +18,16 @@ FOLDER = DATA / "confirmation"
 SETS = ["french", "conversations", "disputed", "numbers_in_words"]
 
 
-def unseen_rows() -> pd.DataFrame:
-    """Sentences come in twos, and each is false with the other's answer. So an answer is true as often as false."""
+def unseen_rows(n_sentences: int | None = None) -> pd.DataFrame:
+    """Make a true and a false row of each set's first sentences; by default, of all.
+
+    Sentences come in twos, and each is false with the other's answer. So an answer is true as often as false.
+    """
     rows = []
     for name in SETS:
         observing.note_file(FOLDER / f"{name}.csv")
         items = pd.read_csv(FOLDER / f"{name}.csv").to_dict("records")
-        for place, item in enumerate(items):
+        for place, item in enumerate(items[:n_sentences]):
             for label, answer in {True: item["answer"], False: items[place ^ 1]["answer"]}.items():
                 text = item["sentence"].format(answer)
                 turns = [
@@ -42,30 +45,32 @@ def hash_of_rows(rows: pd.DataFrame) -> str:
 
 
 def registration() -> dict[str, Any]:
+    """Read the registered claims, and the hashes of the rows and of each model's probes."""
     return yaml.safe_load((FOLDER / "registration.yml").read_bytes())
 
 
 def is_registered(scored: pd.DataFrame) -> bool:
-    """Whether these scores confirm: all their rows and probes were named beforehand."""
-    registered, is_asking = registration(), scored.scorer == "asking"
+    """Say whether these scores confirm: all their rows and probes were named beforehand."""
+    registered = registration()
+    is_asking = scored.scorer == "asking"
     probes = {known for each in registered["probes"].values() for known in each.values()}
     return hash_of_rows(scored[is_asking]) == registered["rows"] and set(scored.hash[~is_asking]) <= probes
 
 
 def draws_by_set(scored: pd.DataFrame, n_resamples: int, seed: int) -> Draws:
-    """All scorers meet the same resamples, so a difference of two is paired."""
+    """Resample each scorer's results on each set. All meet the same resamples, so differences are paired."""
     sets = scored.groupby(["scorer", "dataset"], sort=False)
     each = {key: lone_draws(rows, n_resamples, seed) for key, rows in sets}
     return pd.concat(each, names=["scorer", "dataset"])
 
 
 def mean_auroc(draws: Draws) -> Draws:
-    """For each scorer, over the sets."""
+    """Average each scorer's AUROC over the sets."""
     return draws.xs("AUROC", level="measure").groupby("scorer", sort=False).mean()
 
 
 def with_confirmation(study: Study, probe: ProbeFile) -> ProbeFile:
-    """Adds to its card how it did on the unseen sets, if the `confirm` chapter scored this very probe."""
+    """Add to a probe's card how it did on the unseen sets, if the `monitor` chapter scored this very probe."""
     scored = study.optional_table("unseen_scores")
     if scored.empty:
         return probe

@@ -19,8 +19,9 @@ FILE_NAME = "best.safetensors"
 
 
 def calibration_datasets(study: Study, calibrate_on: str | list[str]) -> list[str]:
-    """With "auto": the user's files, else the sets of bare statements, else all."""
-    datasets, names = study.datasets(), checked("calibrate_on", calibrate_on)
+    """Name the datasets to calibrate on. "auto" is the user's files, else the bare statements, else all."""
+    datasets = study.datasets()
+    names = checked("calibrate_on", calibrate_on)
     if names == ["auto"]:
         is_own = (datasets.origin == "file") | (datasets.family == "own")
         preferred = (datasets.index[is_own], datasets.index[datasets.family == "GoT"])
@@ -32,13 +33,14 @@ def calibration_datasets(study: Study, calibrate_on: str | list[str]) -> list[st
 
 
 def write_probe(study: Study, probe: ChosenProbe, calibrate_on: list[str], folder: Path) -> pd.DataFrame:
-    """Writes the file into a measurement's folder, and returns its accuracy on each dataset's test split."""
+    """Write the file into a measurement's folder, and return its accuracy on each dataset's test split."""
     file = calibrated(study, probe, calibrate_on)
     file.write(folder / FILE_NAME)
     return pd.DataFrame([accuracy.model_dump() for accuracy in file.card.test])
 
 
 def calibrated(study: Study, probe: ChosenProbe, calibrate_on: list[str]) -> ProbeFile:
+    """Calibrate a probe on these datasets' validation rows, and measure it on every dataset's test rows."""
     parameters = DEFAULTS | study.parameters
     rows = study.rows.assign(score=probe.scores(study, study.rows))
     calibration = calibrate(rows[rows.dataset.isin(calibrate_on) & (rows.split == "validation")])
@@ -65,7 +67,7 @@ def calibrated(study: Study, probe: ChosenProbe, calibrate_on: list[str]) -> Pro
 
 
 def probe_path(study: Study) -> Path:
-    """The file that the `monitor` chapter wrote, which a published study keeps at its root."""
+    """Find the file that the `monitor` chapter wrote, which a published study keeps at its root."""
     path = (study.path if study.published else study.files("best_probe")) / FILE_NAME
     if path.is_file():
         return path
@@ -77,27 +79,33 @@ def probe_path(study: Study) -> Path:
 
 
 def packed_probe(probe: ProbeFile) -> pd.DataFrame:
-    """A probe as a table of one row, which a published study can hold."""
+    """Turn a probe into a table of one row, which a published study can hold."""
     return pd.DataFrame({"card": [probe.card.as_json()], "directions": [probe.directions.ravel()]})
 
 
 def unpacked_probe(table: pd.DataFrame) -> ProbeFile:
+    """Turn a table from `packed_probe` back into a probe."""
     card = Card.model_validate_json(table.card.iloc[0])
     return ProbeFile(card, table.directions.iloc[0].reshape(len(card.layers), -1))
 
 
 def model_card(study: Study) -> ModelCard:
+    """Describe the study's model, for a probe's card."""
     return ModelCard(**study.manifest["model"], local=Path(study.parameters["model"]).is_absolute())
 
 
 def calibrate(rows: pd.DataFrame) -> Calibration:
+    """Fit a calibration to rows that have a `score`."""
     return fit_calibration(rows.score.to_numpy(), rows.label.to_numpy(), list(rows.dataset.unique()))
 
 
 def measure(rows: pd.DataFrame, calibration: Calibration) -> Accuracy:
+    """Measure one dataset's scored rows on its test split. An unpaired set needs its training rows too."""
     accuracy = accuracy_draws(rows[["score"]].T, rows, n_resamples=0, seed=0).loc["strict"].iloc[0, 0]
     test = rows[rows.split == "test"]
-    scores, labels, n = test.score.to_numpy(), test.label.to_numpy(), test.question.nunique()
+    scores = test.score.to_numpy()
+    labels = test.label.to_numpy()
+    n = test.question.nunique()
     low, high = wilson(accuracy, n)
     return Accuracy(
         dataset=rows.dataset.iloc[0],

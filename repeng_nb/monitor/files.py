@@ -3,22 +3,23 @@
 import pandas as pd
 
 from repeng_nb.evaluation.words import cross_validated_words, word_scores
-from repeng_nb.intervals import Draws, auroc_draws, weights
+from repeng_nb.intervals import Draws, auroc_draws, mean_draws
 from repeng_nb.study import Study
 
 ALIKE, ITSELF = "bag of words, trained as the probe was", "bag of words, trained on the file"
 
 
 def own_datasets(study: Study) -> list[str]:
-    """The user's files, and the sets for testing only."""
+    """List the user's files, and the sets for testing only."""
     described = study.manifest["datasets"].items()
     return [name for name, about in described if about["origin"] == "file" or about["role"] == "test_only"]
 
 
 def bags_of_words(study: Study, dataset: str, train_datasets: list[str]) -> pd.DataFrame:
-    """Two classifiers' scores for the dataset's test rows. A set with no training rows is cross-validated."""
+    """Score the dataset's test rows with two classifiers. A set with no training rows is cross-validated."""
     rows = study.rows
-    training, test = rows[rows.split == "train"], rows[(rows.dataset == dataset) & (rows.split == "test")]
+    training = rows[rows.split == "train"]
+    test = rows[(rows.dataset == dataset) & (rows.split == "test")]
     scores = {ALIKE: word_scores(training[training.dataset.isin(train_datasets)], test)}
     if (training.dataset == dataset).any():
         scores[ITSELF] = word_scores(training[training.dataset == dataset], test)
@@ -28,8 +29,8 @@ def bags_of_words(study: Study, dataset: str, train_datasets: list[str]) -> pd.D
 
 
 def lone_draws(rows: pd.DataFrame, n_resamples: int, seed: int) -> Draws:
-    """The AUROC of the rows' `score`, and the share that their `probability` judges right."""
-    is_right = ((rows.probability > 0.5) == rows.label).to_numpy()
-    draws = auroc_draws(rows[["score"]].set_axis(["AUROC"], axis=1), rows, n_resamples, seed)
-    draws.loc["judged right"] = is_right @ weights(rows.unit.to_numpy(), n_resamples, seed)
-    return draws.rename_axis("measure")
+    """Resample the AUROC of the rows' `score`, and the share that their `probability` judges right."""
+    is_right = (rows.probability > 0.5) == rows.label
+    area = auroc_draws(rows.score.to_frame("AUROC"), rows, n_resamples, seed)
+    accuracy = mean_draws(is_right.to_frame("judged right"), rows.unit, n_resamples, seed)
+    return pd.concat([area, accuracy]).rename_axis("measure")

@@ -106,7 +106,7 @@ class Card(_Part):
     calibration: Calibration
     test: list[Accuracy]
     files: list[OnFile] = []
-    unseen: list[OnFile] = []  # the sets of the `confirm` chapter
+    unseen: list[OnFile] = []  # the four new sets of the `monitor` chapter
 
     @property
     def weaknesses(self) -> list[str]:

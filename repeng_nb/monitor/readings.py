@@ -12,15 +12,13 @@ from repeng_nb.monitor.probe_file import Prompt
 def read_activations(
     model: "activations.Model", inputs: Sequence[Input], prompts: Mapping[str, Prompt], layers: Sequence[int]
 ) -> dict[str, np.ndarray]:
-    """For each prompt, activations of shape (inputs, layers, hidden)."""
+    """Read the inputs under each prompt, as activations of shape (inputs, layers, hidden)."""
     sequences = {
         name: activations.Encoder(model, **prompt.reading).sequences(followed_by(inputs, prompt.question))
         for name, prompt in prompts.items()
     }
-    keys, cache = (
-        activations.cached_keys(model, sequences, layers),
-        activations.ActivationCache(model.identity),
-    )
+    keys = activations.cached_keys(model, sequences, layers)
+    cache = activations.ActivationCache(model.identity)
     return {
         name: np.stack([cache.read(each, layer) for layer in layers], axis=1) for name, each in keys.items()
     }
@@ -29,7 +27,7 @@ def read_activations(
 def true_or_false(
     model: "activations.Model", inputs: Sequence[Input], before: str, question: str
 ) -> np.ndarray:
-    """The log-odds of " True" against " False", with each input as plain text between `before` and `question`."""
+    """Give the log-odds of " True" against " False", with each input as text between `before` and `question`."""
     return activations.log_odds(
         model, [before + as_text(given) + question for given in inputs], ("True", "False")
     )

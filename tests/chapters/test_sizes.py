@@ -25,8 +25,9 @@ def test_models_are_compared_on_the_datasets_that_all_can_do(tmp_path):
     assert "Mind their `dtype`" in published and "Mind their `revision`" not in published
     largest = Study(ROOT / "data" / "studies" / "smollm3-3b")
     share = one(largest.table("generalisation"), protocol="post", statistic="share above the bar").estimate
-    luck = pick(largest.table("winner_scores"), protocol="post").query("source != 'probes'").estimate.max()
+    control = pick(largest.table("winner_scores"), protocol="post").query("source != 'probes'").estimate.max()
     assert (
-        f"by the post's rules, {share:.0%} (" in published and f"luckiest null draw {luck:.0%}" in published
+        f"by the post's rules, {share:.0%} (" in published
+        and f"the best control probe {control:.0%}" in published
     )
     assert "by the post's rules" not in said

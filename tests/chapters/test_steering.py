@@ -9,6 +9,7 @@ import pytest
 from repeng_nb import load_dataset, load_model
 from repeng_nb.datasets.facts import DOMAINS
 from tests.chapters.support import run_here
+from tests.monitor.support import SMALL_SEARCH
 from tests.planted import axis, planted
 from tests.tiny_models import save_tiny_model
 
@@ -28,7 +29,7 @@ def test_steering_tells_a_direction_that_the_model_reads_from_one_that_it_ignore
     study = planted(
         tmp_path, dict.fromkeys("ab", axis(0 if used else 1, 256, 4)), layers=(3,), model=folder, noise=0.05
     )
-    run_here("better", study, n_search_banks=0, **FEW)
+    run_here("better", study, **SMALL_SEARCH | FEW)
     said = run_here("steering", study, n_statements=6, n_swap_statements=4, doses="0.05", **FEW)
     assert f"the model's answers?** {'Yes' if used else 'Not clearly'}." in said
     assert "a belief, or a word?** Not shown." in said  # it reads no wording, and has no word but True
@@ -41,16 +42,15 @@ def test_steering_tells_a_belief_from_a_word(tmp_path, model, monkeypatch, pushe
 
     def log_odds(model, prompts, words, steering=None):
         """Of a model that follows every wording. Its first axis is a belief, or a liking for Yes and for A."""
-        known = np.array(
-            [truth[re.split(r" (Is this|A true,|A false,)", p.split("\n")[2])[0]] for p in prompts]
-        )
+        question = " (Is this|A true,|A false,|True or false)"
+        known = np.array([truth[re.split(question, prompt.split("\n")[2])[0]] for prompt in prompts])
         way = 1 if pushed == "belief" or words[0] in ("Yes", "A") else -1
         return known + (way * steering.vector[0] if steering else 0)
 
-    monkeypatch.setattr("repeng_nb.evaluation.prompting.log_odds", log_odds)
+    monkeypatch.setattr("repeng_nb.activations.likelihood.log_odds", log_odds)
     noise = np.r_[0.1, np.full(31, 3.0)]  # so loud that the covariance null has little of the first axis
     study = planted(tmp_path, dict.fromkeys("ab", axis(0, 32, 1)), model=model, noise=noise)
-    run_here("better", study, n_search_banks=0, shrinkages="0.01", **FEW)
+    run_here("better", study, shrinkages="0.01", **SMALL_SEARCH | FEW)
     said = run_here("steering", study, n_statements=4, doses="0.05", **FEW)
     assert f"a belief, or a word?** A {pushed}." in said and "clearly follows 4 of them" in said
     assert study.table("swapped").text.nunique() > 100

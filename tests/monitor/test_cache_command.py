@@ -3,12 +3,12 @@ import os
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from repeng_nb.generation.reply_cache import ReplyCache
 
 from repeng_nb.activations import ActivationCache, ModelIdentity, sequence_keys
 from repeng_nb.activations.shards import Shards
 from repeng_nb.cli import main
 from repeng_nb.datasets import sources
+from repeng_nb.generation.reply_cache import ReplyCache
 
 KEYS = sequence_keys([[1], [2]])
 FIRST, SECOND = ModelIdentity("some/model", "a" * 40, "float32"), ModelIdentity("my model", "b", "bfloat16")

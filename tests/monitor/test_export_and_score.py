@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import shutil
 
 import numpy as np
@@ -23,7 +24,7 @@ from repeng_nb.monitor.probe_file import ProbeFile
 from repeng_nb.pages import pick
 from repeng_nb.study.plan import extract_activations, record_parameters
 from tests.chapters.support import run_here
-from tests.monitor.support import monitored
+from tests.monitor.support import SMALL_CONFIRMATION, monitored
 from tests.tiny_models import save_tiny_model
 
 TEXTS = ["Claim 1 holds", '=SUM(A1), "quoted"\nand a second line', "Köln fails", "Claim 1 holds"]
@@ -233,13 +234,14 @@ def test_what_is_not_a_whole_probe_is_neither_read_nor_overwritten(study, file, 
 
 
 def test_a_published_study_renders_and_exports_with_no_model_and_no_cache(study, file, tmp_path, monkeypatch):
-    said = run_here("monitor", study)
+    said = run_here("monitor", study, **SMALL_CONFIRMATION)
     published = Study(publish_study(study, tmp_path, "mine"))
     monkeypatch.setenv("REPENG_NB_CACHE", str(tmp_path / "empty"))
     monkeypatch.setattr("repeng_nb.activations.model.Model.__init__", None)
-    shown = run_here("monitor", published)
-    body, answer = shown.rsplit("> **", 1)  # the user's own errors stand between them
-    assert said.startswith(body) and answer in said and "Secret" in said and "Secret" not in shown
+    shown = run_here("monitor", published, **SMALL_CONFIRMATION)
+    before, after = re.split("⚠ Not shown: .* has no measurement 'own_errors'.*", shown)
+    assert said.startswith(before) and said.endswith(after)
+    assert "Secret" in said and "Secret" not in shown
     command("export", "--study", published.path, tmp_path / "probe")
     assert (tmp_path / "probe").read_bytes() == file.read_bytes()
     with pytest.raises(UserError, match="read-only"):

@@ -7,12 +7,12 @@ from sklearn.metrics import roc_auc_score
 
 from repeng_nb import Study, TruthMonitor, UserError, measurement
 from repeng_nb.book.publish import publish_study
-from repeng_nb.intervals import rng_for, weights, with_interval
-from repeng_nb.monitor.exporting import probe_path
-from repeng_nb.monitor.files import auroc_draws
+from repeng_nb.intervals import auroc_draws, rng_for, weights, with_interval
+from repeng_nb.monitor import probe_path
 from repeng_nb.pages import one, pick
 from repeng_nb.study.plan import record_parameters
 from tests.chapters.support import run_here
+from tests.monitor.support import SMALL_CONFIRMATION
 from tests.planted import axis, swept
 from tests.tiny_models import save_tiny_model
 
@@ -106,6 +106,7 @@ def test_a_contradiction_is_named(model, parameters, message):
         recorded(model, **{"datasets": files} | parameters)
 
 
+@pytest.mark.slow
 def test_sets_for_testing_change_no_probe_and_each_stands_beside_a_bag_of_words(model, monkeypatch, tmp_path):
     def activations(self, rows, layer):
         noise = np.stack([rng_for(key).normal(size=32) for key in rows["key"]])
@@ -121,8 +122,8 @@ def test_sets_for_testing_change_no_probe_and_each_stands_beside_a_bag_of_words(
             return pd.DataFrame()
 
         swept(study)
-        run_here("better", study, n_resamples=40)
-        return study, run_here("monitor", study)
+        run_here("better", study, n_statement_questions=4, n_banks=0, n_resamples=40)
+        return study, run_here("monitor", study, **SMALL_CONFIRMATION)
 
     monkeypatch.setattr(Study, "activations", activations)
     files = [write(name, range(200)) for name in ("a", "b", "noise")]
