@@ -13,6 +13,7 @@ from tests.monitor.support import SMALL_SEARCH
 from tests.planted import axis, planted
 from tests.tiny_models import save_tiny_model
 
+pytestmark = pytest.mark.slow
 FEW = {"n_resamples": 60}
 
 

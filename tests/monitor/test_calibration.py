@@ -9,7 +9,7 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import RidgeClassifier
 
-from repeng_nb import UserError
+from repeng_nb import Study, UserError
 from repeng_nb.monitor.calibration import alarm_cutoff, platt
 from repeng_nb.monitor.choice import chosen_probe_of
 from repeng_nb.monitor.exporting import FILE_NAME, calibration_datasets, write_probe
@@ -50,7 +50,8 @@ def model(tmp_path_factory):
     return save_tiny_model(tmp_path_factory.mktemp("models") / "tiny", n_layers=4, hidden_size=32)
 
 
-def test_a_planted_direction_is_calibrated_and_has_the_recall_that_theory_gives(model, tmp_path):
+@pytest.mark.slow
+def test_a_planted_direction_is_calibrated_and_has_the_recall_that_theory_gives(model, tmp_path, monkeypatch):
     directions = dict.fromkeys("abc", axis(0, 32, length=1.5))
     study = plant_study(tmp_path / "study", directions, (400, 600, 600), choices={"c": 1}, model=model)
     said = monitored(study)
@@ -63,11 +64,9 @@ def test_a_planted_direction_is_calibrated_and_has_the_recall_that_theory_gives(
     assert bins.probability.min() < 0.01 and bins.probability.max() > 0.99
     assert study.table("best_probe").lone_accuracy.tolist() == pytest.approx([norm.cdf(1.5)] * 3, abs=0.03)
 
-    probe, cards = chosen_probe_of(study), {}
+    probe, rows, cards = chosen_probe_of(study), study.rows, {}
     for split in ["none", "train", "validation", "test"]:
-        study.rows = study.table("rows").assign(
-            label=lambda rows, split=split: rows.label ^ (rows.split == split)
-        )
+        monkeypatch.setattr(Study, "rows", rows.assign(label=rows.label ^ (rows.split == split)))
         write_probe(study, probe, ["a"], tmp_path)
         cards[split] = ProbeFile.read(tmp_path / FILE_NAME).card
     assert [split for split, card in cards.items() if card.calibration != cards["none"].calibration] == [

@@ -27,6 +27,7 @@ from tests.chapters.support import run_here
 from tests.monitor.support import SMALL_CONFIRMATION, monitored
 from tests.tiny_models import save_tiny_model
 
+pytestmark = pytest.mark.slow
 TEXTS = ["Claim 1 holds", '=SUM(A1), "quoted"\nand a second line', "Köln fails", "Claim 1 holds"]
 
 
