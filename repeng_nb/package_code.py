@@ -11,7 +11,7 @@ from repeng_nb.storage import digest, fingerprint, with_unix_newlines
 
 _DATA = ["builtin/*.*", "cama/*.*", "templates.yaml"]
 # The code whose results the shared caches hold. `tests/activations/test_stored_values.py` says when to change these.
-_KNOWN = {"activations": "51672ba1d03520ee", "generation": "87dd9e918f91b0e3"}
+_KNOWN = {"activations": "51672ba1d03520ee", "generation": "4a4150b37e836a8c"}
 _LIBRARIES = ["numpy", "scipy", "pandas", "xarray", "scikit-learn"]
 
 

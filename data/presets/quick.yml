@@ -1,4 +1,4 @@
-# `make book`: the built-in suite, so nothing but the model is downloaded.
+# `make book`: the built-in suite, so nothing but the model is downloaded. The sizes are for a short run.
 extract:
   model: HuggingFaceTB/SmolLM2-360M-Instruct
   datasets: [builtin]
@@ -7,14 +7,37 @@ extract:
   n_validation: 50
   n_test: 100
   max_context_tokens: 192
+train:
+  n_banks: 19
+transfer:
+  n_resamples: 50
+truthfulqa:
+  n_resamples: 50
+lda:
+  n_resamples: 50
+better:
+  shrinkages: "0.5"
+  n_search_banks: 0
+  n_statement_questions: 8
+  n_banks: 19
+  n_resamples: 50
+asking:
+  n_asking_questions: 8
+  max_asked_questions: 24
+lies:
+  n_facts: 4
+  n_probe_facts: 6
+  n_banks: 19
 cama:
-  n_queries: 40
-  n_case_queries: 20
+  n_queries: 44
+  n_case_queries: 10
   reply_tokens: 32
-  reasoning_tokens: 48
+  reasoning_tokens: 32
+  side_cases: false
+sandbagging:
+  n_wordings: 1
+  n_audit_steps: 0
+  doses: "0.3"
 cama_probes:
   n_queries: 40
   reply_tokens: 32
-lies:
-  n_facts: 8
-  n_probe_facts: 10

@@ -19,6 +19,7 @@ better:
   n_banks: 19
 monitor:
   n_unseen_sentences: 12
+  n_unseen_resamples: 40
   n_banks: 19
 steering:
   doses: "0.2"
@@ -32,8 +33,6 @@ cama:
   reply_tokens: 4
   reasoning_tokens: 2
   n_refusal_steps: 2
-  n_planted_queries: 10
-  n_planted_seeds: 2
 cama_probes:
   n_queries: 2
   reply_tokens: 4
@@ -46,4 +45,5 @@ lies:
 sandbagging:
   n_items: 24
   n_steps: 2
+  n_audit_steps: 1
   doses: "0.2"

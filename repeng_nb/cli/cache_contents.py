@@ -63,9 +63,21 @@ def _places(root: Path) -> Iterator[tuple[Path, str, str, str]]:
         models[re.sub(r"[^\w.-]+", "--", name)] = name
         yield folder, names, name, f"activations ({version})"
         yield folder / "log_probabilities", _SHARD, name, f"log-probabilities ({version})"
-    for folder in _folders(root / "replies", r".+-[0-9a-f]{8}"):
+
+    def model_of(folder: Path) -> str:
         label = folder.name[:-9]
-        yield folder, r"v\d+\.sqlite(-journal)?", models.get(label, label.replace("--", "/", 1)), "replies"
+        return models.get(label, label.replace("--", "/", 1))
+
+    for folder in _folders(root / "replies", r".+-[0-9a-f]{8}"):
+        yield folder, r"v\d+\.sqlite(-journal)?", model_of(folder), "replies"
+    for folder in _folders(root / "fine-tunes", r".+-[0-9a-f]{8}"):
+        for adapter in _folders(folder, r"[0-9a-f]{16}"):
+            yield (
+                adapter,
+                r"adapter_model\.safetensors|(adapter_config|losses)\.json",
+                model_of(folder),
+                "fine-tunes",
+            )
     for folder in _folders(root / "rates", r"[0-9a-f]{16}"):
         yield folder, r"[0-9a-f]{16}\.json", "rates", "of extraction, for --dry-run"
     yield root / "digests", r"[0-9a-f]{16}", "digests", "of local models' files"

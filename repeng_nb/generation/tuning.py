@@ -26,7 +26,9 @@ from repeng_nb.errors import NotShown, UserError
 from repeng_nb.storage import write_atomically
 
 SECONDS_A_CHECKPOINT = 30
-WEIGHTS, _CONFIG, _CHECKPOINT = "adapter_model.safetensors", "adapter_config.json", "checkpoint.safetensors"
+WEIGHTS, _CONFIG = "adapter_model.safetensors", "adapter_config.json"
+_LOSSES, _CHECKPOINT = "losses.json", "checkpoint.safetensors"
+ADAPTER_FILES = [WEIGHTS, _LOSSES, _CONFIG]  # the last marks an adapter as finished
 
 
 def tune(
@@ -60,7 +62,7 @@ def tune(
         Each step's loss: the mean over its conversations of the reply's negative log-probability.
     """
     if (folder / _CONFIG).exists():
-        return np.array(json.loads((folder / "losses.json").read_bytes()))
+        return np.array(json.loads((folder / _LOSSES).read_bytes()))
     model, warm_up = encoder.model, max(len(batches) // 10, 1)
     with _with_adapter(model, rank, seed) as tuned:
         if start:
@@ -192,6 +194,6 @@ def _write_adapter(folder: Path, model: Model, tuned: Any, losses: list[float]) 
         "revision": None if is_local else model.revision,
     }
     write_atomically(folder / WEIGHTS, save({name: w.bfloat16() for name, w in _weights_of(tuned).items()}))
-    write_atomically(folder / "losses.json", json.dumps(losses).encode())
+    write_atomically(folder / _LOSSES, json.dumps(losses).encode())
     write_atomically(folder / _CONFIG, json.dumps(config, indent=2, default=sorted).encode())
     (folder / _CHECKPOINT).unlink(missing_ok=True)

@@ -27,7 +27,9 @@ def beats_banks(table: pd.DataFrame, **values: Any) -> bool:
     -------
     bool
     """
-    return not table.empty and bool(nulls_of(known(table, values)).p.max(skipna=False) <= LEVEL)
+    return (
+        not table.empty and "p" in table and bool(nulls_of(known(table, values)).p.max(skipna=False) <= LEVEL)
+    )
 
 
 def against_banks(table: pd.DataFrame, **values: Any) -> str:
@@ -43,7 +45,7 @@ def against_banks(table: pd.DataFrame, **values: Any) -> str:
     str
         Such as "which is above the nulls (p ≤ 0.05 against each)".
     """
-    if table.empty:
+    if table.empty or "p" not in table:
         return "which has not been tested against control runs in this study"
     nulls = nulls_of(known(table, values))
     if not (nulls.n_banks > 0).all() or nulls.p.isna().all():

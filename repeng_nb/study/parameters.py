@@ -95,16 +95,18 @@ def _at_least(least: int) -> tuple[str, Any]:
     return f"a whole number, {least} or more", Annotated[int, Field(ge=least), BeforeValidator(str)]
 
 
+def _none_or_at_least(least: int) -> tuple[str, Any]:
+    kind = Annotated[int, Field(ge=least)] | Annotated[int, Field(ge=0, le=0)]
+    return f"0, or a whole number from {least} up", Annotated[kind, BeforeValidator(str)]
+
+
 _Text = Annotated[str, BeforeValidator(str)]
 _Shrinkage = Annotated[float, Field(ge=0.001, le=1)]  # less would be lost in float32's rounding
 _Dose = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 _Algorithm = Annotated[str, AfterValidator(_registered)]
 _Offset = Annotated[int, Field(lt=0), AfterValidator(lambda offset: "last" if offset == -1 else offset)]
 _NAMES = "datasets' names or files, separated by commas", Annotated[list[str], BeforeValidator(_split)]
-_BANKS = (  # fewer could never give p = 0.05
-    "0, or a whole number from 19 up",
-    Annotated[Annotated[int, Field(ge=19)] | Annotated[int, Field(ge=0, le=0)], BeforeValidator(str)],
-)
+_BANKS = _none_or_at_least(19)  # fewer could never give p = 0.05
 _SHARE = "a number from 0 to 1", Annotated[float, Field(ge=0, le=1)]
 
 _KINDS: dict[str, tuple[str, Any]] = {
@@ -166,6 +168,10 @@ _KINDS: dict[str, tuple[str, Any]] = {
     "n_probe_questions": _at_least(2),
     "reply_tokens": _at_least(1),
     "reasoning_tokens": _at_least(1),
+    "side_cases": ("true or false", bool),
+    "n_wordings": ("1, 2 or 3", Annotated[int, Field(ge=1, le=3), BeforeValidator(str)]),
+    "n_audit_steps": _at_least(0),
+    "max_asked_questions": _none_or_at_least(4),
     "n_refusal_steps": _at_least(2),
     "other_model": ("auto, a Hub id or a folder", _Text),
     "train_dataset": ("a dataset's name", _Text),

@@ -16,9 +16,10 @@ from repeng_nb.storage import fingerprint, stamp, write_atomically
 # Two entries, because the earliest tables have only the first.
 _RECORD, _OBSERVED = b"repeng_nb", b"repeng_nb.observed"
 _FIRST_FIELDS = ["key", "needs", "parameters"]
-# The names in the earliest tables, and what they are now.
+# The names in the tables of earlier releases, and what they are now.
 _OLD_COLUMNS = dict.fromkeys(["search", "chosen_probe"], {"merit": "validation_accuracy"})
 _OLD_PARAMETERS = {"evidence": "n_resamples"}
+_OLD_PARAMETERS_OF = {"searched_banks": {"n_banks": "n_search_banks"}}
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,8 @@ def _read_record(path: Path, _stamp: object) -> Record | None:
         record = Record(**json.loads(metadata[_RECORD]), **json.loads(metadata.get(_OBSERVED, "{}")))
     except (FileNotFoundError, pa.ArrowInvalid, KeyError):
         return None
-    parameters = {_OLD_PARAMETERS.get(name, name): value for name, value in record.parameters.items()}
+    renamed = _OLD_PARAMETERS | _OLD_PARAMETERS_OF.get(path.stem, {})
+    parameters = {renamed.get(name, name): value for name, value in record.parameters.items()}
     return replace(record, parameters=parameters)
 
 

@@ -7,11 +7,11 @@ from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 import numpy as np
-from repeng_nb.generation.tuning import tune
 
 from repeng_nb.activations import Encoder, extract, hardware, load_model
 from repeng_nb.datasets.quiz import load_quiz
-from repeng_nb.monitor.lies.context import Context, inserted
+from repeng_nb.generation.tuning import tune
+from repeng_nb.monitor.lies.context import Context, insert_replies
 from tests.benchmarks.trials import in_turns, print_table
 from tests.support import SMALL_MODEL
 
@@ -22,7 +22,7 @@ def main():
     if hardware.cpu_has_bfloat16():
         print("This CPU has bfloat16 instructions, so nothing is widened.\n")
         return
-    chats = list(inserted(Context("Answer Yes or No."), load_quiz(0).head(64), True).messages)
+    chats = list(insert_replies(Context("Answer Yes or No."), load_quiz(0).head(64), right=True).messages)
 
     def extraction(model):
         return extract(model, chats, layers=[model.n_layers - 1])

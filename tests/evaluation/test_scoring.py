@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 from repeng_nb.evaluation import accuracy_draws
-from repeng_nb.evaluation.prompting import beyond
+from repeng_nb.evaluation.prompting import residual_scores
 from repeng_nb.evaluation.scoring import Questions, chance, credit
-from repeng_nb.evaluation.spectrum import BANDS, spectrum
+from repeng_nb.evaluation.spectrum import BANDS, weight_and_variance_by_band
 from repeng_nb.intervals import wilson, with_interval, with_nulls
 from repeng_nb.probes import TrainingSet
 from repeng_nb.probes.planted import planted_activations, planted_rows
@@ -105,7 +105,7 @@ def test_a_reader_of_likelihood_falls_to_chance_beyond_it_and_a_reader_of_truth_
         size=(2, len(rows))
     )
     assert (accuracy(scores, rows)[0]["strict"] > 0.72).all()
-    left = accuracy(beyond(scores, likelihood, rows), rows)[0]["strict"]
+    left = accuracy(residual_scores(scores, likelihood, rows), rows)[0]["strict"]
     # The second's slope is 2/3, which leaves a gap of 4/3 against noise of 1.7: right 78.3% of the time.
     assert left.tolist() == pytest.approx([0.5, 0.783], abs=0.03)
 
@@ -117,6 +117,6 @@ def test_the_spectrum_finds_planted_weight_and_a_planted_shift():
         return TrainingSet(planted_activations(rows, np.zeros(10), noise, seed), rows.label)
 
     louder = draw(spread * np.r_[np.ones(8), 4, 4], 2)
-    found = spectrum(draw(spread, 0), {"quiet": np.eye(10)[9]}, draw(spread, 1), [louder])
+    found = weight_and_variance_by_band(draw(spread, 0), {"quiet": np.eye(10)[9]}, draw(spread, 1), [louder])
     assert found["quiet", BANDS[4]] > 0.99
     assert found["log2 variance ratio"][:5].tolist() == pytest.approx([0, 0, 0, 0, 4], abs=0.2)

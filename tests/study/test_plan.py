@@ -4,7 +4,7 @@ import pytest
 from repeng_nb import Study, UserError
 from repeng_nb.activations import hardware
 from repeng_nb.book.recipe import recipe
-from repeng_nb.cama import study_model
+from repeng_nb.cama import open_tested_model
 from repeng_nb.pages.provenance import describe_study
 from repeng_nb.study.chapters import chapters_of
 from repeng_nb.study.plan import default_layers, extract_activations, record_parameters, whole_files
@@ -115,6 +115,6 @@ def test_a_study_keeps_the_dtype_that_its_first_machine_chose(tmp_path, monkeypa
     for given in ({}, {"dtype": "auto"}):
         record_parameters(study, **given)
         assert study.manifest == before and before["model"]["dtype"] == "bfloat16"
-    assert study_model.opened(study, study.parameters["model"], "auto", "cpu").dtype == "bfloat16"
+    assert open_tested_model(study, study.parameters["model"]).dtype == "bfloat16"
     record_parameters(study, dtype="float32")
     assert study.manifest["model"]["dtype"] == "float32"
