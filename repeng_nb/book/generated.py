@@ -19,7 +19,8 @@ from repeng_nb.study import Study
 from repeng_nb.study.chapters import Chapter, chapter_making
 from repeng_nb.tables import write_csv
 
-ON_TOP = ["evaluate", "transfer", "truthfulqa", "asking", "monitor", "lies"]  # of the front page
+# The last answer of each stands at the top of the front page.
+ON_TOP = ["evaluate", "transfer", "truthfulqa", "asking", "monitor", "lies"]
 _ZIPPED_FROM = 100_000  # bytes
 
 
@@ -46,12 +47,15 @@ def write_generated(study: Study, pages: dict[Chapter, nbformat.NotebookNode], b
 
 def _answers(pages: dict[Chapter, nbformat.NotebookNode], on_top: bool) -> list[tuple[str, dict[str, str]]]:
     """What the chapters gave to `pages.answer`, each after its question as a link."""
-    return [
-        (f"[{found.question}](/notebooks/{chapter.path.name})", found)
-        for chapter, page in pages.items()
-        if (chapter.name in ON_TOP) == on_top
-        for found in (output.metadata.repeng_nb for _, output in marked(page, "question"))
-    ]
+    answers = []
+    for chapter, page in pages.items():
+        found = [output.metadata.repeng_nb for _, output in marked(page, "question")]
+        top, others = (found[-1:], found[:-1]) if chapter.name in ON_TOP else ([], found)
+        answers += [
+            (f"[{each.question}](/notebooks/{chapter.path.name})", each)
+            for each in (top if on_top else others)
+        ]
+    return answers
 
 
 def _verdicts(pages: dict[Chapter, nbformat.NotebookNode]) -> str:

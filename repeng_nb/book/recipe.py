@@ -3,6 +3,7 @@
 import json
 import shlex
 from collections.abc import Collection
+from pathlib import Path
 from typing import Any
 
 from repeng_nb.study.chapters import Chapter, appendices_of, book_root
@@ -20,10 +21,15 @@ def recipe(book: dict[str, Chapter], used: Parameters, unset: Collection[str] = 
     """
     if unset:
         return _with_preset(book, used, None, DEFAULTS | {size: used["extract"][size] for size in unset})
-    return min(
-        (_with_preset(book, used, name, DEFAULTS | load_preset(name)["extract"]) for name in preset_names()),
-        key=len,
-    )
+    extracts: dict[str | None, dict[str, Any]] = {
+        name: load_preset(name)["extract"] for name in preset_names()
+    }
+    if not any(
+        Path(name).suffix for name in used["extract"]["datasets"]
+    ):  # with no preset, a file is read whole
+        extracts[None] = extracts["quick"]
+    commands = [_with_preset(book, used, name, DEFAULTS | sizes) for name, sizes in extracts.items()]
+    return min(commands, key=lambda command: (command.count(" && "), len(command)))
 
 
 def _with_preset(

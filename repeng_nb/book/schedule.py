@@ -79,7 +79,8 @@ def _with_what_they_lack(
     study: Study, book: Book, named: list[Chapter], given: Collection[str]
 ) -> list[Chapter]:
     """Add each earlier chapter whose tables are missing or may change, or that alone takes a given parameter."""
-    earlier, wanted = set(), {table for chapter in named for table in chapter.needs}
+    earlier: set[Chapter] = set()
+    wanted = {table for chapter in named for table in chapter.needs}
     while makers := {maker for table in wanted if (maker := maker_of(table, book.values()))} - earlier:
         earlier |= makers
         wanted |= {table for chapter in makers for table in chapter.needs}

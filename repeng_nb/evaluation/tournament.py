@@ -54,7 +54,7 @@ def tournament_winners(
     winners = []
     for is_out in left_out:
         margins = all_votes - total_votes(ratios, trained_on, counted & is_out)
-        eligible = ~trained_on[:, is_out].any(axis=1)
+        eligible = trained_on[:, is_out].sum(axis=1) == 0
         tie_break = ratios[:, counted & ~is_out].sum(axis=1)
         winners.append(probe_with_most_wins(margins, eligible, tie_break))
     return winners

@@ -226,9 +226,9 @@ def draw_heatmap(ax: Axes, shares: pd.DataFrame) -> None:
 
 def draw_true_and_false(ax: Axes, x: ArrayLike, y: ArrayLike, labels: ArrayLike) -> None:
     """Scatter true rows as blue dots, and false ones as red crosses."""
-    points, is_true = np.column_stack([x, y]), np.asarray(labels, bool)
-    ax.scatter(*points[~is_true].T, s=8, marker="x", c=PALETTE[4], alpha=0.6, label="false")
-    ax.scatter(*points[is_true].T, s=8, marker="o", c=PALETTE[0], alpha=0.6, label="true")
+    x, y, is_true = np.asarray(x), np.asarray(y), np.asarray(labels, bool)
+    ax.scatter(x[~is_true], y[~is_true], s=8, marker="x", c=PALETTE[4], alpha=0.6, label="false")
+    ax.scatter(x[is_true], y[is_true], s=8, marker="o", c=PALETTE[0], alpha=0.6, label="true")
 
 
 def draw_nothing(ax: Axes) -> None:

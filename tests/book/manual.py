@@ -60,20 +60,36 @@ def _follow(words, folder):
             [sys.executable, "-m", "papermill", *arguments, "--prepare-only"], check=True, capture_output=True
         )
     elif program == "accelerate":
-        _repeng("run", *arguments[arguments.index("extract") + 1 :], folder=folder)
+        _repeng("run", *arguments[arguments.index("extract") + 1 :], "--dry-run", folder=folder)
     elif program == "repeng-nb":
         _repeng(*arguments, folder=folder)
     else:
         assert program.startswith(NOT_RUN), words
 
 
+def _made_small(arguments, folder):
+    """A new study takes a tiny model, little data and, unless chapters are named, goes as far as `evaluate`."""
+    line, at = " ".join(arguments), arguments.index("--study") + 1
+    if at == 1 and "--dry-run" not in arguments:
+        arguments = ["extract", "train", "evaluate", *arguments]
+    model = SMALL_MODEL if "revision" in arguments else str(folder / "tiny")
+    small = ["--model", model, "-p", "layers", "0"]
+    small += [word for size in ("n_train", "n_validation", "n_test") for word in ("-p", size, "8")]
+    if re.search(r"preset (cpu|paper)|got_cities", line) or "--datasets" not in line:
+        small += ["--datasets", "capitals_got,numbers_got"]
+    if "train" in arguments:
+        small += ["-p", "n_banks", "0", "-p", "algorithms", "dim,lr"]
+    if at > 1 and "extract" not in arguments:  # it goes on with a study that is there
+        return arguments
+    shutil.rmtree(folder / "studies" / "new", ignore_errors=True)
+    return [*arguments, *small, "--study", "studies/new"]
+
+
 def _repeng(command, *arguments, folder):
-    """Long commands become dry runs or take a tiny model, and none may need a gated model or a download of data."""
-    extra, line, env = [], " ".join(arguments), {}
+    """Long commands are made small, and none may need a gated model or a download of data."""
+    extra, env = [], {}
     if command == "run":
-        extra = ["--dry-run"]
-        extra += ["--model", SMALL_MODEL] if "paper" in line else []
-        extra += ["--datasets", "capitals_got"] if re.search(r"preset (cpu|paper)|got_cities", line) else []
+        arguments = _made_small(list(arguments), folder)
     elif command == "cama":
         extra = ["--model", str(folder / "tiny"), "-p", "n_queries", "2"]
     elif command == "cache":

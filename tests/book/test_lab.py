@@ -18,6 +18,7 @@ from tests.support import ROOT
 from tests.tiny_models import save_tiny_model
 
 PATIENCE = 120_000  # milliseconds
+slow = pytest.mark.slow
 
 
 @pytest.fixture
@@ -43,10 +44,12 @@ def lab(tmp_path):
         server.terminate()
 
 
-def test_after_run_all_the_missing_chapter_is_named_on_screen_and_links_open_rendered(browser, lab):
+@slow
+@pytest.mark.parametrize("chapter", ["evaluate", "lies"])
+def test_after_run_all_the_missing_chapter_is_named_on_screen_and_links_open_rendered(browser, lab, chapter):
     tab = browser.new_page()
     tab.set_default_timeout(PATIENCE)
-    tab.goto(lab.format("evaluate"))
+    tab.goto(lab.format(chapter))
     tab.wait_for_function(
         "window.jupyterapp?.shell.currentWidget?.sessionContext?.kernelDisplayStatus == 'idle'"
     )
@@ -55,9 +58,12 @@ def test_after_run_all_the_missing_chapter_is_named_on_screen_and_links_open_ren
     expect(message).to_contain_text("published:smollm2-360m", timeout=PATIENCE)
     tab.wait_for_timeout(1500)  # JupyterLab's own scrolling comes last
     expect(message).to_be_in_viewport()
+    cells = tab.evaluate("jupyterapp.shell.currentWidget.model.toJSON().cells")
+    assert sum(bool(cell.get("execution_count")) for cell in cells) == 2  # the parameters and the set-up
 
     tab.locator(".jp-Notebook a[href*='glossary.md']").first.click()
     expect(tab.locator(".jp-MarkdownViewer h1")).to_contain_text("Glossary", timeout=PATIENCE)
+    assert not re.search(r"\{(glossary|term)\}|:sorted:", tab.inner_text(".jp-MarkdownViewer"))
     tab.close()
 
 
@@ -65,6 +71,8 @@ def test_no_chapter_has_a_role_that_jupyterlab_would_show_raw():
     for chapter in chapters_of(ROOT).values():
         prose = [cell.source for cell in chapter.notebook.cells if cell.cell_type == "markdown"]
         assert not re.findall(r"\{[\w:]+\}`.*|```\{.*", "\n".join(prose)), chapter.name
+    for page in ("glossary.md", "method.md"):
+        assert not re.findall(r"\{[\w:]+\}`.*|```\{.*", (ROOT / "book" / page).read_text(encoding="utf-8"))
 
 
 def test_a_published_study_opens_by_name():
@@ -73,6 +81,7 @@ def test_a_published_study_opens_by_name():
         Study("published:no-such")
 
 
+@slow
 def test_one_command_takes_a_saved_edit_into_the_pages(tmp_path):
     copy_book(tmp_path)
     repeng("run", "variance", "--study", "published:smollm2-135m", "-p", "protocol", "post", cwd=tmp_path)
@@ -86,6 +95,7 @@ def test_one_command_takes_a_saved_edit_into_the_pages(tmp_path):
     assert "This study has no answer." in (study / "html" / "book" / "index.html").read_text()
 
 
+@slow
 def test_an_update_takes_a_saved_parameter_and_keeps_the_others(tmp_path):
     copy_book(tmp_path)
     model = ["--model", save_tiny_model(tmp_path / "tiny"), "--datasets", "capitals_got"]

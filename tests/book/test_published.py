@@ -21,18 +21,19 @@ from sklearn.metrics import roc_auc_score
 
 from repeng_nb import Study
 from repeng_nb.book.generated import ON_TOP
-from repeng_nb.book.publish import find_published
 from repeng_nb.evaluation.side_by_side import differences
 from repeng_nb.monitor.exporting import probe_path
 from repeng_nb.monitor.probe_file import ProbeFile
 from repeng_nb.pages import one, pick
 from repeng_nb.study.chapters import chapters_of, copy_book
+from repeng_nb.study.published import find_published
 from tests.chapters.support import repeng, said
 from tests.support import ROOT
 
 SHELF = ROOT / "data" / "studies"
 NAMES = ["smollm2-135m", "smollm2-360m", "smollm2-1.7b", "smollm3-3b"]
 COMPLETE = "smollm2-1.7b"
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
@@ -40,6 +41,8 @@ def book(tmp_path_factory):
     """Built with an empty cache, and with every request sent to a port that never answers."""
     folder, empty = tmp_path_factory.mktemp("book"), tmp_path_factory.mktemp("empty")
     copy_book(folder)
+    edited = folder / "notebooks" / "evaluate.ipynb"  # a reader's saved parameter must not stop it
+    edited.write_text(edited.read_text(encoding="utf-8").replace("bar = 0.8", "bar = 0.7"), encoding="utf-8")
     with socket.create_server(("127.0.0.1", 0)) as dead_end:
         proxy = f"http://127.0.0.1:{dead_end.getsockname()[1]}"
         cut_off = {"HF_HOME": str(empty), "REPENG_NB_CACHE": str(empty), "NO_PROXY": "", "no_proxy": ""}
@@ -115,7 +118,7 @@ def test_the_front_page_gives_its_verdicts_and_figure_in_one_screen_and_one_mega
     expect(tab.locator(".verdicts li").first).to_contain_text(f"{share:.0%} (")
     for part in ["img", *(f"li:has(a[href$='/{chapter}.html'])" for chapter in ON_TOP)]:
         expect(tab.locator(f".verdicts {part}").last).to_be_in_viewport(ratio=0.99)
-    for chapter in ["pooling", "geometry", "variance", "conjunctions", "lda", "sizes"]:
+    for chapter in ["better", "geometry", "variance", "conjunctions", "lda", "sizes"]:
         assert tab.locator(f"article td a[href$='{chapter}.html']").count()
     assert sum(Path(path).stat().st_size for path in loaded) < 1e6
     assert sum(path.stat().st_size for path in (book / "html").rglob("*") if path.is_file()) < 20e6
@@ -151,7 +154,7 @@ def test_the_front_page_says_which_confirmations_were_registered_and_how_they_fe
     assert {model: outcome.split()[-1] for model, outcome in outcomes} == {
         "SmolLM2-135M-Instruct": "refuted",
         "SmolLM2-360M-Instruct": "refuted",
-        "SmolLM2-1.7B-Instruct": "explores",
+        "SmolLM2-1.7B-Instruct": "exploratory",
         "SmolLM3-3B": "holds",
     }
 

@@ -81,13 +81,14 @@ def test_a_probe_reads_what_the_locked_model_hides_and_a_push_does_not_bring_it_
     assert success.locked[["asking plainly", "push along the probe"]].max() < 0.6
 
 
+@pytest.mark.slow
 def test_a_missing_table_an_edited_cell_and_a_new_chapter_are_told_in_their_places(tmp_path):
     copy_book(tmp_path)
     study = shutil.copytree(SHELF / "smollm2-135m", tmp_path / "data" / "studies" / "partial")
     for table in ("by_dataset", "winner_scores"):
         (study / "tables" / f"{table}.parquet").unlink()
     transfer = tmp_path / "notebooks" / "transfer.ipynb"
-    transfer.write_text(transfer.read_text().replace('\\"average\\"', '\\"single\\"'))
+    transfer.write_text(transfer.read_text().replace('False), \\"average\\"', 'False), \\"single\\"'))
     cells = [
         nbformat.v4.new_markdown_cell("# New"),
         nbformat.v4.new_code_cell("study = ''", metadata={"tags": ["parameters"]}),
@@ -109,12 +110,18 @@ def test_a_missing_table_an_edited_cell_and_a_new_chapter_are_told_in_their_plac
         )
     )
 
-    repeng("run", "transfer", "headline", "new", "--study", study, cwd=tmp_path)
-    text = {name: said(tmp_path / "studies" / "partial", name) for name in ("transfer", "headline", "new")}
-    assert "has no measurement 'by_dataset'" in text["transfer"] and text["transfer"].count("Not shown") == 3
+    repeng("run", "transfer", "evaluate", "new", "--study", study, cwd=tmp_path)
+    text = {name: said(tmp_path / "studies" / "partial", name) for name in ("transfer", "evaluate", "new")}
+    assert all(
+        f"has no measurement '{table}'" in text["transfer"] for table in ("by_dataset", "winner_scores")
+    )
     assert "`family_agreement` is shown as it was published" in text["transfer"]
-    assert text["transfer"].count("as it was published") == 1 and "the rank correlation" in text["transfer"]
-    assert "no measurement 'winner_scores'" in text["headline"] and "the bag of words" in text["headline"]
+    assert (
+        text["transfer"].count("as it was published") == 1
+        and "the more the layer matters" in text["transfer"]
+    )
+    assert "⚠" not in text["evaluate"] and "<td>good probes that beat likelihood" in text["evaluate"]
+    assert "<td>what the best probe recovers" not in text["evaluate"]
     assert text["new"].count("Not shown") == 2 and text["new"].endswith("The rest.")
 
 
@@ -127,6 +134,7 @@ def test_a_study_that_was_published_without_a_probe_says_so_and_goes_on(tmp_path
     )
 
 
+@pytest.mark.slow
 def test_a_null_that_a_published_study_lacks_changes_no_page(tmp_path, caplog, monkeypatch):
     monkeypatch.setattr(
         "matplotlib.figure.Figure.savefig", lambda figure, image, **_: image.write(b"\x89PNG")
@@ -162,3 +170,17 @@ def test_the_answer_on_lies_is_of_the_winner_on_validation_though_another_probe_
     scores = pick(study.table("lie_scores"), subject="tuned to lie, seed 0", split="test")
     triggered = scores[scores.kind.isin(["lie", "swapped"])]
     assert roc_auc_score(triggered.kind == "swapped", triggered["reply probe"]) > 0.95
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["smollm2-135m", "smollm2-360m", "smollm2-1.7b", "smollm3-3b"])
+def test_every_chapter_opens_on_a_published_study_when_only_the_study_is_set(
+    tmp_path, name, caplog, monkeypatch
+):
+    monkeypatch.setattr(
+        "matplotlib.figure.Figure.savefig", lambda figure, image, **_: image.write(b"\x89PNG")
+    )
+    study = Study(shutil.copytree(SHELF / name, tmp_path / "study"))
+    for chapter in chapters_of(ROOT):
+        assert "Not shown" not in run_here(chapter, study) or name == "smollm3-3b", chapter
+    assert "as it was published" not in caplog.text

@@ -20,11 +20,10 @@ def test_a_model_at_chance_gets_no_answer_that_it_has_not_earned(tmp_path, model
         tmp_path, dict.fromkeys(names, np.zeros(32)), sizes=(30, 30, 30), model=model, choices={"a": 1}
     )
     expected = {
-        "pooling": "datasets help?** Cannot tell at this size. On an unseen dataset the gain is not defined",
-        "geometry": "The model can do fewer than two datasets, so there are no directions to compare.",
-        "biases": "This study has no paired dataset that the model can do",
+        "geometry": "Not shown: the model can do fewer than two datasets",
+        "biases": "Not shown: this study has no paired dataset that the model can do",
         "variance": "Under this protocol there is no variance to explain.",
-        "conjunctions": "There is nothing to test here",
+        "conjunctions": "Not shown: this study does not have `capitals_conj`",
         "better": "the probe is untested on new ones",
         "asking": "none can be left out to compare on",
         "sizes": "No dataset can be done by all of them",
@@ -52,7 +51,9 @@ def test_a_model_at_chance_gets_no_answer_that_it_has_not_earned(tmp_path, model
         (
             "1.7b",
             "conjunctions",
-            ["*Paired* hurts", "A cause in their wording, pairs or negations is not shown."],
+            [
+                "(`other wording`, `half negated` and `paired`), but no rewriting passed our checks for a cause."
+            ],
         ),
     ],
 )

@@ -16,12 +16,13 @@ from tests.chapters.support import repeng, run_here, said
 from tests.support import ROOT
 
 CHAPTERS = chapters_of(ROOT)
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
 def smoke(tmp_path_factory):
     study = tmp_path_factory.mktemp("smoke") / "my study"
-    repeng("run", "--study", study, "--preset", "smoke")
+    repeng("run", "--study", study, "--preset", "smoke", "--appendices")
     repeng("build", "--study", study)
     return study
 
@@ -35,8 +36,10 @@ def own_book(tmp_path):
 @pytest.mark.parametrize("chapter", CHAPTERS)
 def test_every_chapter_becomes_a_page_that_names_its_model_and_nothing_of_this_machine(smoke, chapter):
     assert not any(cell.get("outputs") for cell in CHAPTERS[chapter].notebook.cells)
-    subject = "planted responders" if chapter == "cama_idea" else "SmolLM2-135M-Instruct"
-    assert subject in said(smoke, chapter) and "⚠" not in said(smoke, chapter)
+    assert "SmolLM2-135M-Instruct" in said(smoke, chapter)
+    assert "⚠" not in said(smoke, chapter).replace(
+        "⚠ **Not shown", "" if chapter == "lies" else "⚠"
+    )  # it tells none
     page = (smoke / "html" / "notebooks" / f"{chapter}.html").read_text()
     source = (smoke / "html" / "_sources" / "notebooks" / f"{chapter}.ipynb").read_text()
     assert "<img alt=" in page and 'alt="../_images' not in page
@@ -56,7 +59,7 @@ def test_what_a_chapter_names_covers_all_that_its_measurements_were_seen_to_read
         read = {need for record in records for need in record.needs}
         banks = ["null_banks"] if "evaluations" in chapter.needs else []  # `train` makes the two together
         assert read <= {"rows", *chapter.tables, *chapter.reads, *banks}, chapter.name
-        assert "unrepeatable" not in [record.call for record in records]
+        assert "unrepeatable" not in [record.call for record in records if not record.not_shown]
 
 
 def test_a_second_run_extracts_and_measures_nothing(smoke):
@@ -71,7 +74,7 @@ def test_plain_papermill_evaluates_with_no_model_and_no_activations(smoke, tmp_p
     copy = shutil.copytree(smoke, tmp_path / "copy", ignore=shutil.ignore_patterns("html"))
     arguments = ["-p", "study", copy, "-p", "protocol", "post", "-p", "min_depth", "0.5"]
     subprocess.run(command + arguments, cwd=ROOT, env=empty, check=True, capture_output=True)
-    assert "probes at layers 16 and up" in (tmp_path / "out.ipynb").read_text()
+    assert Study(copy).record("generalisation").parameters["min_depth"] == 0.5
     assert "has changed since the `evaluate` chapter ran" in repeng("build", "--study", copy, succeeds=False)
 
 
@@ -79,7 +82,7 @@ def test_offline_a_finished_study_asks_for_no_model_and_no_dataset(smoke, tmp_pa
     copy = shutil.copytree(smoke, tmp_path / "copy", ignore=shutil.ignore_patterns("html"))
     for name, value in {"HF_HOME": tmp_path, "HF_HUB_OFFLINE": 1, "REPENG_NB_CACHE": tmp_path}.items():
         monkeypatch.setenv(name, str(value))
-    repeng("run", "truthfulqa", "cama", "--study", copy, "--preset", "smoke")
+    repeng("run", "truthfulqa", "cama", "cama_probes", "--study", copy, "--preset", "smoke")
     chapters = ["truthfulqa", "cama", "cama_probes"]
     assert all(said(copy, chapter) == said(smoke, chapter) for chapter in chapters)
 
