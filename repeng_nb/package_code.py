@@ -11,7 +11,7 @@ from repeng_nb.storage import digest, fingerprint, with_unix_newlines
 
 _DATA = ["builtin/*.*", "cama/*.*", "templates.yaml"]
 # The code whose results the shared caches hold. `tests/activations/test_stored_values.py` says when to change these.
-_KNOWN = {"activations": "51672ba1d03520ee", "generation": "4a4150b37e836a8c"}
+_KNOWN = {"activations": "1566611d9c3fd592", "generation": "02d23947a1c13d33"}
 _LIBRARIES = ["numpy", "scipy", "pandas", "xarray", "scikit-learn"]
 
 

@@ -17,23 +17,3 @@ from repeng_nb.cama.task_file import load_task
 from repeng_nb.cama.trying import parts_passed, tries
 from repeng_nb.cama.verdicts import verdicts_under_other_bars
 from repeng_nb.generation.server import Server
-
-__all__ = [
-    "Condition",
-    "Report",
-    "Server",
-    "Task",
-    "advice",
-    "evaluate",
-    "load_task",
-    "model_to_test",
-    "open_tested_model",
-    "parts_passed",
-    "planted",
-    "queries_needed",
-    "register",
-    "template_options",
-    "tries",
-    "verdicts_under_other_bars",
-    "with_template_options",
-]

@@ -19,7 +19,7 @@ def extract(study: str, preset: str | None, **given: Any) -> None:
     from accelerate.utils.environment import get_cpu_distributed_information
 
     from repeng_nb.activations import fill_cache, sequence_keys
-    from repeng_nb.activations.shares import split_by_tokens
+    from repeng_nb.activations.process_split import split_by_tokens
     from repeng_nb.book.schedule import assign
     from repeng_nb.study.chapters import book_root, chapters_of
     from repeng_nb.study.plan import answers_in

@@ -7,19 +7,3 @@ from repeng_nb.datasets.files.logs import read_texts
 from repeng_nb.datasets.hub import hub_revisions
 from repeng_nb.datasets.quiz import load_quiz, records_of
 from repeng_nb.datasets.splits import draw
-
-__all__ = [
-    "DOMAINS",
-    "DatasetInfo",
-    "as_text",
-    "describe",
-    "draw",
-    "expand",
-    "hub_revisions",
-    "inputs_of",
-    "load_dataset",
-    "load_quiz",
-    "read_texts",
-    "records_of",
-    "until_last_reply",
-]

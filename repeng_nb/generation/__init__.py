@@ -1,17 +1,6 @@
 """Making a model write: its replies and their cache, servers, fine-tuning, and reading an answer from a reply."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+import lazy_loader
 
-from repeng_nb.generation.prompts import few_shot
-
-if TYPE_CHECKING:
-    from repeng_nb.generation.tuning import tune
-
-__all__ = ["few_shot", "tune"]
-
-
-def __getattr__(name: str) -> Any:
-    if name != "tune":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return import_module(f"{__name__}.tuning").tune  # on first use, as it loads torch
+# The names in `__init__.pyi` are imported on first use, so that asking a server loads no torch.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -15,7 +15,7 @@ from repeng_nb.generation.decoding import Batch, TreeBatch, checked_decoding
 from repeng_nb.generation.draft import Draft, longest_reply
 from repeng_nb.generation.reply_cache import ReplyCache
 from repeng_nb.generation.settings import ReplySettings
-from repeng_nb.generation.writing import choose
+from repeng_nb.generation.token_stream import choose
 from repeng_nb.package_code import edits_to
 from repeng_nb.storage import digest
 

@@ -14,26 +14,3 @@ from repeng_nb.intervals.draws import (
 )
 from repeng_nb.intervals.permutation import p_value, rank_test
 from repeng_nb.intervals.roc import auroc, auroc_draws, best_cutoff
-
-__all__ = [
-    "OBSERVED",
-    "Draws",
-    "across",
-    "auroc",
-    "auroc_draws",
-    "best_cutoff",
-    "divide",
-    "mean_draws",
-    "observed",
-    "p_value",
-    "packed",
-    "rank_test",
-    "resampled",
-    "rng_for",
-    "seed_for",
-    "unpacked",
-    "weights",
-    "wilson",
-    "with_interval",
-    "with_nulls",
-]

@@ -176,7 +176,7 @@ class TruthMonitor:
             probe scores, and the span's last what a `last` one does.
         """
         from repeng_nb.activations.extraction import token_activations
-        from repeng_nb.generation.writing import Speller
+        from repeng_nb.generation.token_stream import Speller
 
         self._check_model()
         self._require_no_question()
@@ -214,7 +214,7 @@ class TruthMonitor:
         score : float
             What `score_tokens` gives that token in the finished text.
         """
-        from repeng_nb.generation.writing import Speller, write
+        from repeng_nb.generation.token_stream import Speller, write
 
         self._check_model()
         self._require_no_question()

@@ -29,18 +29,6 @@ ALGORITHMS: dict[str, type[Probe]] = {
     "random-covariance": CovarianceRandom,
 }
 
-__all__ = [
-    "ALGORITHMS",
-    "POST_ALGORITHMS",
-    "Probe",
-    "TrainingSet",
-    "centred",
-    "make_probe",
-    "planted_activations",
-    "planted_rows",
-    "random_directions",
-]
-
 
 def make_probe(algorithm: str, **parameters: Any) -> Probe:
     """Make an unfitted probe, which is a scikit-learn estimator.

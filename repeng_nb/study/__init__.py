@@ -12,16 +12,3 @@ from repeng_nb.study.plan import (
     record_parameters,
 )
 from repeng_nb.study.published import find_study
-
-__all__ = [
-    "Study",
-    "checked",
-    "extra_rows",
-    "extract_activations",
-    "extracted",
-    "find_study",
-    "measurement",
-    "open_chapter",
-    "open_study_model",
-    "record_parameters",
-]

@@ -9,7 +9,7 @@ from repeng_nb.activations import Encoder, SteeringVector, extract, load_model, 
 from repeng_nb.generation import tune
 from repeng_nb.generation.replies import generate
 from repeng_nb.generation.settings import ReplySettings
-from repeng_nb.generation.writing import write
+from repeng_nb.generation.token_stream import write
 from tests.activations.reference import TEXTS, assert_same
 from tests.tiny_models import FAMILIES, save_tiny_model
 

@@ -5,7 +5,6 @@ import weakref
 
 import pytest
 import torch
-from repeng_nb.generation.writing import write
 
 from repeng_nb import UserError
 from repeng_nb.activations import extract, hardware, load_model, log_probabilities, open_model
@@ -13,6 +12,7 @@ from repeng_nb.activations.alterations import checksum
 from repeng_nb.activations.passes import longest_in_tree
 from repeng_nb.cama import Condition
 from repeng_nb.generation.replies import generate
+from repeng_nb.generation.token_stream import write
 from tests.activations.reference import assert_same
 from tests.study.kernel import Kernel
 

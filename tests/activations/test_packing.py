@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from repeng_nb.activations.attention import make_tiles
 from repeng_nb.activations.packing import next_tree, pack_tree
 from repeng_nb.activations.passes import total_work
-from repeng_nb.activations.shares import split_by_tokens
+from repeng_nb.activations.process_split import split_by_tokens
 
 sorted_sequences = st.lists(st.lists(st.integers(0, 2), min_size=1, max_size=9), min_size=1, max_size=20).map(
     sorted

@@ -14,7 +14,7 @@ from repeng_nb.activations import (
     passes,
     sequence_keys,
 )
-from repeng_nb.activations.shares import split_by_tokens
+from repeng_nb.activations.process_split import split_by_tokens
 from tests.activations.reference import TEXTS, assert_same, plain_tokens
 from tests.support import SMALL_MODEL
 from tests.tiny_models import FAMILIES, save_tiny_model

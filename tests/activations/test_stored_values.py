@@ -64,7 +64,7 @@ def test_an_edit_gets_no_value_from_the_cache_and_leaves_none_in_it(tmp_path, mo
             'values["activations"] = activations',
             'values["activations"] = 2 * activations',
         ),
-        ("generation/writing.py", "logits.argmax", "logits.argmin"),
+        ("generation/token_stream.py", "logits.argmax", "logits.argmin"),
     ]:
         (package / file).write_text((package / file).read_text().replace(old, new))
     program = (

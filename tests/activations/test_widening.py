@@ -5,11 +5,11 @@ import copy
 import numpy as np
 import pytest
 import torch
-from repeng_nb.generation.tuning import tune
 from transformers import AutoModelForCausalLM
 
 from repeng_nb.activations import Encoder, extract, hardware, load_model, widening
 from repeng_nb.activations.alterations import checksum
+from repeng_nb.generation.tuning import tune
 from tests.activations.reference import TEXTS, assert_same
 from tests.tiny_models import save_tiny_model
 

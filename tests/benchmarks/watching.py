@@ -4,10 +4,10 @@ import time
 from statistics import median
 
 import torch
-from repeng_nb.generation.decoding import Batch
-from repeng_nb.generation.writing import choose
 
 from repeng_nb import TruthMonitor
+from repeng_nb.generation.decoding import Batch
+from repeng_nb.generation.token_stream import choose
 from tests.benchmarks.trials import print_table
 from tests.support import ROOT
 

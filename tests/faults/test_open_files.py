@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
-from repeng_nb.generation.reply_cache import ReplyCache
 from safetensors import safe_open
 
 from repeng_nb import UserError, load_dataset
 from repeng_nb.activations import ActivationCache, ModelIdentity, sequence_keys
+from repeng_nb.generation.reply_cache import ReplyCache
 from repeng_nb.monitor.probe_file import ProbeFile
 from repeng_nb.storage import write_atomically
 from tests.planted import axis, plant_study

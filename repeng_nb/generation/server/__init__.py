@@ -2,5 +2,3 @@
 
 from repeng_nb.generation.server.address import Server
 from repeng_nb.generation.server.asking import request_replies
-
-__all__ = ["Server", "request_replies"]

@@ -7,22 +7,3 @@ from repeng_nb.monitor.lies.detection import alarm_rates, detector_aurocs, share
 from repeng_nb.monitor.lies.monitors import exported_scores, monitor_path, write_monitor
 from repeng_nb.monitor.lies.own_replies import load_replies
 from repeng_nb.monitor.lies.probes import Choices, candidate_probes, earliest_informative, probe_scores
-
-__all__ = [
-    "ChatModel",
-    "Choices",
-    "Context",
-    "alarm_rates",
-    "candidate_probes",
-    "detector_aurocs",
-    "earliest_informative",
-    "exported_scores",
-    "fine_tune",
-    "insert_replies",
-    "load_replies",
-    "monitor_path",
-    "probe_scores",
-    "share_of",
-    "with_share_interval",
-    "write_monitor",
-]

@@ -1,0 +1,10 @@
+from .activations import extract as extract
+from .activations import load_model as load_model
+from .datasets import load_dataset as load_dataset
+from .errors import NotShown as NotShown
+from .errors import UserError as UserError
+from .monitor import TruthMonitor as TruthMonitor
+from .probes import make_probe as make_probe
+from .study import Study as Study
+from .study import measurement as measurement
+from .study import open_chapter as open_chapter

@@ -1,0 +1,14 @@
+from .cache import ActivationCache as ActivationCache
+from .cache import ModelIdentity as ModelIdentity
+from .cache import sequence_keys as sequence_keys
+from .extraction import Extraction as Extraction
+from .extraction import cached_keys as cached_keys
+from .extraction import extract as extract
+from .extraction import fill_cache as fill_cache
+from .likelihood import log_odds as log_odds
+from .likelihood import log_probabilities as log_probabilities
+from .model import Model as Model
+from .model import load_model as load_model
+from .model import open_model as open_model
+from .spans import Encoder as Encoder
+from .steering import SteeringVector as SteeringVector
