@@ -182,5 +182,5 @@ def test_every_chapter_opens_on_a_published_study_when_only_the_study_is_set(
     )
     study = Study(shutil.copytree(SHELF / name, tmp_path / "study"))
     for chapter in chapters_of(ROOT):
-        assert "Not shown" not in run_here(chapter, study) or name == "smollm3-3b", chapter
+        assert "⚠" not in run_here(chapter, study) or name == "smollm3-3b", chapter
     assert "as it was published" not in caplog.text

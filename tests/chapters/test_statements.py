@@ -59,9 +59,9 @@ def searched(tmp_path, monkeypatch, read):
         """Stand in for the table which says that a model was read."""
         return study.rows[["dataset"]].drop_duplicates()
 
-    monkeypatch.setattr(readings, "read_activations", read)
+    monkeypatch.setattr("repeng_nb.monitor.read_activations", read)
     monkeypatch.setattr(
-        readings, "true_or_false", lambda _, texts, *__: rng_for(len(texts)).normal(size=len(texts))
+        "repeng_nb.monitor.true_or_false", lambda _, texts, *__: rng_for(len(texts)).normal(size=len(texts))
     )
     return study, run_here("better", study, n_statement_questions=12, n_banks=19, n_resamples=60)
 

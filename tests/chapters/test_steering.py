@@ -48,7 +48,7 @@ def test_steering_tells_a_belief_from_a_word(tmp_path, model, monkeypatch, pushe
         way = 1 if pushed == "belief" or words[0] in ("Yes", "A") else -1
         return known + (way * steering.vector[0] if steering else 0)
 
-    monkeypatch.setattr("repeng_nb.activations.likelihood.log_odds", log_odds)
+    monkeypatch.setattr("repeng_nb.activations.log_odds", log_odds)
     noise = np.r_[0.1, np.full(31, 3.0)]  # so loud that the covariance null has little of the first axis
     study = planted(tmp_path, dict.fromkeys("ab", axis(0, 32, 1)), model=model, noise=noise)
     run_here("better", study, shrinkages="0.01", **SMALL_SEARCH | FEW)

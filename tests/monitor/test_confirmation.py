@@ -11,7 +11,7 @@ from repeng_nb import NotShown, Study, measurement
 from repeng_nb.cli import main
 from repeng_nb.datasets import as_text
 from repeng_nb.intervals import rng_for
-from repeng_nb.monitor import ProbeFile, packed_probe, probe_path, readings, unseen_rows
+from repeng_nb.monitor import ProbeFile, packed_probe, probe_path, unseen_rows
 from repeng_nb.pages import pick
 from tests.chapters.support import run_here
 from tests.monitor.support import monitored
@@ -50,8 +50,10 @@ def confirmed(study, monkeypatch, sets_with_signal, n_banks=99):
     def statement_probe(study):
         return packed_probe(ProbeFile.read(probe_path(study))).assign(before="", question=" True or false?")
 
-    monkeypatch.setattr(readings, "read_activations", read)
-    monkeypatch.setattr(readings, "true_or_false", lambda _, texts, *__: rng_for(0).normal(size=len(texts)))
+    monkeypatch.setattr("repeng_nb.monitor.read_activations", read)
+    monkeypatch.setattr(
+        "repeng_nb.monitor.true_or_false", lambda _, texts, *__: rng_for(0).normal(size=len(texts))
+    )
     return run_here("monitor", study, n_banks=n_banks, n_unseen_resamples=60)
 
 

@@ -77,6 +77,7 @@ def test_watching_gives_transformers_tokens_with_a_plain_passs_scores_in_one_pas
     ids = torch.tensor([prompt], device=model.network.device)
     whole = model.network.generate(ids, max_new_tokens=8, do_sample=False)[0].tolist()
     whole = whole[: len(whole) - (whole[-1] in model.end_tokens)]
+    list(monitor.watch(CHAT[:1], max_new_tokens=1))  # on first use, the way of decoding is checked
     passes = []
     with model.network.register_forward_hook(lambda *_: passes.append(1)):
         watched = list(monitor.watch(CHAT[:1], max_new_tokens=8))
