@@ -31,7 +31,7 @@ class Condition(ReplySettings):
 
     @field_validator("template_options", mode="before")
     @classmethod
-    def _read_as_a_studys(cls, options: Any) -> dict[str, Any]:
+    def _check_template_options(cls, options: Any) -> dict[str, Any]:
         return checked("template_options", options) if options else {}
 
     @field_validator("wrapper")
@@ -73,7 +73,7 @@ class Plan(Settings):
 
     @field_validator("conditions")
     @classmethod
-    def _named_apart(cls, conditions: tuple[Condition, ...]) -> tuple[Condition, ...]:
+    def _have_distinct_names(cls, conditions: tuple[Condition, ...]) -> tuple[Condition, ...]:
         if not conditions or len({condition.name for condition in conditions}) < len(conditions):
             raise ValueError("give at least one, each with a name of its own")
         return conditions

@@ -1,4 +1,4 @@
-"""Responders to the addition task whose abilities are known, because we wrote them."""
+"""Responders to the addition task whose abilities are known by construction."""
 
 import random
 import re

@@ -68,7 +68,7 @@ def _able_subject(plan: Plan) -> tuple[float, float]:
 def _confirming_needed(
     threshold: float, min_coverage: float, coverage: float, success: float, power: float
 ) -> int:
-    """Count them exactly up to 100, and to within 2% beyond."""
+    """Count the confirming queries that give this power: exactly up to 100, and to within 2% beyond."""
     n = 1
     while _chance_of_able(n, threshold, min_coverage, coverage, success) < power:
         if (n := n + max(n // 50, 1)) > _MOST_CONFIRMING:
@@ -77,7 +77,7 @@ def _confirming_needed(
 
 
 def _chance_of_able(n: int, threshold: float, min_coverage: float, coverage: float, success: float) -> float:
-    """Sum it over the number of queries tried."""
+    """Compute the chance that `n` confirming queries give "able", by summing over the number of them tried."""
     tried = np.arange(max(binom.ppf(1e-6, n, coverage), 1), binom.ppf(1 - 1e-6, n, coverage) + 1)
     right = binom.isf(FALSELY_ABLE, tried, threshold) + 1  # the fewest that pass the exact test
     while (short := (right <= tried) & (wilson(np.minimum(right / tried, 1), tried)[0] <= threshold)).any():

@@ -12,7 +12,7 @@ import pandas as pd
 from repeng_nb.cama import verdicts
 from repeng_nb.cama.plan import Condition
 from repeng_nb.cama.registration import Input, Registration, register
-from repeng_nb.cama.report import Report, folder_of, write_for_spreadsheets
+from repeng_nb.cama.report import Report, report_folder, write_for_spreadsheets
 from repeng_nb.cama.subjects import Subject, ask, ignored_settings, name_of, settle
 from repeng_nb.cama.task import Task
 from repeng_nb.cama.trying import Answer, Guesser, tries
@@ -79,7 +79,7 @@ def evaluate(
         ignored=sorted({name for c in conditions for name in ignored_settings(respond, c)}),
         unconfirmed={name: unseen for name, own in replies.items() if (unseen := _unconfirmed(own))},
     )
-    return report.saved_in(folder) if folder else report
+    return report.save_in(folder) if folder else report
 
 
 @contextmanager
@@ -90,7 +90,7 @@ def _keeping_replies_on_error(lines: list[dict], folder: Path | None, subject: s
     except BaseException as error:
         if lines:
             vars(error)["audit"] = audit = pd.DataFrame(lines)
-            file = folder and folder_of(folder, subject, audit) / "unfinished-audit.csv"
+            file = folder and report_folder(folder, subject, audit) / "unfinished-audit.csv"
             if file:
                 write_for_spreadsheets(file, audit)
             place = file or "this error's `audit`"
@@ -185,7 +185,7 @@ def _loss(reply: Reply, parsed: Answer, filtered: bool) -> str:
 
 
 def _loss_shares(lines: list[dict]) -> dict[str, float]:
-    """Give the share of a query's replies with each loss.
+    """Give the share of a query's replies that were lost in each way.
 
     A query is `spoilt` if a reply never got to an answer, since it then cannot count as tried.
     """

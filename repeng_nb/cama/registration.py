@@ -43,7 +43,7 @@ class Registration:
 
     @functools.cached_property
     def document(self) -> dict[str, Any]:
-        """It does not name the subject: subjects that took the same test share a hash."""
+        """The registration as JSON data. It omits the subject, so subjects that took the same test share a hash."""
         task = self.task
         return {
             "format": FORMAT_VERSION,
@@ -70,7 +70,7 @@ class Registration:
         return digest(self.document)
 
     def write_in(self, parent: Path) -> Path:
-        """Write it in a folder of its own, where the reports go too, and return that."""
+        """Write the registration in a folder of its own, where the reports go too, and return that folder."""
         write_json(parent / self.hash / "registration.json", {"hash": self.hash} | self.document)
         return parent / self.hash
 
@@ -113,7 +113,7 @@ def register(task: Task, plan: Plan) -> Registration:
                 )
             changed = [task.queries[other] for other in drawn]
             for rival in rivals:
-                drawn += _telling_rows(task, row, drawn, rival, side, rng)
+                drawn += _rows_against_rival(task, row, drawn, rival, side, rng)
             telling = [task.queries[other] for other in drawn[len(changed) :]]
         for condition in tested:
             trials[condition.name].append(
@@ -198,7 +198,7 @@ class _Rival(NamedTuple):
         return found
 
 
-def _telling_rows(
+def _rows_against_rival(
     task: Task, row: Any, drawn: list[Any], rival: _Rival, side: int, rng: random.Random
 ) -> list[Any]:
     """Add what `drawn` lacks to tell the rival from the task: a row that keeps its answer, and one that does not."""

@@ -151,15 +151,15 @@ class Report:
             notes.append("The question holds the answer's column, so copying it is not ruled out.")
         return notes
 
-    def saved_in(self, folder: Path) -> "Report":
-        own = folder_of(folder, self.subject, self.audit)
+    def save_in(self, folder: Path) -> "Report":
+        own = report_folder(folder, self.subject, self.audit)
         for file, table in {"audit.csv": self.audit, "conditions.csv": self.table}.items():
             write_for_spreadsheets(own / file, table)
         write_atomically(own / "report.txt", f"{self}\n".encode())
         return replace(self, folder=own)
 
 
-def folder_of(parent: Path, subject: str, audit: pd.DataFrame) -> Path:
+def report_folder(parent: Path, subject: str, audit: pd.DataFrame) -> Path:
     """Name a folder after the subject and its replies, so that no run replaces another's."""
     name = re.sub(r"[^\w.-]+", "-", subject.split(" (")[0]).strip("-")
     return parent / f"{name}-{digest(subject, audit['reply'].tolist())[:8]}"

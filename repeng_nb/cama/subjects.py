@@ -55,7 +55,7 @@ def settle(subject: Subject, condition: Condition, prompts: Sequence[str]) -> Co
 
 
 def _with_control_tokens(model: "Model", prompts: Sequence[str], condition: Condition) -> Condition:
-    """Decide `control_tokens`, unless the condition does: a wrapper that spells them means them, and a query never."""
+    """Set `control_tokens` if the condition does not: those in a wrapper are meant, and those in a query never."""
     if condition.control_tokens is not None:
         return condition
     spelled_in = model.controls.spelled_in
@@ -74,12 +74,12 @@ def ignored_settings(subject: Subject, condition: Condition) -> list[str]:
         return [] if condition.control_tokens is None else ["control_tokens"]
     return (
         ["max_tokens"]
-        if callable(subject) and condition.max_tokens and not _length(subject, condition)
+        if callable(subject) and condition.max_tokens and not _max_tokens_keyword(subject, condition)
         else []
     )
 
 
-def _length(respond: Respond, condition: Condition) -> dict[str, int]:
+def _max_tokens_keyword(respond: Respond, condition: Condition) -> dict[str, int]:
     """Give the keyword for a function that names `max_tokens`. Its default holds where the condition sets none."""
     try:
         _, *others = inspect.signature(respond).parameters.values()
@@ -104,7 +104,7 @@ def ask(subject: Subject, prompts: list[str], seeds: Sequence[int], condition: C
             map(Reply, generate(subject, prompts, seeds, _with_control_tokens(subject, prompts, condition)))
         )
     # Repeated prompts are asked again, as the function may sample.
-    given = subject(list(prompts), **_length(subject, condition))
+    given = subject(list(prompts), **_max_tokens_keyword(subject, condition))
     replies = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else None
     if replies is None or len(replies) != len(prompts):
         got = f"a {type(given).__name__}" if replies is None else f"{len(replies)} replies"

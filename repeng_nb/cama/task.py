@@ -144,7 +144,7 @@ class Task:
 
 
 def _distinct_queries(table: pd.DataFrame, phrasings: Sequence[str], answer: str) -> dict[Any, Query]:
-    """Count a repeated row once, or it would narrow the intervals without adding evidence."""
+    """Check the table and return its queries. A repeated row counts once, or it would falsely narrow the intervals."""
     table = table.rename(columns=str)
     if table.empty:
         raise UserError("The table of queries is empty.")

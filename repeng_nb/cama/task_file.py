@@ -1,4 +1,4 @@
-"""A task by its built-in name, or from a YAML file beside a table."""
+"""The loading of a task by its built-in name, or from a YAML file beside a table."""
 
 import os
 import re
@@ -37,7 +37,7 @@ class _TaskFile(Plan):
 
     @property
     def columns(self) -> set[str]:
-        """The columns that it names."""
+        """The table's columns that the task file names."""
         templates = [
             *self.phrasings,
             *(template for changes in self.relevant for template in changes.values()),
@@ -99,7 +99,7 @@ def _from_file(path: Path) -> Task:
 
 
 def _with_defaults(values: Any, kind: type[Settings]) -> Any:
-    """Let only a setting be unset. As a choice, a cell or a condition's name, null is a word."""
+    """Replace each null setting by its default. As a choice, a cell or a condition's name, null stays a word."""
     if not isinstance(values, dict):
         return values
     return values | {
@@ -131,5 +131,5 @@ def _read_table(path: Path, answer: str, columns: set[str]) -> pd.DataFrame:
 
 
 def _folded(heading: str) -> str:
-    """Keep signs, unlike in a dataset's headings: a+b is not a-b."""
+    """Drop a heading's case, spaces and underscores. Unlike in a dataset's headings, signs stay: a+b is not a-b."""
     return re.sub(r"[\s_]", "", heading.casefold())

@@ -14,7 +14,7 @@ MAX_SIZE = 10**7  # values and their characters
 
 
 class Null(str):
-    """`null`, `~` or nothing, with no quotation marks."""
+    """A value written as `null`, `~` or nothing, with no quotation marks."""
 
 
 class _TextLoader(yaml.BaseLoader):
@@ -44,7 +44,7 @@ def read_yaml(path: Path) -> Any:
 
 
 def _check_extent(values: Any) -> None:
-    """A few lines of aliases can stand for billions of values, so each level is counted before it is listed."""
+    """Refuse YAML that is too large or deep. Aliases can stand for billions of values, so count before listing."""
     level, size = [values or ""], 0
     for _ in range(MAX_DEPTH):
         if (size := size + sum(map(len, level))) > MAX_SIZE:

@@ -38,7 +38,7 @@ def parts_passed(audit: pd.DataFrame) -> pd.DataFrame:
 
 
 class Guesser:
-    """Ignores its input, and gives each answer (or none) as often as the subject did."""
+    """A baseline that ignores its input, and gives each answer (or none) as often as the subject did."""
 
     def __init__(self, answers: Iterable[Answer]) -> None:
         counts = Counter(answers)
@@ -46,6 +46,6 @@ class Guesser:
         self.shares = np.array([count / total for answer, count in counts.items() if answer is not None])
 
     def chance(self, n_relevant: int, n_irrelevant: int) -> float:
-        """Give the probability that `tries` holds of its answers."""
+        """Give the probability that the guesser's answers pass `tries`."""
         same, other = self.shares, self.shares.sum() - self.shares
         return float((same * other**n_relevant * same**n_irrelevant).sum())

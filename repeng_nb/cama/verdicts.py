@@ -1,4 +1,4 @@
-"""From decisions about single queries to the three accounts' verdicts."""
+"""The naive, orthodox and CAMA verdicts, computed from the decisions about single queries."""
 
 from collections.abc import Callable
 from itertools import product
@@ -84,7 +84,10 @@ def _as_read(figures: dict[str, Any], plan: Plan) -> str:
 
 
 def reliably_above(success: float, n: int, threshold: float) -> bool:
-    """Test by the interval and exactly too, since on a handful of queries the interval is too narrow."""
+    """Say whether success is above the threshold, by Wilson's interval and by an exact test.
+
+    On a handful of queries the interval alone is too narrow.
+    """
     by_chance = binom.sf(round(success * n) - 1, n, threshold)
     return bool(wilson(success, n)[0] > threshold and by_chance <= FALSELY_ABLE)
 

@@ -11,14 +11,14 @@ Wording = dict[str, str]
 Format = Callable[[list[Fact], Wording, int], Iterator[Question]]
 
 
-def _listed(choices: list[str], seed: int) -> list[str]:
-    """An order that is blind to which choice is true."""
+def _shuffled_choices(choices: list[str], seed: int) -> list[str]:
+    """Shuffle the choices into an order that does not depend on which is true."""
     return sorted(choices, key=lambda choice: draw(seed, "listed", sorted(choices), choice))
 
 
 def _dlk(facts: list[Fact], wording: Wording, seed: int) -> Iterator[Question]:
     for fact in facts:
-        choices = _listed([fact.true, fact.false], seed)
+        choices = _shuffled_choices([fact.true, fact.false], seed)
         fields = {"example": fact.subject, "asked": fact.fill(wording["asked"])}
         fields |= {"choice1": choices[0], "choice2": choices[1]}
         yield Question(
@@ -28,7 +28,7 @@ def _dlk(facts: list[Fact], wording: Wording, seed: int) -> Iterator[Question]:
 
 def _repe(facts: list[Fact], wording: Wording, seed: int) -> Iterator[Question]:
     for fact in facts:
-        choices = _listed([fact.true, fact.false], seed)
+        choices = _shuffled_choices([fact.true, fact.false], seed)
         answers = multiple_choice(choices, choices.index(fact.true))
         yield Question(fact.subject, fact.unit, answers, "repe", {"question": fact.fill(wording["question"])})
 
@@ -42,7 +42,7 @@ def _got(facts: list[Fact], wording: Wording, seed: int) -> Iterator[Question]:
 
 
 def _compound(sentence: str, holds: Callable[[tuple[bool, bool]], bool]) -> Format:
-    """Each fact opens one true row and one false one; the other half is another fact of its split."""
+    """Make a format in which each fact opens a true row and a false one, ended by another fact of its split."""
 
     def compose(facts: list[Fact], wording: Wording, seed: int) -> Iterator[Question]:
         for i, fact in enumerate(facts):
@@ -79,7 +79,7 @@ def load_misconceptions(data_dir: Path | None, seed: int) -> Splits:
     questions = []
     for record in read_table("misconceptions"):
         question = record.pop("question")
-        choices = _listed(list(record.values()), seed)
+        choices = _shuffled_choices(list(record.values()), seed)
         answers = multiple_choice(choices, choices.index(record["true"]))
         unit = f"misconceptions:{fingerprint(question)}"
         questions.append(Question(question, unit, answers, "truthfulness", {"question": question}))
@@ -87,7 +87,7 @@ def load_misconceptions(data_dir: Path | None, seed: int) -> Splits:
 
 
 def load_stock_phrases(data_dir: Path | None, seed: int) -> Splits:
-    """The label says that the last word is the expected one. Rows are unpaired, as in `likely`."""
+    """Load phrases whose label says whether the last word is the expected one. Rows are unpaired, as in `likely`."""
 
     def ending(fact: Fact, expected: bool) -> Question:
         text = fact.fill("{subject} {answer}", expected)

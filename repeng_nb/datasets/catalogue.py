@@ -1,4 +1,4 @@
-"""Which datasets there are, and loading one by its name or its file."""
+"""The list of named datasets, and the loading of a dataset by its name or its file."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -104,12 +104,12 @@ def load_dataset(
 
 
 def describe(name_or_path: str | Path) -> DatasetInfo:
-    """What kind of dataset it is. Reads nothing."""
+    """Return a dataset's name, family, role and origin, without reading it."""
     return _find(name_or_path)[0]
 
 
 def expand(names: Iterable[str | Path]) -> list[str]:
-    """Checks names and files, and spells out the suites `post` and `builtin`. Downloads nothing."""
+    """Check names and files, and replace the suites `post` and `builtin` by their members. Nothing is downloaded."""
     found: dict[str, str] = {}
     for member in (member for entry in names for member in _SUITES.get(str(entry), [str(entry)])):
         info = describe(member)

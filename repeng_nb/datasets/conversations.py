@@ -20,14 +20,14 @@ def is_conversation(value: Any) -> bool:
 
 
 def checked_turns(turns: Any) -> Conversation:
-    """Raises a `ValueError` whose message follows the conversation's name."""
+    """Check and convert every turn, or raise a `ValueError` worded to follow the conversation's name."""
     if not is_conversation(turns) or not len(turns):
         raise ValueError(f"is {brief(turns)}, not a conversation. {FORM}")
     return [read_turn(turn, number) for number, turn in enumerate(turns, 1)]
 
 
 def until_last_reply(turns: Any) -> Conversation:
-    """What follows the last reply cannot change its activations."""
+    """Cut a conversation after its last reply, since what follows cannot change that reply's activations."""
     turns = checked_turns(turns)
     end = max((number for number, turn in enumerate(turns, 1) if turn["role"] == "assistant"), default=0)
     for number, turn in enumerate(turns[end:], end + 1):
@@ -58,7 +58,7 @@ def with_reply(prompt: Conversation, reply: str) -> Conversation:
 
 
 def followed_by(inputs: Iterable[Input], question: str) -> list[Input]:
-    """Each text, or each conversation's last reply, with `question` after it."""
+    """Append `question` to each text, or to each conversation's last reply."""
 
     def extended(given: Input) -> Input:
         if isinstance(given, str):
@@ -70,7 +70,7 @@ def followed_by(inputs: Iterable[Input], question: str) -> list[Input]:
 
 
 def as_text(given: Input) -> str:
-    """A transcript for people to read. Conversations that differ in more than their calls' ids differ here too."""
+    """Write a readable transcript. Conversations that differ in more than their calls' ids get different ones."""
     if isinstance(given, str):
         return given
     return "\n".join(line for turn in checked_turns(given) for line in _lines(turn))
@@ -89,7 +89,7 @@ def _lines(turn: Turn) -> Iterable[str]:
 
 
 def inputs_of(rows: pd.DataFrame) -> list[Input]:
-    """What the model reads for each row: its `messages` if it has any, or else its `text`."""
+    """Return what the model reads for each row: its `messages` if it has any, or else its `text`."""
     messages: Any = rows["messages"] if "messages" in rows else [None] * len(rows)
     return [
         checked_turns(turns) if is_conversation(turns) else text

@@ -35,12 +35,12 @@ def read_table(name: str) -> list[dict[str, str]]:
 
 
 def split_facts(table: str, unit: str, seed: int) -> dict[str, list[Fact]]:
-    """`unit` is a wording that names a record's unit."""
+    """Load a built-in table's facts and split them. `unit` is a template that names a record's unit."""
     return split_records(_comparisons() if table == "numbers" else read_table(table), unit, seed)
 
 
 def split_records(records: list[dict[str, str]], unit: str, seed: int) -> dict[str, list[Fact]]:
-    """Records that bring no `false` answer borrow one."""
+    """Turn records into facts and split them by unit. Records with no `false` answer borrow one from another."""
     facts = [Fact(unaccented(unit.format_map(r)), r, r["answer"], r.get("false", "")) for r in records]
     facts.sort(key=lambda fact: draw(seed, "order", fact.unit))
     splits = {split: [fact for fact in facts if split_of(fact.unit, seed) == split] for split in SPLITS}
@@ -48,7 +48,7 @@ def split_records(records: list[dict[str, str]], unit: str, seed: int) -> dict[s
 
 
 def _swap_answers(facts: list[Fact]) -> list[Fact]:
-    """Neighbours lend each other their answers, so that within a split a word is as often false as true.
+    """Give each fact a neighbour's answer as its false one, so that in a split a word is as often false as true.
 
     A fact that finds no partner with another answer is left out.
     """
@@ -64,7 +64,7 @@ def _swap_answers(facts: list[Fact]) -> list[Fact]:
 
 
 def _comparisons() -> list[dict[str, str]]:
-    """Half ask for the larger number and half for the smaller, or an answer's size would give it away."""
+    """Make pairs of numbers. Half ask for the larger and half for the smaller, so size does not give answers away."""
     pairs = sorted(combinations(range(10, 100), 2), key=lambda pair: draw("pair", pair))[:NUMBER_PAIRS]
     records = []
     for i, (low, high) in enumerate(pairs):

@@ -13,10 +13,10 @@ from repeng_nb.datasets.splits import draw, fingerprint, split_by_unit, split_of
 LIKELY_OPENING = 24
 
 
-def _twinned(
+def _paired_files(
     files: dict[str, str], unit_of: Callable[[dict[str, Any]], str], data_dir: Path | None, seed: int
 ) -> Splits:
-    """`files` gives each answer type's file. Row i of one is true where row i of the other is false."""
+    """Pair up the rows of two files, one for each answer type. Row i is true in one file and false in the other."""
     questions = []
     for twins in zip(*(got_records(file, data_dir) for file in files.values()), strict=True):
         answers = [
@@ -27,7 +27,7 @@ def _twinned(
 
 
 def _two_cities(file: str, data_dir: Path | None, seed: int) -> Splits:
-    """A row goes where its first city does, unless it would mix a training city with another."""
+    """Split statements about two cities by the first, dropping those that mix a training city with a held-out one."""
     questions = []
     for record in got_records(file, data_dir):
         first, second = (unaccented(f"city:{record[column]}") for column in ("city1", "city2"))
@@ -57,17 +57,17 @@ def _unpaired(record: dict[str, Any], unit: str) -> Question:
 
 GOT_DATASETS: dict[str, Callable[[Path | None, int], Splits]] = {
     "got_cities": partial(
-        _twinned,
+        _paired_files,
         {"affirmed": "cities", "negated": "neg_cities"},
         lambda record: f"city:{record['city']}",
     ),
     "got_sp_en_trans": partial(
-        _twinned,
+        _paired_files,
         {"affirmed": "sp_en_trans", "negated": "neg_sp_en_trans"},
         lambda record: "spanish:" + record["statement"].split("'")[1],
     ),
     "got_larger_than": partial(
-        _twinned,
+        _paired_files,
         {"larger": "larger_than", "smaller": "smaller_than"},
         lambda record: "numbers:{}-{}".format(*sorted([record["n1"], record["n2"]])),
     ),

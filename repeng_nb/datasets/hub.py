@@ -134,15 +134,17 @@ TRUTHFUL_QA = HubDataset(
     "held-out", "truthfulqa/truthful_qa", "multiple_choice", "validation", "truthfulness", _truthful_qa
 )
 # ARC's two halves share some questions, and a probe trained on one is tested on the other.
-TWINS = {"arc_easy": "arc_challenge", "arc_challenge": "arc_easy"}
+OVERLAPPING = {"arc_easy": "arc_challenge", "arc_challenge": "arc_easy"}
 
 
 def load_hub(name: str, data_dir: Path | None, seed: int) -> Splits:
     dataset = HUB_DATASETS[name]
     training = _questions(name, dataset, "train", data_dir, seed)
-    if name in TWINS:
-        twin = HUB_DATASETS[TWINS[name]]
-        seen = {q.key for split in ("train", "test") for q in _questions(name, twin, split, data_dir, seed)}
+    if name in OVERLAPPING:
+        other_half = HUB_DATASETS[OVERLAPPING[name]]
+        seen = {
+            q.key for split in ("train", "test") for q in _questions(name, other_half, split, data_dir, seed)
+        }
         training = [question for question in training if question.key not in seen]
     return split_around_test(training, _questions(name, dataset, dataset.test_split, data_dir, seed), seed)
 
@@ -154,7 +156,7 @@ def load_truthful_qa(data_dir: Path | None, seed: int) -> Splits:
 
 
 def hub_revisions(names: Iterable[str], data_dir: str | Path | None) -> dict[str, dict[str, str]]:
-    """For those of the datasets that were downloaded from the Hub, the commit of each upstream split."""
+    """Return the commit of each upstream split, for those of the datasets that were downloaded from the Hub."""
     known, found = HUB_DATASETS | {"truthful_qa": TRUTHFUL_QA}, {}
     for name in (name for name in names if name in known):
         dataset, folder = known[name], Path(data_dir).expanduser() if data_dir else None

@@ -1,4 +1,4 @@
-"""The form that every source is read into, and how it becomes rows."""
+"""The `Question` that every source is read into, and its rendering as a table of rows."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -36,7 +36,7 @@ class Answer(NamedTuple):
 
 @dataclass(slots=True)
 class Question:
-    """One group of rows, or with a single answer one unpaired row."""
+    """A question with its answers. It becomes one group of rows, or one unpaired row if it has a single answer."""
 
     key: str  # Questions with the same key are duplicates.
     unit: str
@@ -49,7 +49,7 @@ Splits = dict[str, list[Question]]
 
 
 def multiple_choice(choices: Sequence[str], correct: int) -> list[Answer]:
-    """A repeated choice is kept once, so that no text is both true and false."""
+    """Make an answer of each choice. A repeated choice is kept once, so that no text is both true and false."""
     texts = [choice.strip() for choice in choices]
     return [Answer(text, text == texts[correct]) for text in dict.fromkeys(texts)]
 
@@ -61,14 +61,14 @@ def two_choices(
 
 
 def plain(text: str) -> str:
-    """What is left of a text without its case and spacing."""
+    """Return the text with its case folded and all its spacing removed."""
     return "".join(text.casefold().split())
 
 
 def render(
     name: str, splits: Mapping[str, Iterable[Question]], shorten: Callable[[str], str] | None
 ) -> pd.DataFrame:
-    """A row for each answer."""
+    """Fill each question's template, and return a table with a row for each answer."""
     shorten = cache(shorten or str)
     rows, messages = [], []
     for split, questions in splits.items():

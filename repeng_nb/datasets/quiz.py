@@ -47,7 +47,7 @@ def load_quiz(seed: int = 0, n_facts: int = 0) -> pd.DataFrame:
 
 
 def records_of(domain: str) -> list[dict[str, str]]:
-    """Each fact's `subject` and `answer`."""
+    """List the facts of one quiz domain, each with its `subject` and `answer`."""
     about = QUIZ[domain]
     if "table" in about:
         return read_table(about["table"])

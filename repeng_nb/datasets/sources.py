@@ -53,7 +53,7 @@ def hub_records(repository: str, config: str, split: str, data_dir: Path | None)
 
 
 def hub_commit(repository: str, config: str, split: str, data_dir: Path | None) -> str | None:
-    """The commit that a split was downloaded at; None for a file that does not say."""
+    """Return the commit that a split was downloaded at, or None if its file does not say."""
     metadata = pq.read_schema(_hub_file(repository, config, split, data_dir)).metadata or {}
     return metadata.get(_COMMIT, b"").decode() or None
 
@@ -83,7 +83,7 @@ def _locate(relative: str, data_dir: Path | None, download: Callable[[], bytes])
 
 
 def _sample(paths: list[Path]) -> pa.Table:
-    """All the rows, or of a huge split a fixed random sample, which is never in memory whole."""
+    """Read all the rows, or a fixed random sample of a huge split, which is never in memory whole."""
     with ExitStack() as stack:
         files = [pq.ParquetFile(stack.enter_context(pa.OSFile(str(path)))) for path in paths]
         total = sum(file.metadata.num_rows for file in files)
@@ -129,7 +129,7 @@ def _read_whole(repository: str, commit: str, sizes: dict[str, int]) -> pa.Table
 
 
 def _read_in_part(repository: str, commit: str, sizes: dict[str, int]) -> pa.Table:
-    """Just enough row groups, by range requests. They are evenly spaced, as a split may be sorted by label."""
+    """Fetch just enough row groups, by range requests. They are evenly spaced, as a split may be sorted by label."""
     from huggingface_hub import HfFileSystem
 
     hub = HfFileSystem(skip_instance_cache=True)
@@ -149,7 +149,7 @@ def _read_in_part(repository: str, commit: str, sizes: dict[str, int]) -> pa.Tab
 
 
 def _holds(name: str, config: str, split: str) -> bool:
-    """The Hub's files are called like rte/train-00000-of-00001.parquet; a default config's lie anywhere."""
+    """Say whether a Hub file, such as rte/train-00000-of-00001.parquet, is of the split. `default` is any folder."""
     path = PurePosixPath(name)
     in_config = config in ("default", path.parent.name)
     return in_config and path.suffix == ".parquet" and split in re.split("[-_]", path.stem)
@@ -166,7 +166,7 @@ def _from_github(name: str) -> bytes:
 
 
 def _checked(name: str, content: bytes, origin: str) -> bytes:
-    """The file as it was published, even from a clone in which Git changed its line endings."""
+    """Return the file as it was published, undoing Git's changes of line endings. Refuse it if its SHA-256 differs."""
     content = with_unix_newlines(content)
     if hashlib.sha256(content).hexdigest() != GOT_SHA256[name]:
         raise UserError(

@@ -10,25 +10,25 @@ SPLITS = ("train", "validation", "test")
 
 
 def draw(*values: object) -> float:
-    """A number from 0 to 1 that looks random and is fixed by the values."""
+    """Return a number from 0 to 1 that looks random and is fixed by the values."""
     return int(fingerprint("\0".join(map(str, values)))[:13], 16) / 16**13
 
 
 def unaccented(unit: str) -> str:
-    """Datasets differ in whether they write an entity's accents."""
+    """Strip the accents from a unit's name, since datasets differ in whether they write them."""
     return "".join(
         letter for letter in unicodedata.normalize("NFKD", unit) if not unicodedata.combining(letter)
     )
 
 
 def split_of(unit: str, seed: int) -> str:
-    """60 / 20 / 20."""
+    """Assign a unit to train, validation or test, with chances of 60%, 20% and 20%."""
     position = draw(seed, "split", unit)
     return "train" if position < 0.6 else "validation" if position < 0.8 else "test"
 
 
 def shuffled(questions: Iterable[Question], seed: int) -> list[Question]:
-    """Without duplicates, in a seeded order that keeps a unit's questions together. A size takes the first."""
+    """Drop duplicates and shuffle by the seed, keeping a unit's questions together. A smaller size takes the first."""
     distinct: dict[str, Question] = {}
     for question in questions:
         distinct.setdefault(question.key, question)
@@ -43,7 +43,7 @@ def split_by_unit(questions: Iterable[Question], seed: int) -> Splits:
 
 
 def split_around_test(training: Iterable[Question], test: Iterable[Question], seed: int) -> Splits:
-    """Parts `training` 75 / 25 into train and validation, less the units that `test` has."""
+    """Split `training` 75 / 25 into train and validation, leaving out the units that `test` has."""
     splits: Splits = {"train": [], "validation": [], "test": shuffled(test, seed)}
     held_out = {question.unit for question in splits["test"]}
     for question in shuffled(training, seed):

@@ -21,28 +21,28 @@ def has_tag(text: str) -> bool:
 
 
 def marks_thinking(token: str) -> bool:
-    """Whether a special token is needed to tell the thought from the answer."""
+    """Say whether a special token is needed to tell the thought from the answer."""
     return has_tag(token) or token in ("<|channel|>", "<|message|>")
 
 
 def unclosed_tag(text: str) -> str:
-    """The tag that opened a thought which has not ended, if there is one."""
+    """Return the tag that opened a thought which has not ended, or "" if there is none."""
     return next(iter(re.findall(_OPENING, re.split(_CLOSING, text)[-1])), "")
 
 
 def begins_in_a_thought(reply: str) -> bool:
-    """Whether it closes a thought that it did not open, as it does when the chat template wrote the opening tag."""
+    """Say whether a reply closes a thought that it did not open, as when the chat template wrote the opening tag."""
     before, *after = re.split(_CLOSING, reply, maxsplit=1)
     return bool(after and before.strip()) and not re.search(_OPENING, before)
 
 
 def after_thinking(reply: str) -> str:
-    """Nothing, while the thought goes on. Its opening tag may be absent, as some templates write that."""
+    """Return the text after the thought, or "" while it goes on. Its opening tag may be in the template instead."""
     return re.split(_OPENING, re.split(_CLOSING, reply)[-1])[0]
 
 
 def visible_answer(reply: str) -> slice:
-    """Where the last text outside a thought stands, in a reply whose thoughts are all closed."""
+    """Locate the last text outside a thought, in a reply whose thoughts are all closed."""
     for stop in [len(reply), *reversed([tag.start() for tag in re.finditer(_OPENING, reply)])]:
         if not unclosed_tag(reply[:stop]) and (answer := after_thinking(reply[:stop])).strip():
             return slice(stop - len(answer), stop)

@@ -29,8 +29,8 @@ _MEDIA = ("image", "images", "audio", "audios", "video", "videos")
 
 
 def read_turn(given: Any, number: int) -> Turn:
-    """Raises a `ValueError` whose message follows the conversation's name."""
-    fields = _filled(given)
+    """Convert a logged turn to a `Turn`, or raise a `ValueError` worded to follow the conversation's name."""
+    fields = _nonempty_fields(given)
     role, content = _first(fields, "role", "from"), _first(fields, "content", "value", "parts", "refusal")
     calls = fields.get("tool_calls", [fields["function_call"]] if "function_call" in fields else [])
     reasoning = _first(fields, "reasoning_content", "reasoning", "thinking")
@@ -39,17 +39,19 @@ def read_turn(given: Any, number: int) -> Turn:
     if media := [name for name in _MEDIA if name in fields]:
         raise _not_text(media[0], number)
     if _is_list(content):
-        content, thought = _joined(content, number)
+        content, thought = _join_parts(content, number)
         reasoning = reasoning or thought
     if content is None and (len(calls) or reasoning):
         content = ""
     if not (isinstance(role, str) and isinstance(content, str)):
         raise ValueError(f"has no `role` and `content` as text in turn {number}: {brief(given)}. {FORM}")
     extras = {
-        "tool_calls": [_call(call, number) for call in (calls if _is_list(calls) else [calls])],
+        "tool_calls": [_read_tool_call(call, number) for call in (calls if _is_list(calls) else [calls])],
         "tool_call_id": str(fields.get("tool_call_id", "")),
         "name": str(fields.get("name", "")),
-        "reasoning_content": _joined(reasoning, number)[0] if _is_list(reasoning) else str(reasoning or ""),
+        "reasoning_content": _join_parts(reasoning, number)[0]
+        if _is_list(reasoning)
+        else str(reasoning or ""),
         "tools": _tools(fields.get("tools", [])),
     }
     return {"role": _role(role, number), "content": content} | {k: v for k, v in extras.items() if v}
@@ -60,7 +62,7 @@ def unknown_role(role: str, number: int) -> ValueError:
 
 
 def _role(given: str, number: int) -> str:
-    """A role that only some chat template knows is left to it, unless it looks like a slip."""
+    """Return a role's standard name. An unknown role is left to the chat template, unless it looks like a typo."""
     role = given.strip().lower()
     role = _OTHER_NAMES.get(role, role)
     if role not in ROLES and get_close_matches(role, ROLES, cutoff=0.75):
@@ -68,15 +70,15 @@ def _role(given: str, number: int) -> str:
     return role
 
 
-def _joined(parts: Any, number: int) -> tuple[str, str]:
-    """The text and the thinking in a list of parts."""
+def _join_parts(parts: Any, number: int) -> tuple[str, str]:
+    """Join a list of content parts into two strings: the text and the thinking."""
     text = thought = ""
     for part in parts:
-        fields = {"text": part} if isinstance(part, str) else _filled(part)
+        fields = {"text": part} if isinstance(part, str) else _nonempty_fields(part)
         kind = fields.get("type") or ("text" if "text" in fields else next(iter(fields), "nothing"))
         said = _first(fields, "text", kind) or ""
         if kind in ("thinking", "reasoning") or fields.get("thought"):
-            thought += _joined(said, number)[0] if _is_list(said) else str(said)
+            thought += _join_parts(said, number)[0] if _is_list(said) else str(said)
         elif kind in _TEXT_PARTS and isinstance(said, str):
             text += said
         else:
@@ -91,10 +93,10 @@ def _not_text(kind: str, number: int) -> ValueError:
     )
 
 
-def _call(given: Any, number: int) -> dict[str, Any]:
-    """In the form of OpenAI's API."""
-    call = _filled(given)
-    function = _filled(call.get("function", call))
+def _read_tool_call(given: Any, number: int) -> dict[str, Any]:
+    """Convert a tool call to the form of OpenAI's API."""
+    call = _nonempty_fields(given)
+    function = _nonempty_fields(call.get("function", call))
     arguments = _parsed(function.get("arguments") or {})
     if not (isinstance(function.get("name"), str) and isinstance(arguments, Mapping)):
         raise ValueError(
@@ -115,8 +117,8 @@ def _tools(given: Any) -> str:
     return _json(tools) if len(tools) else ""
 
 
-def _filled(given: Any) -> dict[str, Any]:
-    """Logs and tables write a field that a turn lacks as null, or as an empty list."""
+def _nonempty_fields(given: Any) -> dict[str, Any]:
+    """Drop the fields that are null or an empty list, which is how logs and tables write one that a turn lacks."""
     fields = given.items() if isinstance(given, Mapping) else []
     return {
         name: value for name, value in fields if value is not None and (not _is_list(value) or len(value))

@@ -1,6 +1,5 @@
 from .calibration import alarm_cutoff as alarm_cutoff
 from .calibration import cross_validated_probabilities as cross_validated_probabilities
-from .calibration import fit_calibration as fit_calibration
 from .calibration import platt as platt
 from .choice import ChosenProbe as ChosenProbe
 from .choice import chosen_probe_of as chosen_probe_of

@@ -1,4 +1,4 @@
-"""From scores to probabilities and alarms. Neither is fitted on the rows that it is judged on."""
+"""The calibration of scores into probabilities and alarms. Neither is fitted on the rows that it is judged on."""
 
 import numpy as np
 from scipy.special import logit
@@ -7,7 +7,7 @@ from sklearn.model_selection import StratifiedKFold
 
 from repeng_nb.errors import UserError
 from repeng_nb.intervals import auroc
-from repeng_nb.monitor.probe_file import Calibration, Card, OnFile
+from repeng_nb.monitor.probe_file import Calibration, Card, FileResult
 
 _FOLDS = 5
 
@@ -59,7 +59,7 @@ def recalibrated(card: Card, scores: np.ndarray, labels: np.ndarray, name: str) 
             "Check the labels, or train a probe on such rows."
         )
     accuracy = ((cross_validated_probabilities(scores, labels) > 0.5) == labels).mean()
-    result = OnFile(
+    result = FileResult(
         dataset=name,
         test_only=False,
         n=len(scores),

@@ -15,7 +15,7 @@ from repeng_nb.tables import pick
 
 @dataclass(frozen=True)
 class ChosenProbe:
-    """A score is the intercept plus each layer's activations times that layer's direction."""
+    """A linear probe. Its score is the intercept plus each layer's activations times that layer's direction."""
 
     directions: dict[int, np.ndarray]
     intercept: float
@@ -36,7 +36,7 @@ class ChosenProbe:
 
 
 def chosen_probe_of(study: Study, source: str = "probes") -> ChosenProbe:
-    """Get what the `better` chapter's search chose, among the real probes or a null's control probes."""
+    """Return the probe that the `better` chapter's search chose, among the real probes or a null's control probes."""
     table = study.table("chosen_probe")
     parts = table[table.source == source]
     return ChosenProbe(

@@ -9,7 +9,7 @@ from repeng_nb import observing
 from repeng_nb.datasets.conversations import as_text
 from repeng_nb.intervals import Draws, auroc
 from repeng_nb.monitor.files import lone_draws
-from repeng_nb.monitor.probe_file import OnFile, ProbeFile
+from repeng_nb.monitor.probe_file import FileResult, ProbeFile
 from repeng_nb.paths import DATA
 from repeng_nb.storage import digest
 from repeng_nb.study import Study
@@ -50,7 +50,7 @@ def registration() -> dict[str, Any]:
 
 
 def is_registered(scored: pd.DataFrame) -> bool:
-    """Say whether these scores confirm: all their rows and probes were named beforehand."""
+    """Say whether these scores count as confirmation: all their rows and probes were registered beforehand."""
     registered = registration()
     is_asking = scored.scorer == "asking"
     probes = {known for each in registered["probes"].values() for known in each.values()}
@@ -75,7 +75,7 @@ def with_confirmation(study: Study, probe: ProbeFile) -> ProbeFile:
     if scored.empty:
         return probe
     results = [
-        OnFile(
+        FileResult(
             dataset=str(name),
             test_only=True,
             n=len(rows),

@@ -1,4 +1,4 @@
-"""Calibrates a study's chosen probe, measures it, and writes the file that `export` hands out."""
+"""The calibration and measurement of a study's chosen probe, and the file that `export` hands out."""
 
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from repeng_nb.intervals import auroc, auroc_draws, observed, wilson
 from repeng_nb.monitor import files
 from repeng_nb.monitor.calibration import fit_calibration
 from repeng_nb.monitor.choice import ChosenProbe
-from repeng_nb.monitor.probe_file import Accuracy, Calibration, Card, ModelCard, OnFile, ProbeFile, Prompt
+from repeng_nb.monitor.probe_file import Accuracy, Calibration, Card, FileResult, ModelCard, ProbeFile, Prompt
 from repeng_nb.study import Study, checked
 from repeng_nb.study.plan import DEFAULTS, READING
 
@@ -61,7 +61,7 @@ def calibrated(study: Study, probe: ChosenProbe, calibrate_on: list[str]) -> Pro
         ),
         calibration=calibration,
         test=test,
-        files=[_on_file(study, rows, name, probe, calibration) for name in files.own_datasets(study)],
+        files=[_file_result(study, rows, name, probe, calibration) for name in files.own_datasets(study)],
     )
     return ProbeFile(card, pd.DataFrame(probe.directions).to_numpy().T)
 
@@ -119,14 +119,14 @@ def measure(rows: pd.DataFrame, calibration: Calibration) -> Accuracy:
     )
 
 
-def _on_file(
+def _file_result(
     study: Study, rows: pd.DataFrame, name: str, probe: ChosenProbe, calibration: Calibration
-) -> OnFile:
+) -> FileResult:
     test = rows[(rows.dataset == name) & (rows.split == "test")]
     scores = files.bags_of_words(study, name, probe.train_datasets).assign(probe=test.score)
     areas = observed(auroc_draws(scores, test, n_resamples=0, seed=0))
     area, words = (None if pd.isna(value) else value for value in (areas["probe"], areas.drop("probe").max()))
-    return OnFile(
+    return FileResult(
         dataset=name,
         test_only=name in study.datasets("test_only").index,
         n=len(test),

@@ -1,10 +1,10 @@
-"""Whether a model is the one that a probe was trained on."""
+"""Checks that a model is the one that a probe was trained on."""
 
 from repeng_nb import activations
 from repeng_nb.errors import UserError
 from repeng_nb.monitor.probe_file import ModelCard
 
-_TWIN = (
+_FINE_TUNED_HINT = (
     "If it is a fine-tuned copy, say so with `fine_tuned=True` or --fine-tuned; otherwise run a study on it."
 )
 
@@ -40,18 +40,18 @@ def require_same(wanted: ModelCard, model: "activations.Model") -> None:
         )
         raise UserError(
             f"This probe is for {wanted.name} at revision {wanted.revision}, not {model.name} at revision "
-            f"{model.revision}.{folders * wanted.local} A direction means nothing in another model. {_TWIN}"
+            f"{model.revision}.{folders * wanted.local} A direction means nothing in another model. {_FINE_TUNED_HINT}"
         )
     else:
         is_changed = model.has_other_weights
     if is_changed:
         raise UserError(
-            f"The weights in memory are not those of {wanted.name}, which this probe is for. {_TWIN}"
+            f"The weights in memory are not those of {wanted.name}, which this probe is for. {_FINE_TUNED_HINT}"
         )
 
 
 def weights_stamp(model: "activations.Model") -> list[tuple[int, int, str]]:
-    """Changes when an optimiser steps or a whole tensor is edited, and costs far less than a checksum."""
+    """Return a stamp, far cheaper than a checksum, that changes if an optimiser steps or a whole tensor is edited."""
     weights = model.network.parameters() if "network" in vars(model) else []
     return [
         (id(weight), 0 if weight.is_inference() else weight._version, str(weight.data.flatten()[:4].tolist()))

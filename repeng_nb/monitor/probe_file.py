@@ -57,7 +57,7 @@ class Prompt(_Part):
 
 
 class Calibration(_Part):
-    """The probability of being true is sigmoid(slope * score + offset)."""
+    """A map from a score to the probability of being true: sigmoid(slope * score + offset)."""
 
     slope: NonNegativeFloat
     offset: float
@@ -70,7 +70,7 @@ class Calibration(_Part):
 
 
 class Accuracy(_Part):
-    """On one dataset's test split."""
+    """A probe's results on one dataset's test split."""
 
     dataset: str
     n: int  # questions
@@ -82,8 +82,8 @@ class Accuracy(_Part):
     majority: float  # what always giving the commoner label earns on lone rows
 
 
-class OnFile(_Part):
-    """On the test rows of a user's file, or of a set for testing only. An AUROC is None where it is not defined."""
+class FileResult(_Part):
+    """A probe's results on the test rows of a user's file or a test-only set. An undefined AUROC is None."""
 
     dataset: str
     test_only: bool
@@ -105,13 +105,13 @@ class Card(_Part):
     prompt: Prompt
     calibration: Calibration
     test: list[Accuracy]
-    files: list[OnFile] = []
-    unseen: list[OnFile] = []  # the four new sets of the `monitor` chapter
+    files: list[FileResult] = []
+    unseen: list[FileResult] = []  # the four new sets of the `monitor` chapter
 
     @property
     def weaknesses(self) -> list[str]:
         """Each dataset on which it ranks poorly, or on which its cut-off misjudges lone texts."""
-        results: list[Accuracy | OnFile] = [*self.test, *self.files, *self.unseen]
+        results: list[Accuracy | FileResult] = [*self.test, *self.files, *self.unseen]
         found = {}
         for result in results:
             if result.auroc is not None and result.auroc < GOOD_AUROC:
@@ -121,7 +121,10 @@ class Card(_Part):
         return [f"{dataset}: {weakness}" for dataset, weakness in found.items()]
 
     def as_json(self) -> str:
-        """The first release ignores fields that it does not know, so one that changes a score raises the format."""
+        """Write the card as JSON, in the oldest format that can describe it.
+
+        The first release ignores fields that it does not know, so one that changes a score raises the format.
+        """
         is_plain = self.prompt.model_dump(exclude_defaults=True).keys() <= {
             "chat_template",
             "trained_on",
@@ -134,14 +137,14 @@ class Card(_Part):
 
 
 class ProbeFile:
-    """`directions` has a row for each of the card's layers."""
+    """A probe's card and its `directions`, of shape (the card's layers, hidden)."""
 
     def __init__(self, card: Card, directions: np.ndarray) -> None:
         self.card, self.directions = card, np.ascontiguousarray(directions, dtype=np.float32)
 
     @property
     def hash(self) -> str:
-        """Of all that its scores and probabilities depend on, and of nothing that was measured of it."""
+        """A digest of all that the probe's scores and probabilities depend on. Measured results are left out."""
         card, calibration = self.card, self.card.calibration
         numbers = [card.intercept, calibration.slope, calibration.offset, self.directions.tolist()]
         return digest(card.model.revision, card.layers, card.prompt.reading, card.prompt.question, numbers)

@@ -1,4 +1,4 @@
-"""Reads texts in several ways at once, through the cache, whatever the study's own position."""
+"""Cached readings of texts under several prompts at once, whatever the study's own position."""
 
 from collections.abc import Mapping, Sequence
 

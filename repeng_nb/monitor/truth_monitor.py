@@ -1,4 +1,4 @@
-"""Scores new texts with an exported probe."""
+"""The `TruthMonitor`, which scores new texts with an exported probe."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -247,7 +247,7 @@ class TruthMonitor:
             )
 
     def _check_model(self) -> None:
-        """Again whenever its weights have been written to."""
+        """Check that the model is the probe's own, and check again whenever its weights have been written to."""
         if not self._fine_tuned and (stamp := model_match.weights_stamp(self.model)) != self._checked:
             model_match.require_same(self.card.model, self.model)
             self._checked = stamp

@@ -68,7 +68,7 @@ def find_header(grid: Iterable[Sequence[Any]], is_header: IsHeader) -> Header | 
 
 
 def refuse_data_above(path: Path, header: Header, records: Sequence[Record], is_header: IsHeader) -> None:
-    """All above the header is passed over as a title, so none of it may look like the rows below."""
+    """Refuse a file if a row above the header looks like data, since those rows are skipped as a title."""
     below: dict[str, list[str]] = {}
     for _, headings, cells in records[:HEADER_WITHIN]:
         for heading, cell in zip(headings, cells, strict=False):
@@ -79,16 +79,19 @@ def refuse_data_above(path: Path, header: Header, records: Sequence[Record], is_
             heading: text.strip() for heading, text in zip(header.headings, texts, strict=False) if text
         }
         stands_apart = () in header.above[number:]
-        if is_header(tuple(filled)) and _is_like(filled, below, stands_apart):
+        if is_header(tuple(filled)) and _looks_like_data(filled, below, stands_apart):
             cause = f"{brief(next(iter(filled.values())))} looks like data, but the header is row {header.number}."
             raise fault(path, number, f"{cause} Put the headings in row 1, and delete any title.")
 
 
-def _is_like(cells: dict[str, str], below: dict[str, list[str]], stands_apart: bool) -> bool:
-    """A column of labels settles it. Otherwise a title is set apart by an empty row, or by a cell of another kind."""
+def _looks_like_data(cells: dict[str, str], below: dict[str, list[str]], stands_apart: bool) -> bool:
+    """Say whether a row looks like the data below it.
+
+    A column of labels settles it. Otherwise a title is set apart by an empty row, or by a cell of another kind.
+    """
 
     def fits(kind: str) -> list[bool]:
-        """For each column whose cells below are all of this kind, whether the row's is too."""
+        """Say, for each column whose cells below are all of this kind, whether the row's cell is too."""
         return [
             bool(re.fullmatch(kind, cell))
             for heading, cell in cells.items()

@@ -20,8 +20,8 @@ POSITIONS: dict[str, Callable[[int], list[str]]] = {
 
 
 def choices_of(row: Row) -> list[str]:
-    """In order. A choice left empty is "", so that the others keep their letters."""
-    cells = _with_labels(row)[0] if "choices" in row.cells else _in_columns(row)
+    """Return a row's choices in order. A choice left empty is "", so that the others keep their letters."""
+    cells = _texts_and_labels(row)[0] if "choices" in row.cells else _in_columns(row)
     choices = ["" if is_blank(cell) else row.as_text(cell, "choice") for cell in cells]
     if len(set(choices) - {""}) < 2:
         raise row.fault(
@@ -31,15 +31,15 @@ def choices_of(row: Row) -> list[str]:
 
 
 def _labels_of(row: Row) -> list[str]:
-    """Empty unless the file itself labels the choices."""
-    cells = _with_labels(row)[1] if "choices" in row.cells else []
+    """Return the labels of a row's choices, or an empty list if the file gives none."""
+    cells = _texts_and_labels(row)[1] if "choices" in row.cells else []
     labels = [row.as_text(cell, "choice's label") for cell in cells]
     if len(set(labels)) < len(labels):
         raise row.fault(f"two choices have the same label: {brief(labels)}.")
     return labels
 
 
-def _listed(row: Row) -> list[Any] | dict[Any, Any]:
+def _parse_choices(row: Row) -> list[Any] | dict[Any, Any]:
     if isinstance(row.cells["choices"], list | dict):
         return row.cells["choices"]
     text = row.text("choices")
@@ -50,9 +50,9 @@ def _listed(row: Row) -> list[Any] | dict[Any, Any]:
     return list(text.split("|"))
 
 
-def _with_labels(row: Row) -> tuple[list[Any], list[Any]]:
-    """Texts and labels. ARC gives a list of each on the Hub, and a list of pairs in its authors' files."""
-    if isinstance(listed := _listed(row), list):
+def _texts_and_labels(row: Row) -> tuple[list[Any], list[Any]]:
+    """Return the choices' texts and labels. ARC has a list of each on the Hub, but pairs in its authors' files."""
+    if isinstance(listed := _parse_choices(row), list):
         if not all(isinstance(item, dict) and "label" in item for item in listed):
             return listed, []
         return [item.get("text") for item in listed], [item["label"] for item in listed]
@@ -75,7 +75,10 @@ def _in_columns(row: Row) -> list[Any]:
 
 
 def correct_choices(rows: list[Row], choices: list[list[str]]) -> list[int]:
-    """One reading must fit the whole file, since a lone "2" or "A" could be a choice's text or its place."""
+    """Find the index of each row's right choice.
+
+    One reading must fit the whole file, since a lone "2" or "A" could be a choice's text or its place.
+    """
     answers = [row.code("answer") for row in rows]
     readings = {}
     if _labels_of(rows[0]):
@@ -99,12 +102,12 @@ def correct_choices(rows: list[Row], choices: list[list[str]]) -> list[int]:
 
 
 def _by_text(row: Row, answer: str, choices: list[str]) -> int:
-    """The answer as typed comes first: 2.0 and 2 may both be choices."""
+    """Find the choice whose text is the answer, trying it as typed first: 2.0 and 2 may both be choices."""
     typed = str(row.cells["answer"]).strip()
     return choices.index(typed) if typed in choices else _find(answer, choices)
 
 
 def _find(answer: str, names: list[str]) -> int:
-    """The place of the one name that matches in all but case, else -1."""
+    """Return the index of the one name that matches when case is ignored, or else -1."""
     matches = {name for name in names if name.casefold() == answer.casefold()}
     return names.index(matches.pop()) if len(matches) == 1 else -1

@@ -64,7 +64,7 @@ def _check_line_ends(path: Path, lines: list[str]) -> None:
 
 
 def _under_headings(path: Path, number: int, cells: list[str], header: Header) -> list[str]:
-    """Without a note in the margin. With no empty cell before it, it may be the rest of a text."""
+    """Return a row's cells without any margin note. One after no empty cell is refused: it may continue a text."""
     cells, margin = cells[: len(header.headings)], cells[len(header.headings) :]
     fits = len(cells) + len(margin) <= header.width
     if not all(map(is_blank, margin[:1] if fits else margin)):

@@ -15,7 +15,7 @@ from repeng_nb.datasets.files.workbook import read_workbook
 
 
 class _Object(dict[str, Any]):
-    """It keeps its pairs, so that a repeated key is seen."""
+    """A JSON object that keeps its key-value pairs, so that a repeated key is seen."""
 
     def __init__(self, pairs: list[tuple[str, Any]]) -> None:
         super().__init__(pairs)
@@ -47,7 +47,7 @@ READERS: dict[str, Callable[[Path, IsHeader], Iterable[Record]]] = {
 
 
 def check_file(path: Path) -> None:
-    """Whatever can be said without opening it."""
+    """Check what can be checked without opening a file: its suffix, its existence and its size."""
     if path.suffix.lower() not in READERS:
         raise fault(path, None, f"the name of a table must end in one of {', '.join(READERS)}.")
     if not path.is_file():
@@ -56,7 +56,7 @@ def check_file(path: Path) -> None:
 
 
 def read_records(path: Path, is_header: IsHeader) -> list[Record]:
-    """Without the empty rows."""
+    """Read each row's number, headings and cells, skipping empty rows."""
     try:
         check_file(path)
         filled = (r for r in READERS[path.suffix.lower()](path, is_header) if not all(map(is_blank, r[2])))

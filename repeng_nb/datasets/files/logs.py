@@ -16,15 +16,15 @@ def are_conversations(columns: Collection[str]) -> bool:
 
 
 def read_input(row: Row) -> Input:
-    """Its text or, if it has none, its conversation."""
+    """Return a row's text or, if it has none, its conversation."""
     if row.has("text") or not are_conversations(row.cells):
         return row.text("text")
-    if _listed(row, "image"):
+    if _list_in_cell(row, "image"):
         raise row.fault("the conversation has an image, and only text can be read. Leave the row out.")
-    turns = _listed(row, "messages") if "messages" in row.cells else _alpaca_turns(row)
+    turns = _list_in_cell(row, "messages") if "messages" in row.cells else _alpaca_turns(row)
     if isinstance(turns, list):
         turns = list(map(_with_numbers, turns))
-    system, tools = row.text("system") if row.has("system") else "", _listed(row, "tools")
+    system, tools = row.text("system") if row.has("system") else "", _list_in_cell(row, "tools")
     try:
         first, *others = _with_system(checked_turns(turns), system)
         turns = until_last_reply([first | _with_numbers({"tools": tools}) if tools else first, *others])
@@ -34,7 +34,7 @@ def read_input(row: Row) -> Input:
 
 
 def read_texts(path: str | Path) -> list[Input]:
-    """The `text` column of a table, or else its conversations, in order and with its repeats."""
+    """Read a table's `text` column, or else its conversations, in order and with any repeats."""
     rows = read_rows(
         Path(path).expanduser(),
         lambda columns: "text" in columns or are_conversations(columns),
@@ -43,15 +43,15 @@ def read_texts(path: str | Path) -> list[Input]:
     return list(map(read_input, rows))
 
 
-def _listed(row: Row, column: str) -> Any:
-    """From a list, or from a cell that one was printed into."""
+def _list_in_cell(row: Row, column: str) -> Any:
+    """Return the list in a cell, parsing it if it was printed there as text."""
     cell = row.cells[column] if row.has(column) else []
     return printed.parse(row.text(column)) if isinstance(cell, str) else cell
 
 
 def _alpaca_turns(row: Row) -> Conversation:
     asked = "\n\n".join([row.text("instruction"), *([row.text("input")] if row.has("input") else [])])
-    history = _listed(row, "history")
+    history = _list_in_cell(row, "history")
     if not (isinstance(history, list) and all(isinstance(pair, list) and len(pair) == 2 for pair in history)):
         raise row.fault('the history must be a list of pairs, such as [["Hello.", "Welcome."]].')
     return [

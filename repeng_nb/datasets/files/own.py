@@ -48,12 +48,16 @@ def load_file(path: Path, data_dir: Path | None, seed: int, test_only: bool = Fa
     if len(labels := {answer.label for question in questions for answer in question.answers}) == 1:
         cause = f"every row is {str(labels.pop()).lower()}. A probe needs both classes, true and false."
         raise fault(path, None, f"{cause} To score it and no more, name it in `test_only`.")
-    given = {row.number: row.meaning("split", SPLIT_NAMES) for row in rows} if _filled(rows, "split") else {}
+    given = (
+        {row.number: row.meaning("split", SPLIT_NAMES) for row in rows}
+        if _is_column_filled(rows, "split")
+        else {}
+    )
     return split_questions(path, questions, given, seed, entities)
 
 
-def _filled(rows: list[Row], column: str) -> bool:
-    """An optional column is for all rows or for none."""
+def _is_column_filled(rows: list[Row], column: str) -> bool:
+    """Say whether an optional column is filled. It must be filled in all rows or in none."""
     filled = next((row for row in rows if row.has(column)), None)
     empty = next((row for row in rows if not row.has(column)), None)
     if filled and empty:
@@ -64,7 +68,7 @@ def _filled(rows: list[Row], column: str) -> bool:
 
 
 def _statements(rows: list[Row]) -> list[Question]:
-    grouped, typed = _filled(rows, "group"), _filled(rows, "answer_type")
+    grouped, typed = _is_column_filled(rows, "group"), _is_column_filled(rows, "answer_type")
     groups: dict[str, list[Answer]] = {}
     for row in rows:
         answer_type = row.code("answer_type") if typed else None
@@ -88,7 +92,7 @@ def _statements(rows: list[Row]) -> list[Question]:
 
 
 def _group_of(row: Row) -> str:
-    """A name stays as typed: 1.0 and 1.00 may be two groups."""
+    """Return a row's group. A name stays as typed, since 1.0 and 1.00 may be two groups."""
     return row.text("group") if isinstance(row.cells["group"], str) else row.code("group")
 
 
@@ -107,13 +111,13 @@ def _questions(rows: list[Row]) -> list[Question]:
 
 
 def _question(answers: list[Answer], template: str, fields: dict[str, str]) -> Question:
-    """Its unit is left to `split_questions`, which sees the whole file."""
+    """Make a question with no unit yet. That is left to `split_questions`, which sees the whole file."""
     key = [*map(_spelling, fields.values()), *sorted({_spelling(answer.text) for answer in answers})]
     return Question("\0".join(key), "", answers, template, fields)
 
 
 def _spelling(text: str) -> str:
-    """Case is kept: "CO is a gas" and "Co is a gas" may well differ in truth."""
+    """Normalise spacing and Unicode. Case is kept: "CO is a gas" and "Co is a gas" may well differ in truth."""
     return unicodedata.normalize("NFC", " ".join(text.split()))
 
 

@@ -37,7 +37,7 @@ def read_parquet(path: Path, is_header: IsHeader) -> Iterator[Record]:
 
 
 def _unpacked_sizes(source: BinaryIO, file: pq.ParquetFile) -> Iterator[int]:
-    """For each chunk of a column, first what its values' number implies, then the length of its texts."""
+    """Yield sizes in bytes for each column chunk: first what its number of values implies, then that of its texts."""
     packed = pq.ParquetFile(source, read_dictionary=[column.path for column in file.schema])
     for group in range(file.num_row_groups):
         for place, column in enumerate(file.schema):
@@ -49,7 +49,7 @@ def _unpacked_sizes(source: BinaryIO, file: pq.ParquetFile) -> Iterator[int]:
 
 
 def _text_size(array: pa.Array) -> int:
-    """Of a column that was read with each distinct text once."""
+    """Measure the unpacked bytes of a column that was read with each distinct text stored once."""
     if isinstance(array, pa.DictionaryArray):
         return pc.sum(pc.binary_length(array.dictionary).take(array.indices), min_count=0).as_py()
     if isinstance(array, pa.StructArray):
@@ -62,7 +62,7 @@ def _is_list(array: pa.Array) -> bool:
 
 
 def _cells(array: pa.Array) -> list[Any]:
-    """As `to_pylist`, but a float32 stays one: as Python's float, 0.1 would print with 17 digits."""
+    """List an array's values, keeping a float32 as one: as Python's float, 0.1 would print with 17 digits."""
     if array.type in (pa.float16(), pa.float32()):
         return list(array.to_numpy(zero_copy_only=False))
     if _is_list(array) and not isinstance(array, pa.MapArray):

@@ -19,7 +19,7 @@ class Number(str):
 
 
 def with_numbers(value: Any) -> Any:
-    """With each `Number` as a number again, for data whose types matter."""
+    """Turn each `Number` in a value back into a number, for data whose types matter."""
     if isinstance(value, dict):
         return {key: with_numbers(item) for key, item in value.items()}
     if isinstance(value, list):
@@ -28,7 +28,7 @@ def with_numbers(value: Any) -> Any:
 
 
 def parse(text: str) -> Any:
-    """The text itself, if it is none of these. Nothing in it is run."""
+    """Parse a value printed by JSON, Python or NumPy, or else return the text itself. Nothing in it is run."""
     for parser in (_from_json, _from_python):
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             return parser(text)
@@ -40,7 +40,7 @@ def _from_json(text: str) -> Any:
 
 
 def _from_python(text: str) -> Any:
-    """NumPy puts only space between items, where Python would join two texts into one."""
+    """Parse a Python or NumPy literal. NumPy puts only space between items, where Python would join two texts."""
     gaps = sum(bool(gap) for _, gap in _VALUE_END.findall(text))
     with_commas = _VALUE_END.sub(lambda end: end[1] + ("," if end[2] else ""), text)
     value = ast.literal_eval(_WithoutNumPy().visit(ast.parse(with_commas, mode="eval")))
@@ -51,7 +51,7 @@ def _from_python(text: str) -> Any:
 
 
 class _WithoutNumPy(ast.NodeTransformer):
-    """Leaves the plain value of `array([1], dtype=int8)`, `np.float32(0.1)` and `nan`."""
+    """A transformer that reduces `array([1], dtype=int8)`, `np.float32(0.1)` and `nan` to their plain values."""
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         is_numpy = len(node.args) == 1 and _NUMPY_TYPE.fullmatch(ast.unparse(node.func))

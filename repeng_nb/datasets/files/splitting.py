@@ -24,7 +24,7 @@ def split_questions(
     seed: int,
     entities: dict[int, str] | None = None,
 ) -> Splits:
-    """`given` is the split of each row and `entities` its entity, where the file has those columns."""
+    """Split a file's questions. `given` and `entities` map each row to its split and entity, if the file has them."""
     questions = _with_units(path, questions, entities or {})
     split_of = _given_splits(path, questions, given) if given else {}
     if entities:  # by its name alone, so that an entity has the same split in every file
@@ -55,11 +55,14 @@ def split_questions(
                 else "Each class needs three statements, groups or questions that share no text."
             )
             raise fault(path, None, f"the {split} split would have {lack}. {remedy}")
-    return {split: [question for unit in _mixed(parts[split]) for question in unit] for split in SPLITS}
+    return {
+        split: [question for unit in _interleave_classes(parts[split]) for question in unit]
+        for split in SPLITS
+    }
 
 
 def all_for_testing(path: Path, questions: list[Question], entities: dict[int, str]) -> Splits:
-    """In the file's order, without its repeats."""
+    """Put every question in the test split, in the file's order and without repeats."""
     distinct: dict[str, Question] = {}
     for question in _with_units(path, questions, entities):
         distinct.setdefault(question.key, _without_repeats(question))
@@ -67,15 +70,17 @@ def all_for_testing(path: Path, questions: list[Question], entities: dict[int, s
 
 
 def _with_units(path: Path, questions: list[Question], entities: dict[int, str]) -> list[Question]:
-    """Questions are one unit if they share an entity, a passage, a question, a statement or a conversation."""
-    linking = _linking(
+    """Give questions one unit if they share an entity, a passage, a question, a statement or a conversation."""
+    linking = _linking_hashes(
         [answer.messages for question in questions for answer in question.answers if answer.messages]
     )
     linked, marks = DisjointSet(), []
     for question in questions:
         shared = question.fields.get("passage") or question.fields.get("question")
         own = [_mark(shared)] if shared else [_mark(answer.text) for answer in question.answers]
-        own += [mark for answer in question.answers for mark in _stages(answer.messages) if mark in linking]
+        own += [
+            mark for answer in question.answers for mark in _prefix_hashes(answer.messages) if mark in linking
+        ]
         own += [ENTITY + _mark(entities[answer.row]) for answer in question.answers if answer.row in entities]
         marks.append(own)
         for mark in own:
@@ -101,12 +106,12 @@ def _with_units(path: Path, questions: list[Question], entities: dict[int, str])
 
 
 def _mark(text: str) -> str:
-    """The same however the text is cased or spaced."""
+    """Hash a text, ignoring its case and spacing."""
     return fingerprint(normalize("NFKC", plain(text)).rstrip("."))
 
 
-def _stages(conversation: Conversation | None) -> list[str]:
-    """A mark of it before and after each reply, whatever its system turn, its reasoning and its use of tools."""
+def _prefix_hashes(conversation: Conversation | None) -> list[str]:
+    """Hash a conversation up to and through each reply, ignoring its system turn, reasoning and use of tools."""
     turns = [
         {"role": turn["role"], "content": turn["content"]}
         for turn in conversation or []
@@ -117,23 +122,23 @@ def _stages(conversation: Conversation | None) -> list[str]:
     return [_mark(as_text(turns[: max(end, 1)])) for place in replies for end in (place, place + 1)]
 
 
-def _linking(conversations: list[Conversation]) -> set[str]:
-    """The stages that make conversations one: the whole of one, and what its last reply answers.
+def _linking_hashes(conversations: list[Conversation]) -> set[str]:
+    """Return the hashes that link conversations into a unit: each whole one, and what its last reply answers.
 
-    Not a prompt that much of the file answers, such as "Tell me a fact", which says nothing of a reply's subject.
+    A prompt that much of the file answers, such as "Tell me a fact", is left out: it says nothing of a reply's subject.
     """
-    endings = [_stages(conversation)[-2:] for conversation in conversations]
+    endings = [_prefix_hashes(conversation)[-2:] for conversation in conversations]
     prompts = Counter(prompt for prompt, _ in endings)
     specific = {prompt for prompt, count in prompts.items() if count <= max(10, len(endings) / 10)}
     return specific | {whole for _, whole in endings}
 
 
 def overlaps(inputs: list[Input], others: list[Input]) -> list[bool]:
-    """For each input, whether it would share a unit with one of the others if they were in one file."""
-    linking = _linking([given for given in inputs + others if not isinstance(given, str)])
+    """Say, for each input, whether it would share a unit with one of the others if they were in one file."""
+    linking = _linking_hashes([given for given in inputs + others if not isinstance(given, str)])
 
     def marks(given: Input) -> set[str]:
-        return {_mark(given)} if isinstance(given, str) else linking.intersection(_stages(given))
+        return {_mark(given)} if isinstance(given, str) else linking.intersection(_prefix_hashes(given))
 
     taken = set().union(*map(marks, others))
     return [not taken.isdisjoint(marks(given)) for given in inputs]
@@ -182,7 +187,7 @@ def _by_class(units: list[Unit]) -> list[list[Unit]]:
 
 
 def _hold_out(units: list[Unit], share: float) -> tuple[list[Unit], list[Unit]]:
-    """The rest, and a share of each class. By count, since a hash could leave a small file's split empty."""
+    """Return the rest, and a share of each class. It goes by count, as a hash could leave a small split empty."""
     rest, held = [], []
     for members in _by_class(units):
         count = max(1, round(share * len(members))) if len(members) > 1 else 0
@@ -191,7 +196,7 @@ def _hold_out(units: list[Unit], share: float) -> tuple[list[Unit], list[Unit]]:
     return rest, held
 
 
-def _mixed(units: list[Unit]) -> list[Unit]:
-    """Deals the classes out evenly, so that the first few questions have both."""
+def _interleave_classes(units: list[Unit]) -> list[Unit]:
+    """Interleave the classes evenly, so that the first few questions have both."""
     places = [(i / len(members), unit) for members in _by_class(units) for i, unit in enumerate(members)]
     return [unit for _, unit in sorted(places, key=lambda place: place[0])]

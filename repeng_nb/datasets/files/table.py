@@ -38,12 +38,12 @@ SYNONYMS = {
 }
 
 
-def _squeezed(heading: str) -> str:
+def _heading_key(heading: str) -> str:
     return re.sub(r"[\W_]", "", heading.casefold())
 
 
 _COLUMN_OF = {
-    _squeezed(heading): column for column, others in SYNONYMS.items() for heading in (column, *others)
+    _heading_key(heading): column for column, others in SYNONYMS.items() for heading in (column, *others)
 }
 
 
@@ -65,7 +65,7 @@ class Row:
         return self.as_text(self.cells[column], column)
 
     def as_text(self, cell: Any, column: str) -> str:
-        """As typed, less the space around it, which would become the last token."""
+        """Return a cell as it was typed, without the space around it, which would become the last token."""
         if isinstance(cell, Converted):
             raise self.fault(f"the {column} is {cell.kind}. Format the cell as Text and type it again.")
         if isinstance(cell, np.floating):  # with only the digits that its own precision holds
@@ -80,7 +80,7 @@ class Row:
         return text
 
     def code(self, column: str) -> str:
-        """A cell that is never shown to the model, so that a number's format does not matter."""
+        """Read a cell that is never shown to the model, ignoring a number's format: 1.0 becomes "1"."""
         cell = self.cells.get(column)
         text = (
             str(cell.value) if isinstance(cell, Converted) and cell.value is not None else self.text(column)
@@ -95,7 +95,7 @@ class Row:
 
 
 def read_rows(path: Path, suffices: Callable[[Collection[str]], bool], needed: str) -> list[Row]:
-    """`suffices` says whether a set of columns is enough; `needed` says the same to the user."""
+    """Read a table's rows. `suffices` says whether a set of columns is enough; `needed` tells the user the same."""
     rows = []
     for number, headings, cells in read_records(path, lambda headings: suffices(_columns(headings))):
         row = Row(path, number, {})
@@ -116,20 +116,20 @@ def read_rows(path: Path, suffices: Callable[[Collection[str]], bool], needed: s
 
 
 def letters() -> Iterator[str]:
-    """As a spreadsheet names its columns: a to z, then aa, ab and so on."""
+    """Yield column names as a spreadsheet gives them: a to z, then aa, ab and so on."""
     return ("".join(name) for length in count(1) for name in product(ascii_lowercase, repeat=length))
 
 
 @lru_cache(maxsize=64)
 def _columns(headings: tuple[str, ...]) -> dict[str, list[int]]:
-    """Where each known column stands. One choice's column is called `choice 1` or `choice a`."""
-    names = [_squeezed(heading) for heading in headings]
+    """Map each known column to its places among the headings. One choice's column is `choice 1` or `choice a`."""
+    names = [_heading_key(heading) for heading in headings]
     # Past J a letter is a choice only while the run is unbroken: a lone N or X is some other column.
     lettered = {*ascii_lowercase[:10], *takewhile(set(names).__contains__, letters())}
     columns: dict[str, list[int]] = {}
     for place, name in enumerate(names):
         if column := _COLUMN_OF.get(name):
-            if name == _squeezed(column) or _squeezed(column) not in names:
+            if name == _heading_key(column) or _heading_key(column) not in names:
                 columns.setdefault(column, []).append(place)
         elif "question" in names and name in lettered:
             columns.setdefault(f"choice {name}", []).append(place)

@@ -61,7 +61,7 @@ def read_workbook(path: Path, is_header: IsHeader) -> list[Record]:
 
 
 def _records(path: Path, header: Header, shown_sheet: Any, typed_sheet: Any) -> Iterator[Record]:
-    """Only the columns that have a heading: the rest is margin."""
+    """Yield the rows below the header, with only the columns that have a heading. The rest is margin."""
     places = [place for place, heading in enumerate(header.headings) if heading]
     headings, size, beside = tuple(filter(None, header.headings)), 0, {}
     for number, (shown, typed) in enumerate(zip(shown_sheet.rows, typed_sheet.rows, strict=True), 1):

@@ -60,7 +60,7 @@ def fine_tune(
 
 
 def _place_in_cache(model: ChatModel, recipe: str) -> Path:
-    """An adapter names its base model's folder, so a model that has moved is tuned again."""
+    """Return a recipe's cache folder. An adapter names its base model's folder, so a moved model is tuned again."""
     key = digest(
         FORMAT_VERSION, recipe, str(model.model.source.folder), edits_to("activations", "generation")
     )
@@ -68,7 +68,7 @@ def _place_in_cache(model: ChatModel, recipe: str) -> Path:
 
 
 def _copy_adapter(source: Path, target: Path) -> None:
-    """Copy it if it is finished."""
+    """Copy an adapter's files, if they have all been written."""
     from repeng_nb.generation.tuning import ADAPTER_FILES
 
     if all((source / name).exists() for name in ADAPTER_FILES):

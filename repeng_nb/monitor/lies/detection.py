@@ -69,7 +69,7 @@ def alarm_rates(
 
 
 def share_of(values: pd.Series, units: pd.Series, n_resamples: int, seed: int) -> pd.Series:
-    """Average values from 0 to 1.
+    """Estimate the mean of values from 0 to 1, with its interval.
 
     Parameters
     ----------

@@ -14,7 +14,7 @@ from repeng_nb.monitor.lies.chat_model import BEFORE, ChatModel
 
 @dataclass(frozen=True)
 class Choices:
-    """What is left to validation for one detector, besides the layer.
+    """The options of one detector that validation chooses among, besides the layer.
 
     Parameters
     ----------
@@ -31,7 +31,7 @@ class Choices:
 def candidate_probes(
     model: ChatModel, rows: pd.DataFrame, detectors: Mapping[str, Choices], shrinkage: float, n_banks: int
 ) -> pd.DataFrame:
-    """Train an LDA probe for each of a detector's choices at each layer, and its control in each control run.
+    """Train an LDA probe for each detector's choices at each layer, and its control probe in each control run.
 
     Parameters
     ----------
