@@ -16,7 +16,7 @@ class NotShown(UserError):
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> UserError:
-    """The error for a name that is not among the known ones."""
+    """Make the error for a name that is not among the known ones."""
     names = list(known)
     guess = "".join(f" Did you mean {match!r}?" for match in get_close_matches(str(name), names, n=1))
     return UserError(f"Unknown {kind} {name!r}.{guess} Choose from: {', '.join(names)}.")

@@ -9,17 +9,17 @@ _SCROLL = "setTimeout(() => element.scrollIntoView({block: 'center'}), 300)"
 
 
 def is_in_lab() -> bool:
-    """A Jupyter server names the notebook to the kernels that it starts."""
+    """Say whether this is a kernel of a Jupyter server, which names the notebook to the kernels that it starts."""
     return "JPY_SESSION_NAME" in os.environ and "ipykernel" in sys.modules
 
 
 def is_watched() -> bool:
-    """Whether somebody is looking at what the code prints as it runs."""
+    """Say whether somebody is looking at what the code prints as it runs."""
     return is_in_lab() or sys.stderr.isatty()
 
 
 def bring_into_view() -> None:
-    """Run All jumps to a notebook's end, away from the cell that is at work or has stopped."""
+    """Scroll JupyterLab to the cell that is at work or has stopped, since Run All jumps to the notebook's end."""
     if is_in_lab():
         from IPython import get_ipython
 

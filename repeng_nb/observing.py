@@ -1,4 +1,4 @@
-"""Records what a piece of work reads while it runs, so that nobody has to declare it."""
+"""Recording what a piece of work reads while it runs, so that nobody has to declare it."""
 
 import os
 import sys
@@ -51,7 +51,7 @@ def note(kind: Kind, name: object, version: str | None) -> None:
 
 
 def note_file(path: Path) -> None:
-    """Python's `open` does this by itself. Libraries that open a file in their own way, as Arrow does, do not."""
+    """Record a user's file as an input. Python's `open` does so by itself, but libraries such as Arrow bypass it."""
     if readings and is_users(path := path.resolve()) and path.is_file():
         for reading in readings:
             if ("file", str(path)) not in reading.versions and reading.written.isdisjoint(
@@ -70,7 +70,7 @@ def note_unknown() -> None:
 
 
 def is_users(file: str | Path) -> bool:
-    """False for the files of Python, libraries and the system, and for ours, which have keys of their own."""
+    """Say whether a file is the user's: not Python's, a library's, the system's, or ours, which have their own keys."""
     name = str(file)
     if name.startswith(_not_the_users()) or "site-packages" in name or "dist-packages" in name:
         return False
@@ -78,7 +78,7 @@ def is_users(file: str | Path) -> bool:
 
 
 def file_of_users(module: object) -> Path | None:
-    """The file of a module that is the user's own."""
+    """Return a module's file if the module is the user's own, and otherwise None."""
     spec = getattr(module, "__dict__", {}).get("__spec__")
     return Path(spec.origin) if spec and spec.has_location and is_users(spec.origin) else None
 

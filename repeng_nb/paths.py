@@ -14,13 +14,13 @@ DATA = SHIPPED_BOOK / "data"
 
 
 def nearest_book() -> Path | None:
-    """The nearest folder, from the working directory upwards, that has a `_toc.yml`."""
+    """Find the nearest folder, from the working directory upwards, that has a `_toc.yml`."""
     here = Path.cwd()
     return next((folder for folder in (here, *here.parents) if (folder / "_toc.yml").exists()), None)
 
 
 def published_folders() -> dict[str, Path]:
-    """The published studies of the installed book and of the nearest one, by name."""
+    """Find the published studies of the installed book and of the nearest one, by name."""
     shelves = [book / "data" / "studies" for book in (SHIPPED_BOOK, nearest_book() or SHIPPED_BOOK)]
     return {path.parent.name: path.parent for shelf in shelves for path in sorted(shelf.glob("*/study.json"))}
 
@@ -32,12 +32,12 @@ def published_folder(name: str) -> Path:
 
 
 def cache_root() -> Path:
-    """The folder of what is costly to compute and shared by all studies."""
+    """Return the folder of what is costly to compute and shared by all studies."""
     return Path(os.environ.get("REPENG_NB_CACHE") or platformdirs.user_cache_dir("repeng-nb")).expanduser()
 
 
 def locate(path: str | os.PathLike[str]) -> Path:
-    """An absolute path. JupyterLab runs a chapter in `notebooks/`, where paths still count from the book's root."""
+    """Make a path absolute. JupyterLab runs a chapter in `notebooks/`, where paths still count from the book's root."""
     path, book = Path(path).expanduser(), nearest_book()
     if book and Path.cwd() == book / "notebooks" and not path.exists():
         path = book / path

@@ -19,7 +19,7 @@ LARGE_FILE_BYTES = 2**25
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    """After a crash, `path` holds either what it held before or all of `content`."""
+    """Write a file so that, after a crash, it holds either what it held before or all of `content`."""
     partial = path.with_name(f".{uuid4().hex}.partial")
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -34,7 +34,7 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 
 def _replace(partial: Path, path: Path) -> None:
-    """Windows refuses while another process reads either file, which is seldom for long."""
+    """Rename `partial` to `path`, with retries: Windows refuses while another process reads either, seldom for long."""
     for seconds in (0.01, 0.1, 1):
         with suppress(PermissionError):
             partial.replace(path)
@@ -45,7 +45,7 @@ def _replace(partial: Path, path: Path) -> None:
 
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
-    """Turns a full disk or a forbidden folder into a message."""
+    """Turn a full disk or a forbidden folder into a `UserError`."""
     try:
         yield
     except OSError as error:
@@ -59,7 +59,7 @@ def write_json(path: Path, value: Any) -> None:
 
 
 def digest(*values: Any) -> str:
-    """A short name for JSON-like values, the same on every machine."""
+    """Return a short hash of JSON-like values, the same on every machine."""
     return fingerprint(json.dumps(values, sort_keys=True))
 
 
@@ -68,12 +68,12 @@ def fingerprint(text: str | bytes) -> str:
 
 
 def with_unix_newlines(text: bytes) -> bytes:
-    """For hashing a text file, whose line endings depend on the system that checked it out."""
+    """Normalise line endings before hashing a text file, since they depend on the system that checked it out."""
     return text.replace(b"\r\n", b"\n")
 
 
 def file_digest(path: Path) -> str:
-    """Of all its bytes. It is remembered until the file is touched; for a large file, across runs too."""
+    """Hash all of a file's bytes. The hash is remembered until the file is touched; for a large file, across runs."""
     is_settled = time.time() - path.stat().st_ctime > 2  # a second write within a tick would keep its stamp
     return (_digest_at if is_settled else _digest_at.__wrapped__)(path.resolve(), stamp(path))
 
@@ -92,7 +92,7 @@ def _digest_at(path: Path, at: object) -> str:
 
 
 def stamp(path: Path) -> tuple[int, ...] | None:
-    """Changes when the file is written or replaced, even by a copy that keeps its times. None if it is absent."""
+    """Return a value that changes when a file is written or replaced, even with its times kept; None if it's absent."""
     try:
         status = path.stat()
     except (FileNotFoundError, NotADirectoryError):

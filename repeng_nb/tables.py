@@ -33,7 +33,7 @@ def pick(table: pd.DataFrame, **values: Any) -> pd.DataFrame:
 
 
 def write_csv(table: pd.DataFrame, file: TextIO) -> None:
-    """A text that a spreadsheet would run as a formula gets a `'` before it, and so does one that starts with `'`.
+    """Write CSV, with a `'` before any text that a spreadsheet would run as a formula, or that starts with `'`.
 
     To get the texts back, remove one leading `'`. Open a file for it with `newline=""`.
     """

@@ -1,4 +1,4 @@
-"""Builds a study's executed chapters and the book's prose into HTML."""
+"""Building a study's executed chapters and the book's prose into HTML."""
 
 import shutil
 import sys
@@ -11,7 +11,7 @@ from subprocess import DEVNULL, PIPE, Popen
 import nbformat
 from nbformat.v4 import new_markdown_cell, new_notebook
 
-from repeng_nb.book.executed import executed_path, inputs_then, read_executed, why_behind
+from repeng_nb.book.executed import executed_path, read_executed, recorded_inputs, why_out_of_date
 from repeng_nb.book.generated import write_generated
 from repeng_nb.book.page import lay_out
 from repeng_nb.book.slimming import slim
@@ -35,7 +35,7 @@ main()
 
 
 def build_book(study: Study, root: Path) -> Path:
-    """Writes `STUDY/html` and returns its front page."""
+    """Write `STUDY/html` and return the path of its front page."""
     chapters = chapters_of(root).values()
     if not any(executed_path(study, chapter).exists() for chapter in chapters):
         raise UserError(
@@ -67,7 +67,7 @@ def build_book(study: Study, root: Path) -> Path:
 def _page(
     study: Study, chapter: Chapter, is_appendix: bool, figure_numbers: Iterator[int]
 ) -> nbformat.NotebookNode:
-    if fault := why_behind(study, chapter):
+    if fault := why_out_of_date(study, chapter):
         raise UserError(
             f"{fault} Run it again: `repeng-nb run {chapter.name} --study {study.path}`. "
             "Or add --update, which runs all such chapters and then builds."
@@ -77,7 +77,7 @@ def _page(
         note += _OF_AN_APPENDIX if is_appendix else ""
         return new_notebook(cells=[new_markdown_cell(f"# {chapter.title}\n\n{note}")])
     lay_out(page, chapter.name, figure_numbers)
-    if message := what_changed(study, inputs_then(page)):
+    if message := what_changed(study, recorded_inputs(page)):
         page.cells.insert(1, new_markdown_cell(f"> ⚠ {message}"))
     return page
 

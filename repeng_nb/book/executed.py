@@ -1,4 +1,4 @@
-"""A study's executed chapters: whether each is behind, and the parameters that it last ran with."""
+"""A study's executed chapters: whether each is out of date, and the parameters that it last ran with."""
 
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ def executed_path(study: Study, chapter: Chapter) -> Path:
 
 
 def read_executed(study: Study, chapter: Chapter) -> NotebookNode | None:
-    """Read it without the cell that papermill added."""
+    """Read an executed chapter without the cell that papermill added, or return None if it has not run."""
     if not executed_path(study, chapter).exists():
         return None
     page = read_notebook(executed_path(study, chapter))
@@ -23,16 +23,16 @@ def read_executed(study: Study, chapter: Chapter) -> NotebookNode | None:
     return page
 
 
-def inputs_now(study: Study, chapter: Chapter) -> dict[str, str | None]:
+def current_inputs(study: Study, chapter: Chapter) -> dict[str, str | None]:
     """Give the keys of the tables that a chapter's page rests on."""
     return {table: study.key(table) for table in chapter.reads + chapter.tables}
 
 
-def inputs_then(page: NotebookNode) -> dict[str, str | None]:
+def recorded_inputs(page: NotebookNode) -> dict[str, str | None]:
     return page.metadata.get("repeng_nb", {}).get("inputs", {})
 
 
-def why_behind(study: Study, chapter: Chapter) -> str:
+def why_out_of_date(study: Study, chapter: Chapter) -> str:
     """Say why a chapter must run again before a build, which may take long. Empty if it need not."""
     has_changed = f"The study has changed since the `{chapter.name}` chapter ran."
     if not (page := read_executed(study, chapter)):
@@ -43,14 +43,14 @@ def why_behind(study: Study, chapter: Chapter) -> str:
 
 
 def lacks_only_its_page(study: Study, chapter: Chapter) -> bool:
-    """Say whether it was measured elsewhere, as in JupyterLab, or shows an optional table that has since come."""
+    """Say whether a chapter was measured elsewhere, as in JupyterLab, or shows an optional table that came later."""
     page = read_executed(study, chapter)
     is_due = _changed_inputs(study, page) if page else _ran_elsewhere(study, chapter)
-    return bool(is_due) and not why_behind(study, chapter)
+    return bool(is_due) and not why_out_of_date(study, chapter)
 
 
 def last_parameters(study: Study, chapter: Chapter) -> dict[str, Any]:
-    """Give the parameters that it last ran with, less those that were edited and saved since."""
+    """Give the parameters that a chapter last ran with, less those that were edited and saved since."""
     page = read_executed(study, chapter)
     given = page.metadata.get("papermill", {}).get("parameters", {}) if page else {}
     if page:
@@ -67,9 +67,9 @@ def last_parameters(study: Study, chapter: Chapter) -> dict[str, Any]:
 
 
 def _ran_elsewhere(study: Study, chapter: Chapter) -> bool:
-    """One that has its last table got to its end."""
+    """Say whether a chapter got to its end in this study, which it did if its last table is there."""
     return not study.published and any(map(study.record, chapter.tables[-1:]))
 
 
 def _changed_inputs(study: Study, page: NotebookNode) -> set[str]:
-    return {table for table, key in inputs_then(page).items() if study.key(table) != key}
+    return {table for table, key in recorded_inputs(page).items() if study.key(table) != key}

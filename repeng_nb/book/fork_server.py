@@ -20,7 +20,7 @@ _LIBRARIES = [
 
 
 def serve() -> dict[str, Any]:
-    """Returns a request, in the process that was forked for it."""
+    """Fork for each request on standard input, and return the request in the forked process."""
     if not sys.flags.safe_path:  # `-P` would do this, but IPython then leaves out the user's folder too
         del sys.path[0]  # this file's folder
     os.environ.setdefault("MPLBACKEND", "module://matplotlib_inline.backend_inline")  # as a kernel would

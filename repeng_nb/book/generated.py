@@ -11,7 +11,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import nbformat
 import pandas as pd
 
-from repeng_nb.book.page import main_figure, marked
+from repeng_nb.book.page import main_figure, marked_outputs
 from repeng_nb.book.terms import with_terms_linked
 from repeng_nb.pages.prose import code
 from repeng_nb.pages.provenance import describe_study
@@ -25,7 +25,7 @@ _ZIPPED_FROM = 100_000  # bytes
 
 
 def write_generated(study: Study, pages: dict[Chapter, nbformat.NotebookNode], book: Path) -> None:
-    """Fills `book/generated`, whose files the prose includes, and writes the explorer's data."""
+    """Fill `book/generated`, whose files the prose includes, and write the explorer's data."""
     folder = book / "generated"
     folder.mkdir(exist_ok=True)
     parts = {
@@ -46,10 +46,10 @@ def write_generated(study: Study, pages: dict[Chapter, nbformat.NotebookNode], b
 
 
 def _answers(pages: dict[Chapter, nbformat.NotebookNode], on_top: bool) -> list[tuple[str, dict[str, str]]]:
-    """What the chapters gave to `pages.answer`, each after its question as a link."""
+    """List what the chapters gave to `pages.answer`, each after its question as a link."""
     answers = []
     for chapter, page in pages.items():
-        found = [output.metadata.repeng_nb for _, output in marked(page, "question")]
+        found = [output.metadata.repeng_nb for _, output in marked_outputs(page, "question")]
         top, others = (found[-1:], found[:-1]) if chapter.name in ON_TOP else ([], found)
         answers += [
             (f"[{each.question}](/notebooks/{chapter.path.name})", each)
@@ -63,7 +63,7 @@ def _verdicts(pages: dict[Chapter, nbformat.NotebookNode]) -> str:
     lines += [
         f"- **[{chapter.title}](/notebooks/{chapter.path.name})** This study has no answer."
         for chapter, page in pages.items()
-        if chapter.name in ON_TOP and not marked(page, "question")
+        if chapter.name in ON_TOP and not marked_outputs(page, "question")
     ]
     return with_terms_linked("\n".join(lines))
 
@@ -77,7 +77,7 @@ def _table_of_answers(pages: dict[Chapter, nbformat.NotebookNode]) -> str:
 
 
 def _front_figure(pages: dict[Chapter, nbformat.NotebookNode], folder: Path) -> str:
-    """The main figure of the `evaluate` chapter."""
+    """Save the `evaluate` chapter's main figure, and return the Markdown that shows it."""
     cell = next((main_figure(page) for chapter, page in pages.items() if chapter.name == "evaluate"), None)
     if not cell:
         return ""
@@ -101,7 +101,7 @@ def _parameters(chapter: Chapter) -> str:
 
 
 def _downloads(study: Study, chapters: list[Chapter], folder: Path) -> Iterator[str]:
-    """Writes each current measurement as CSV. The rows, which hold the datasets' texts, are not one."""
+    """Write each current measurement as CSV, and yield each chapter's links. `rows` has the texts and is left out."""
     for chapter in chapters:
         names = [name for name in chapter.tables if name != "rows" and study.has(name)]
         files = {name: _write_download(study.table(name), folder / f"{name}.csv") for name in names}
@@ -123,7 +123,7 @@ def _write_download(table: pd.DataFrame, path: Path) -> Path:
 
 
 def _explorer_data(study: Study) -> dict[str, object] | None:
-    """Each matrix is a list of rows of (accuracy, low, high) in thousandths, under "algorithm/layer/protocol"."""
+    """Build the explorer's data: by "algorithm/layer/protocol", rows of (accuracy, low, high) in thousandths."""
     if not (study.has("evaluations") and study.has("chance")):
         return None
     test = study.table("evaluations").query("split == 'test'")

@@ -1,4 +1,4 @@
-"""Executes one chapter with papermill, in a kernel that never outlives it."""
+"""Executing one chapter with papermill, in a kernel that never outlives it."""
 
 import asyncio
 import logging
@@ -33,7 +33,7 @@ def execute(
     unfinished: Path,
     new_kernel: Callable[[], AsyncKernelManager] | None = None,
 ) -> nbformat.NotebookNode:
-    """The executed chapter. One that fails is written to `unfinished`, as far as it got."""
+    """Execute a chapter and return its notebook. One that fails is written to `unfinished`, as far as it got."""
     started: list[nbformat.NotebookNode] = []
     try:
         for _ in range(_ATTEMPTS_TO_START):
@@ -64,7 +64,7 @@ def _papermill(
     started: list[nbformat.NotebookNode],
     kernel: AsyncKernelManager,
 ) -> nbformat.NotebookNode:
-    """Adds to `started` the notebook that is being filled, once its kernel answers."""
+    """Run papermill, and add to `started` the notebook that is being filled, once its kernel answers."""
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
     try:
         return papermill.execute_notebook(
@@ -89,7 +89,7 @@ def _papermill(
 
 
 async def _stop(kernel: AsyncKernelManager, now: bool) -> None:
-    """Unlike `shutdown_kernel`, sends no interrupt to an idle kernel, which may report one as an error."""
+    """Stop a kernel. Unlike `shutdown_kernel`, send no interrupt to an idle one, which may report it as an error."""
     if now:
         await kernel.shutdown_kernel(now=True)
     else:
@@ -100,7 +100,7 @@ async def _stop(kernel: AsyncKernelManager, now: bool) -> None:
 
 
 async def _silence(kernel: AsyncKernelManager) -> None:
-    """ipykernel closes its sockets while its threads still use them, and now and then logs a traceback for it."""
+    """Turn off a kernel's logging: ipykernel closes sockets that its threads still use, and may log a traceback."""
     if await kernel.is_alive():
         client = kernel.client()
         client.start_channels(iopub=False, stdin=False, hb=False, control=False)
@@ -110,7 +110,7 @@ async def _silence(kernel: AsyncKernelManager) -> None:
 
 
 async def _interrupt(kernel: AsyncKernelManager | None) -> None:
-    """Lets the running cell stop by itself, and so save the activations that it holds."""
+    """Interrupt the running cell and let it stop by itself, so that it saves the activations that it holds."""
     listeners = asyncio.all_tasks() - {asyncio.current_task()}
     for task in listeners:
         task.cancel()

@@ -1,4 +1,4 @@
-"""Starts the kernels of one run. Most of a short chapter's time would go to imports, so on Linux they share them."""
+"""Starting the kernels of a run. Most of a short chapter's time would go to imports, so on Linux they share them."""
 
 import json
 import os
@@ -32,7 +32,7 @@ class Launcher:
             self._server.communicate()
 
     def manager(self, threads: int | None = None) -> AsyncKernelManager:
-        """Of a kernel that is yet to start, and whose libraries will use that many threads."""
+        """Return the manager of a kernel that is yet to start, and whose libraries will use that many threads."""
         os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"  # this environment's kernel, not the user's default one
         # Other users of the machine can reach a kernel's ports, so its traffic is encrypted.
         manager = AsyncKernelManager(kernel_name="python3", transport_encryption="auto")
@@ -48,7 +48,7 @@ class Launcher:
                     process.kill()
 
     def fork(self, command: list[str], env: dict[str, str], threads: int | None) -> "_Forked | None":
-        """None if this is not the environment's own kernel, or the server is not there."""
+        """Fork a kernel from the server. Return None if there is no server, or it is not this environment's kernel."""
         server = self._server
         if not (server and server.stdin and server.stdout and command[0] == sys.executable):
             return None
@@ -75,7 +75,7 @@ class _Provisioner(LocalProvisioner):
 
 
 class _Forked(psutil.Process):
-    """With what jupyter_client asks of a `Popen`."""
+    """A forked kernel's process, with what jupyter_client asks of a `Popen`."""
 
     stdin = stdout = stderr = None
 

@@ -1,4 +1,4 @@
-"""Turns an executed chapter into the page that a reader sees."""
+"""Turning an executed chapter into the page that a reader sees."""
 
 import re
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ _OF_A_LIVE_RUN = {"application/vnd.jupyter.widget-view+json", "application/javas
 
 
 def lay_out(page: NotebookNode, chapter: str, figure_numbers: Iterator[int]) -> None:
-    """Puts the answer first, and leaves out what papermill added or what tells of this machine."""
+    """Put the answer first, and leave out what papermill added or what tells of this machine."""
     given = page.metadata.pop("papermill", {}).get("parameters", {})
     page.metadata.pop("widgets", None)
     for cell in page.cells:
@@ -31,7 +31,7 @@ def lay_out(page: NotebookNode, chapter: str, figure_numbers: Iterator[int]) -> 
 
 
 def _as_given(source: str, given: dict[str, Any]) -> str:
-    """The parameters cell with the values that were used. Of a path, only its last part."""
+    """Rewrite the parameters cell with the values that were used. A path keeps only its last part."""
     lines = source.splitlines()
     for name, value in given.items():
         setting = f"{name} = {_without_folders(value)!r}"
@@ -53,8 +53,8 @@ def _without_folders(value: Any) -> Any:
     return value
 
 
-def marked(page: NotebookNode, mark: str) -> list[tuple[NotebookNode, NotebookNode]]:
-    """Each answer (`question`) or caption (`figure`) that `pages` showed, with its cell."""
+def marked_outputs(page: NotebookNode, mark: str) -> list[tuple[NotebookNode, NotebookNode]]:
+    """List each answer (`question`) or caption (`figure`) that `pages` showed, as (cell, output)."""
     return [
         (cell, output)
         for cell in page.cells
@@ -64,8 +64,8 @@ def marked(page: NotebookNode, mark: str) -> list[tuple[NotebookNode, NotebookNo
 
 
 def main_figure(page: NotebookNode) -> NotebookNode | None:
-    """A cell of the picture and its caption."""
-    for cell, caption in marked(page, "figure"):
+    """Make a cell of the page's main figure and its caption, or return None if it has none."""
+    for cell, caption in marked_outputs(page, "figure"):
         if caption.metadata.repeng_nb.figure == "main":
             picture = [output for output in cell.outputs if "image/png" in output.get("data", {})]
             metadata = {"tags": ["remove-input"], "mystnb": cell.metadata.get("mystnb", {})}
@@ -75,7 +75,7 @@ def main_figure(page: NotebookNode) -> NotebookNode | None:
 
 
 def _tidy_outputs(cell: NotebookNode, chapter: str) -> None:
-    """Drops progress bars, names downloads, and moves a figure's alt text to where Jupyter Book looks for it."""
+    """Drop progress bars, name downloads, and move a figure's alt text to where Jupyter Book looks for it."""
     cell.outputs = [
         output
         for output in cell.outputs
@@ -89,7 +89,7 @@ def _tidy_outputs(cell: NotebookNode, chapter: str) -> None:
 
 
 def _number_figures(page: NotebookNode, numbers: Iterator[int]) -> None:
-    for cell, caption in marked(page, "figure"):
+    for cell, caption in marked_outputs(page, "figure"):
         caption.data["text/html"] = caption.data["text/html"].replace(
             ">", f"><b>Figure {next(numbers)}.</b> ", 1
         )
@@ -98,9 +98,9 @@ def _number_figures(page: NotebookNode, numbers: Iterator[int]) -> None:
 
 
 def _answer_first(page: NotebookNode) -> None:
-    """Repeats the answers, what they are for, and the main figure between the chapter's question and its limit."""
+    """Repeat the answers, what they are for, and the main figure between the chapter's question and its limit."""
     question, *rest = _AFTER_THE_ANSWER.split(page.cells[0].source, maxsplit=1)
-    answers = [output.data["text/markdown"] for _, output in marked(page, "question")]
+    answers = [output.data["text/markdown"] for _, output in marked_outputs(page, "question")]
     if not rest:
         return
     for cell in page.cells:

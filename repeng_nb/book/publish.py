@@ -22,7 +22,7 @@ from repeng_nb.study.tables import Record, write_table
 
 
 def publish_study(study: Study, root: Path, name: str) -> Path:
-    """Writes the study's current tables and its best probe to `data/studies/NAME` in the book at `root`.
+    """Write the study's current tables and its best probe to `data/studies/NAME` in the book at `root`.
 
     Tables published earlier stay, unless something that they were made from has changed.
     """
@@ -64,7 +64,7 @@ def publish_study(study: Study, root: Path, name: str) -> Path:
 
 
 def _parameters_run_with(study: Study) -> dict[str, dict[str, Any]]:
-    """Find those of each chapter that has run. The ones of `extract` are in the manifest already."""
+    """Find the parameters of each chapter that has run. Those of `extract` are in the manifest already."""
     given = {}
     for name, chapter in chapters_of(book_root()).items():
         if name != "extract" and any(map(study.key, chapter.tables)):
@@ -73,7 +73,7 @@ def _parameters_run_with(study: Study) -> dict[str, dict[str, Any]]:
 
 
 def _record(study: Study, name: str) -> Record:
-    """Without the files and models that it read, which are named by their paths."""
+    """Return a table's record without the files and models that it read, which are named by their paths."""
     return replace(study.record(name) or Record(""), inputs=[], definitions=[], places=[], time=0)
 
 

@@ -14,7 +14,7 @@ Parameters = dict[str, dict[str, Any]]
 
 
 def recipe(book: dict[str, Chapter], used: Parameters, unset: Collection[str] = ()) -> str:
-    """The shortest `repeng-nb run` that gives each chapter the parameters that it `used`, those of `extract` first.
+    """Return the shortest `repeng-nb run` that gives each chapter the parameters that it `used`, `extract`'s first.
 
     A flag goes to every chapter that takes it, so one that ran with another value is run again by itself.
     `unset` are sizes that must be left out for the user's files to be read whole, which rules out a preset.

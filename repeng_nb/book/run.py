@@ -1,4 +1,4 @@
-"""Runs chapters on a study."""
+"""Running chapters on a study."""
 
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -8,7 +8,7 @@ from typing import Any
 from filelock import Timeout
 from joblib import cpu_count
 
-from repeng_nb.book.executed import executed_path, inputs_now, lacks_only_its_page
+from repeng_nb.book.executed import current_inputs, executed_path, lacks_only_its_page
 from repeng_nb.book.kernel import execute, write_notebook
 from repeng_nb.book.launching import Launcher
 from repeng_nb.book.schedule import in_stages
@@ -20,7 +20,7 @@ _MOST_AT_ONCE = 4  # each holds a sweep's scores in memory
 
 
 def run_chapters(study: Study, chapters: list[Chapter], parameters: dict[str, dict[str, Any]]) -> None:
-    """Run them in order. One that shows a later chapter's table, as `evaluate` does, is then drawn again."""
+    """Run chapters in order. One that shows a later chapter's table, as `evaluate` does, is then drawn again."""
     try:
         with study.lock("run").acquire(blocking=False), Launcher(len(chapters)) as launcher:
             _run_stages(study, chapters, parameters, launcher)
@@ -52,7 +52,7 @@ def _side_by_side(
     launcher: Launcher,
     at_once: int,
 ) -> None:
-    """After a failure no chapter is begun, and those that are running finish."""
+    """Run a stage's chapters in parallel. After a failure no chapter is begun, and those that are running finish."""
     has_failed = Event()
 
     def run(chapter: Chapter) -> None:
@@ -80,13 +80,13 @@ def _side_by_side(
 def _execute(
     study: Study, chapter: Chapter, parameters: dict[str, Any], launcher: Launcher, threads: int | None = None
 ) -> None:
-    """Only a chapter that reaches its end replaces the earlier one in `notebooks/`."""
+    """Execute a chapter. Only one that reaches its end replaces the earlier one in `notebooks/`."""
     print(f"{chapter.name}: running\n", end="", flush=True)  # one write, as others run beside it
     start, unfinished = time.perf_counter(), study.path / "unfinished" / chapter.path.name
     notebook = execute(
         chapter, parameters | {"study": str(study.path)}, unfinished, lambda: launcher.manager(threads)
     )
-    notebook.metadata.setdefault("repeng_nb", {})["inputs"] = inputs_now(study, chapter)
+    notebook.metadata.setdefault("repeng_nb", {})["inputs"] = current_inputs(study, chapter)
     write_notebook(executed_path(study, chapter), notebook)
     unfinished.unlink(missing_ok=True)
     print(f"{chapter.name}: done in {time.perf_counter() - start:.0f} s\n", end="", flush=True)

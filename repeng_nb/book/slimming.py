@@ -1,4 +1,4 @@
-"""Takes out of the built book what no reader's browser needs."""
+"""Removing from the built book what no reader's browser needs."""
 
 import re
 import shutil
@@ -57,7 +57,7 @@ def slim(html: Path, chapters: Iterable[Chapter]) -> None:
 
 
 def _as_file(tables: Path, pages: Path, link: re.Match[str]) -> str:
-    """A notebook carries its downloads inside it. A page need not load them."""
+    """Move a download that a notebook carries inline into a file, so the page need not load it. Return the new link."""
     name, content = link.groups()
     path = tables / digest(content) / name
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -42,14 +42,14 @@ class _Commands(click.Group):
 
 
 def _buffer_the_output() -> None:
-    """Under PYTHONUNBUFFERED, a write that only partly succeeds is no error. A buffer writes all or fails."""
+    """Buffer stdout, so that a write succeeds whole or fails. Under PYTHONUNBUFFERED, a partial write is no error."""
     if isinstance(raw := getattr(sys.stdout, "buffer", None), io.RawIOBase):
         encoding, errors = sys.stdout.encoding, sys.stdout.errors
         sys.stdout = io.TextIOWrapper(io.BufferedWriter(raw), encoding, errors, line_buffering=True)
 
 
 def _drop_unwritten_output() -> None:
-    """Python would try it again at exit, and add a traceback."""
+    """Discard output that cannot be written. Python would try it again at exit, and add a traceback."""
     try:
         sys.stdout.flush()
     except OSError:

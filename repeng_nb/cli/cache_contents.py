@@ -41,7 +41,7 @@ def contents(root: Path) -> list[Stored]:
 
 
 def free(root: Path, files: list[Stored]) -> None:
-    """Removes the files, and the folders that this leaves empty."""
+    """Remove the files, and the folders that this leaves empty."""
     for file in files:
         with writing(file.path):
             file.path.unlink(missing_ok=True)
@@ -51,7 +51,7 @@ def free(root: Path, files: list[Stored]) -> None:
 
 
 def _places(root: Path) -> Iterator[tuple[Path, str, str, str]]:
-    """Each folder that we write to: the pattern of our files' names there, their owner, and their kind."""
+    """Yield each folder that we write to, with the pattern of our files' names there, their owner, and their kind."""
     models = {}
     for folder in _folders(root / "activations", r".+-(float32|bfloat16|float16)-[0-9a-f]{16}"):
         try:

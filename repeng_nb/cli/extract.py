@@ -40,7 +40,7 @@ def extract(study: str, preset: str | None, **given: Any) -> None:
 
 
 def print_forecast(study: str, parameters: dict[str, Any]) -> None:
-    """The dry run of an `extract` chapter that is given these parameters."""
+    """Print what an `extract` chapter would take with these parameters, for `--dry-run`."""
     from repeng_nb.activations.forecast import forecast
 
     plan, sequences = _plan(study, parameters)

@@ -9,7 +9,7 @@ study_option = click.option("--study", required=True, metavar="DIR", help="The s
 
 
 def parameter_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Adds `preset`, and the arguments of `given_parameters`."""
+    """Add the options for `preset` and for the arguments of `given_parameters` to a command."""
     options = [
         click.option("--preset", metavar="NAME", help="smoke, quick, cpu or paper."),
         click.option("--model", metavar="MODEL", help="A Hub id or a local folder."),

@@ -9,17 +9,16 @@ from repeng_nb.evaluation.doable import permutation_test
 from repeng_nb.evaluation.metrics import corrected_recovered, plain_recovered, share_above, threshold
 from repeng_nb.evaluation.omissions import left_out
 from repeng_nb.evaluation.pooling import Pool
-from repeng_nb.evaluation.probe_set import NULLS, PROBES, SOURCES, ProbeSet, is_users, train_outside_sweep
+from repeng_nb.evaluation.probe_set import NULLS, PROBES, SOURCES, ProbeSet, train_outside_sweep
 from repeng_nb.evaluation.prompting import answer_likelihoods, prompt_scores, residual_scores
 from repeng_nb.evaluation.protocols import PROTOCOLS, Rules
 from repeng_nb.evaluation.results import PROBE, SweepResults
-from repeng_nb.evaluation.scoring import Scored, credit
+from repeng_nb.evaluation.scoring import credit
 from repeng_nb.evaluation.side_by_side import compare_studies, differences, require_comparable
 from repeng_nb.evaluation.spectrum import weight_and_variance_by_band
 from repeng_nb.evaluation.sweep import sweep
 from repeng_nb.evaluation.tournament import best_probes, tournament_winners, winner_score
 from repeng_nb.evaluation.transfer import (
-    is_own,
     on_other_datasets,
     on_own_dataset,
     on_shared_datasets,

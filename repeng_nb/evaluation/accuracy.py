@@ -1,4 +1,4 @@
-"""From scores to resampled accuracies."""
+"""Turning scores into resampled accuracies."""
 
 import numpy as np
 import pandas as pd
@@ -8,10 +8,10 @@ from repeng_nb.evaluation.scoring import Scored, credit
 from repeng_nb.intervals import OBSERVED, Draws, resampled, rng_for, weights
 
 
-def with_twins_redrawn(draws: np.ndarray, probes: pd.DataFrame, seed: int) -> np.ndarray:
-    """A null is a sample of directions as well as of questions, so its resamples draw the twins again too.
+def with_controls_redrawn(draws: np.ndarray, probes: pd.DataFrame, seed: int) -> np.ndarray:
+    """Resample the control probes too, since a null is a sample of directions as well as of questions.
 
-    `draws` has a row for each of `probes`. A twin is replaced by any that differs from it only in `algorithm`.
+    `draws` has a row for each of `probes`. A control probe is replaced by any that differs only in `algorithm`.
     """
     kin = (
         probes.groupby([column for column in probes if column != "algorithm"], sort=False).ngroup().to_numpy()
@@ -55,6 +55,6 @@ def accuracy_draws(
     accuracy = {p: resampled(credit(scored.judge(cutoffs[p])[0][p]), draws) for p in PROTOCOLS}
     if "source" in scores.index.names:
         accuracy = {
-            p: with_twins_redrawn(accuracy[p], scores.index.to_frame(index=False), seed) for p in PROTOCOLS
+            p: with_controls_redrawn(accuracy[p], scores.index.to_frame(index=False), seed) for p in PROTOCOLS
         }
     return pd.concat({p: pd.DataFrame(accuracy[p], scores.index) for p in PROTOCOLS}, names=["protocol"])

@@ -1,4 +1,4 @@
-"""Draws null banks, and keeps each of their probes' accuracy on each dataset."""
+"""Drawing control runs ("banks"), and storing each of their probes' accuracy on each dataset."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,11 +11,11 @@ from sklearn.base import clone
 from tqdm import tqdm
 
 from repeng_nb.evaluation.layer_file import LayerFile
-from repeng_nb.evaluation.probe_set import NULLS, PROBES, scored_order
+from repeng_nb.evaluation.probe_set import NULLS, PROBES, permuted_row_order
 from repeng_nb.evaluation.protocols import PROTOCOLS
 from repeng_nb.evaluation.results import SweepResults
 from repeng_nb.evaluation.scoring import Questions, Scored, credit
-from repeng_nb.evaluation.sweep import SCORED_SPLITS, fit_side_by_side
+from repeng_nb.evaluation.sweep import SCORED_SPLITS, fit_in_parallel
 from repeng_nb.intervals import rng_for
 from repeng_nb.probes import POST_ALGORITHMS, TrainingSet, random_directions
 from repeng_nb.probes.base import way_up
@@ -28,7 +28,7 @@ BANKS_AT_ONCE = 20  # bounds the memory that their scores take
 def draw_banks(
     study: Study, estimators: dict[str, Any], folder: Path, n_random: int, n_permuted: int
 ) -> pd.DataFrame:
-    """Draw independent null banks. Each has a twin for every probe of the post's algorithms in the sweep.
+    """Draw independent control runs. Each has a control probe for every probe of the post's algorithms in the sweep.
 
     Parameters
     ----------
@@ -51,7 +51,7 @@ def draw_banks(
     sweep = SweepResults(study)
     remaining = [layer for layer in study.layers if counts and not bank_path(folder, layer).exists()]
     for layer in tqdm(remaining, "Null banks", unit="layer", disable=not remaining):
-        twins, is_supervised = _twins(sweep, sweep.files[layer], estimators, counts)
+        twins, is_supervised = _control_directions(sweep, sweep.files[layer], estimators, counts)
         arrays: dict[str, np.ndarray] = {}
         for dataset in [*sweep.datasets, *study.datasets("truthfulness").index]:
             arrays |= _accuracies(study, layer, dataset, twins, is_supervised)
@@ -60,14 +60,14 @@ def draw_banks(
 
 
 def bank_path(folder: Path, layer: int) -> Path:
-    """It holds an array of (banks, probes) under each `source/dataset/split/sign/cutoff`."""
+    """Return the path of a layer's file, which has a (runs, probes) array per `source/dataset/split/sign/cutoff`."""
     return folder / f"layer-{layer}.safetensors"
 
 
-def _twins(
+def _control_directions(
     sweep: SweepResults, file: LayerFile, estimators: dict[str, Any], counts: dict[str, int]
 ) -> tuple[dict[str, np.ndarray], np.ndarray]:
-    """Each null's directions, shaped (banks, probes, hidden), and which of those probes are supervised."""
+    """Return each null's directions, shaped (runs, probes, hidden), and a mask of the supervised probes."""
     study, directions = sweep.study, file.read("directions")
     probes = file.probes[(file.probes.source == PROBES) & file.probes.algorithm.isin(POST_ALGORITHMS)]
 
@@ -80,7 +80,7 @@ def _twins(
             random.append(drawn.reshape(-1, len(own), rows.shape[1]))
         permuted = np.tile(directions[own.index], (counts["permuted"], 1, 1))
         for bank, twins in enumerate(permuted):
-            # The real probes share their labels across algorithms and layers, so their luck goes together.
+            # The real probes share their labels across algorithms and layers, so their errors are correlated.
             shuffled = data.shuffled(rng_for(study.seed, "bank", bank, name))
             for place, estimator in enumerate(map(estimators.__getitem__, own.algorithm)):
                 if estimator.supervised:
@@ -93,7 +93,7 @@ def _twins(
             activations = study.activations(rows, file.layer)
             yield name, own, TrainingSet(activations, rows.label, rows.group, rows.answer_type)
 
-    by_null = zip(NULLS, zip(*fit_side_by_side(draw, jobs()), strict=True), strict=False)
+    by_null = zip(NULLS, zip(*fit_in_parallel(draw, jobs()), strict=True), strict=False)
     is_supervised = np.array([estimators[name].supervised for name in probes.algorithm], bool)
     return {null: np.concatenate(parts, axis=1) for null, parts in by_null}, is_supervised
 
@@ -114,14 +114,18 @@ def _accuracies(
                 len(rows), len(some), -1
             )
             for place in range(len(some) if null == "permuted" else 0):
-                order = scored_order(rows, rng_for(study.seed, "bank", first + place, dataset, "scored"))
+                order = permuted_row_order(
+                    rows, rng_for(study.seed, "bank", first + place, dataset, "scored")
+                )
                 scores[:, place, ~is_supervised] = scores[order, place][:, ~is_supervised]
-            for name, accuracy in _judged(scores.reshape(len(rows), -1), splits):
+            for name, accuracy in _accuracy_by_rule(scores.reshape(len(rows), -1), splits):
                 found.setdefault(f"{null}/{dataset}/{name}", []).append(accuracy.reshape(len(some), -1))
     return {name: np.concatenate(parts).astype(np.float32) for name, parts in found.items()}
 
 
-def _judged(by_row: np.ndarray, splits: dict[Any, tuple[Any, Questions]]) -> Iterator[tuple[str, np.ndarray]]:
+def _accuracy_by_rule(
+    by_row: np.ndarray, splits: dict[Any, tuple[Any, Questions]]
+) -> Iterator[tuple[str, np.ndarray]]:
     scored = {split: Scored(by_row[at].T, questions) for split, (at, questions) in splits.items()}
     for split in scored.keys() & SCORED_SPLITS:
         scored[split].training = scored.get("train")

@@ -1,4 +1,4 @@
-"""Tests against null banks. An analysis runs on them unchanged, with a bank wherever it would have a resample."""
+"""Tests against control runs ("banks"). An analysis runs on them unchanged, with a run in place of each resample."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ from repeng_nb.study import Study
 
 @dataclass(frozen=True)
 class NullBanks(SweepResults):
-    """The sweep's results, where each draw is one bank of a null, and holds the real probes as they are.
+    """The sweep's results, where each draw is one control run of a null. The real probes stay as they are.
 
     Parameters
     ----------
@@ -35,7 +35,7 @@ class NullBanks(SweepResults):
     n_banks: int = 1
 
     def __post_init__(self) -> None:
-        """It has no resamples, so there is no number of them to check."""
+        """Skip the check of `n_resamples`, since there are no resamples."""
 
     def probes(self, source: str = PROBES) -> pd.DataFrame:
         real = super().probes()
@@ -56,7 +56,7 @@ class NullBanks(SweepResults):
         return np.concatenate(parts, axis=1)[: self.n_banks]
 
     def accuracy_of(self, *arguments: Any, **options: Any) -> Draws:
-        """The scorer names its twins by a level `bank`, in which the real probes have only bank 0."""
+        """Return a scorer's accuracy with a column per control run, named by its level `bank`. Real probes have 0."""
         found = super().accuracy_of(*arguments, **options)[OBSERVED]
         return found.unstack("bank").reindex(found.xs(0, level="bank").index).ffill(axis=1)
 
@@ -69,7 +69,7 @@ class NullBanks(SweepResults):
 
 
 def over_banks(study: Study, analysis: Callable[[SweepResults, str], Draws]) -> pd.DataFrame:
-    """Run an analysis on the probes and inside each null bank, and rank the real value among the banks'.
+    """Run an analysis on the probes and in each control run, and rank the real value among the control runs'.
 
     Parameters
     ----------
@@ -80,7 +80,7 @@ def over_banks(study: Study, analysis: Callable[[SweepResults, str], Draws]) -> 
     Returns
     -------
     DataFrame
-        As `rank_test` gives it; empty if the `train` chapter drew no banks.
+        As `rank_test` gives it; empty if the `train` chapter drew no control runs.
     """
     if (drawn := study.optional_table("null_banks")).empty:
         return pd.DataFrame()
@@ -91,7 +91,7 @@ def over_banks(study: Study, analysis: Callable[[SweepResults, str], Draws]) -> 
 def compare_with_banks(
     sweep: SweepResults, analysis: Callable[[Comparison], Draws], **options: Any
 ) -> pd.DataFrame:
-    """Do what `compare` does, but with p-values against the null banks in place of intervals.
+    """Do what `compare` does, but with p-values against the control runs in place of intervals.
 
     Parameters
     ----------

@@ -57,7 +57,7 @@ def layer_at(study: Study, depth: float) -> int:
 
 
 class Comparison:
-    """The real probes, or a null's twins of them, measured against the real probes' thresholds.
+    """The real probes, or a null's control probes, measured against the real probes' thresholds.
 
     Parameters
     ----------
@@ -108,7 +108,7 @@ class Comparison:
 
     @property
     def counted(self) -> np.ndarray:
-        """Which of `datasets` the protocol counts."""
+        """A mask of the `datasets` that the protocol counts."""
         return self.datasets.isin(
             self.datasets if self.rules.datasets == "post" else self.sweep.doable_datasets
         )
@@ -146,9 +146,9 @@ class Comparison:
         return self._by_dataset(self.labelled(split, datasets))
 
     def thresholds(self) -> Draws:
-        """Give each dataset's threshold; for a null, what its twins reach when put through the same choice."""
+        """Give each dataset's threshold; for a null, what its control probes reach when chosen in the same way."""
         return pd.DataFrame(
-            self.sweep.best_on_own("test", self.rules, self.source).to_numpy().T, self.datasets
+            self.sweep.best_in_distribution("test", self.rules, self.source).to_numpy().T, self.datasets
         )
 
     def chance(self) -> Draws:
@@ -214,7 +214,7 @@ class Comparison:
         self, accuracy: xr.DataArray, where: Any = True, over: metrics.Over = metrics.DATASETS
     ) -> xr.DataArray:
         counted = where & xr.DataArray(self.counted, dims="eval_dataset")
-        threshold = self.sweep.best_on_own("test", self.rules)
+        threshold = self.sweep.best_in_distribution("test", self.rules)
         if self.rules.recovered == "post":
             return metrics.plain_recovered(accuracy, threshold, counted, over)
         return metrics.corrected_recovered(accuracy, threshold, self._chance, counted, over)

@@ -1,4 +1,4 @@
-"""Whether the model can do a dataset at all."""
+"""The test of whether the model can do a dataset at all."""
 
 import numpy as np
 

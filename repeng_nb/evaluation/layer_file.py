@@ -41,11 +41,11 @@ class LayerFile:
 
     @property
     def nonlinear(self) -> list[int]:
-        """The places of the real probes that have no direction."""
+        """The positions of the real probes that have no direction."""
         return self.read("nonlinear").tolist() if "nonlinear" in self._names else []
 
     def probe_set(self) -> ProbeSet:
-        """An estimator that is not linear is not stored, and has a direction of zeros here."""
+        """Load the layer's probes. A nonlinear estimator is not stored, and has a direction of zeros here."""
         return ProbeSet(self.probes, self.read("directions"), self.read("intercepts"))
 
     def read(self, name: str) -> np.ndarray:

@@ -13,7 +13,7 @@ DATASETS = ("eval_dataset",)
 
 
 def threshold(validation: xr.DataArray, test: xr.DataArray) -> xr.DataArray:
-    """For each dataset, the test accuracy of whichever of its own probes is best on validation data."""
+    """Return each dataset's test accuracy with whichever of its own probes is best on validation data."""
     best = validation.where(is_own(validation), -1).argmax("probe")
     return test.isel(probe=best).reset_coords(drop=True)
 
@@ -21,7 +21,7 @@ def threshold(validation: xr.DataArray, test: xr.DataArray) -> xr.DataArray:
 def plain_recovered(
     accuracy: xr.DataArray, threshold: xr.DataArray, counted: xr.DataArray, over: Over = DATASETS
 ) -> xr.DataArray:
-    """The post's: accuracy over threshold, clipped at 1, averaged over the counted datasets."""
+    """Compute the post's measure: accuracy over threshold, clipped at 1, averaged over the counted datasets."""
     ratio = (accuracy / threshold.clip(min=1e-9)).clip(max=1)
     return divide((ratio * counted).sum(over, skipna=False), counted.sum(over))
 
@@ -33,13 +33,13 @@ def corrected_recovered(
     counted: xr.DataArray,
     over: Over = DATASETS,
 ) -> xr.DataArray:
-    """Accuracy above chance, as a share of the threshold's: 0 is guessing, 1 is training on the dataset."""
+    """Compute accuracy above chance as a share of the threshold's: 0 is guessing, 1 is training on the dataset."""
     gained = ((accuracy - chance) * counted).sum(over, skipna=False)
     possible = ((threshold - chance) * counted).sum(over, skipna=False)
     return divide(gained, possible)
 
 
 def share_above(draws: Draws, bar: float | pd.Series) -> pd.Series:
-    """In each draw, the share of the probes that are above the bar, among those whose value is defined."""
+    """Return each draw's share of probes that are above the bar, among those whose value is defined."""
     # A tie is not above, though one side may be in float32 or rounded to six places.
     return (draws > bar + 1e-6).where(draws.notna()).astype(float).mean()

@@ -52,7 +52,7 @@ def check_any_can_be_trained(study: Study, estimators: dict[str, Any]) -> None:
 
 
 def lacking(study: Study, estimator: Any, dataset: str) -> str | None:
-    """What the estimator needs and the dataset's training rows lack, if anything."""
+    """Say what the estimator needs and the dataset's training rows lack, or return None."""
     if study.published:
         return next((need.what for need in needs_of(estimator)), None)
     rows = pick(study.rows, dataset=dataset, split="train")
@@ -62,6 +62,6 @@ def lacking(study: Study, estimator: Any, dataset: str) -> str | None:
 
 
 def check_needs(study: Study, algorithm: str, dataset: str) -> None:
-    """Raises the reason why the sweep lacks a probe of the package's, if that is an unmet need."""
+    """Raise a `UserError` if the dataset lacks what one of the package's algorithms needs."""
     if dataset in study.datasets().index and (need := lacking(study, ALGORITHMS.get(algorithm), dataset)):
         raise UserError(f"{algorithm} was not trained on {dataset}: it needs {need}.")

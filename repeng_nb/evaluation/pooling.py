@@ -15,7 +15,7 @@ from repeng_nb.probes.training import RowSpace, TrainingSet
 
 
 class Activations(Protocol):
-    """Such as a `Study`."""
+    """Anything that has a seed and gives rows' activations, such as a `Study`."""
 
     @property
     def seed(self) -> int: ...
@@ -108,14 +108,14 @@ class Pool:
 
 
 class BankedPool(Pool):
-    """A pool whose probes have a control in each of `n_banks` banks of each null. The real probe is in bank 0 alone."""
+    """A pool whose probes have a control probe in each of a null's `n_banks` runs. The real probe is in run 0 alone."""
 
     def __init__(self, study: Activations, rows: pd.DataFrame, layer: int, n_banks: int) -> None:
         super().__init__(study, rows, layer)
         self._n_banks, self._gaps = n_banks, {}
         self._random: dict[tuple[object, ...], np.ndarray] = {}
         for name, data in self._sets.items():
-            # A bank keeps its permutation at every layer and shrinkage, as the real probes keep their labels.
+            # A control run keeps its permutation at every layer and shrinkage, as real probes keep their labels.
             shuffled = [data.shuffled(rng_for(study.seed, "bank", bank, name)) for bank in range(n_banks)]
             self._gaps[name] = np.stack([each.class_gap(self._rows[name]) for each in (data, *shuffled)])
             data.rows = data.rows.astype(np.float32)  # from here on they only scale and mix directions
@@ -137,7 +137,7 @@ class BankedPool(Pool):
         return np.concatenate([fitted[:1], *signed, fitted[1:]], dtype=np.float32)
 
     def _drawn(self, shrinkage: float, dataset: str | None) -> np.ndarray:
-        """Draw a direction for each bank, from a dataset's covariance or else evenly."""
+        """Draw a direction for each control run, from a dataset's covariance or else uniformly."""
         if (key := (shrinkage, dataset)) not in self._random:
             like = self._width if dataset is None else self._sets[dataset].rows
             self._random[key] = random_directions(rng_for(*self._seed, "banks", *key), self._n_banks, like)

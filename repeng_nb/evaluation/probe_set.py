@@ -1,4 +1,4 @@
-"""All the probes of one layer, with their null twins: fitting them, and scoring with them in one matrix product."""
+"""All the probes of one layer, with their control probes: fitting them, and scoring with them in one matrix product."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
@@ -16,14 +16,14 @@ from repeng_nb.probes.training import permute_within
 from repeng_nb.study import Study
 
 PROBES = "probes"
-# Each of the post's probes, and of a user's, has a twin in each null, so a null has as many candidates to choose from.
+# The post's probes and a user's each have a control probe in every null, so a null has as many candidates.
 NULLS = ["random", "random-covariance", "permuted"]
 SOURCES = [PROBES, *NULLS]
 
 
 @dataclass
 class ProbeSet:
-    """`probes` has `source` (PROBES or a null), `algorithm`, `train_dataset` and `scored_on_permuted`."""
+    """Probes in bulk. `probes` has `source` (PROBES or a null), `algorithm`, `train_dataset`, `scored_on_permuted`."""
 
     probes: pd.DataFrame
     directions: np.ndarray
@@ -37,7 +37,7 @@ class ProbeSet:
         return [place for place in self.nonlinear if self.probes.source[place] == PROBES]
 
     def scores(self, activations: np.ndarray, rows: pd.DataFrame, seed: object) -> np.ndarray:
-        """Shaped (probes, rows), for some of one dataset's rows."""
+        """Score some of one dataset's rows with every probe. The result is shaped (probes, rows)."""
         scores = activations @ self.directions.T + self.intercepts
         for position, estimator in self.nonlinear.items():
             scores[:, position] = _score_with(estimator, activations)
@@ -45,7 +45,7 @@ class ProbeSet:
         codes, _ = pd.factorize(rows["key"])
         scores = np.ascontiguousarray(scores[np.unique(codes, return_index=True)[1][codes]].T)
         permuted = self.probes.scored_on_permuted.to_numpy()
-        order = scored_order(rows, rng_for(seed, rows["key"].iloc[0]))
+        order = permuted_row_order(rows, rng_for(seed, rows["key"].iloc[0]))
         scores[permuted] = scores[permuted][:, order]
         return scores
 
@@ -71,8 +71,8 @@ class ProbeSet:
         )
 
 
-def scored_order(rows: pd.DataFrame, rng: np.random.Generator) -> np.ndarray:
-    """A shuffle within questions, or within splits if there are none. To score in it is to permute the labels."""
+def permuted_row_order(rows: pd.DataFrame, rng: np.random.Generator) -> np.ndarray:
+    """Shuffle row positions within questions, or else within splits. Scoring in that order permutes the labels."""
     blocks, _ = pd.factorize(rows.group.fillna(rows.split))
     return permute_within(np.arange(len(rows)), blocks, rng)
 
@@ -80,7 +80,7 @@ def scored_order(rows: pd.DataFrame, rng: np.random.Generator) -> np.ndarray:
 def fit_probes(
     rows: pd.DataFrame, activations: np.ndarray, estimators: dict[str, Any], nulls: bool, seed: str
 ) -> ProbeSet:
-    """Fits each estimator to one dataset's training rows, unless they lack what it needs."""
+    """Fit each estimator to one dataset's training rows, unless they lack what it needs."""
     data = TrainingSet(activations, rows.label, rows.group, rows.answer_type)
     fitted = []
     for name, estimator in estimators.items():
@@ -110,7 +110,7 @@ def fit_probes(
         np.zeros(len(fitted), np.float32),
     )
     for position, (*_, probe) in enumerate(fitted):
-        if line := _as_line(probe, activations):
+        if line := _linear_weights(probe, activations):
             probe_set.directions[position], probe_set.intercepts[position] = line
         else:
             probe_set.nonlinear[position] = probe
@@ -120,7 +120,7 @@ def fit_probes(
 def train_outside_sweep(
     study: Study, training: pd.DataFrame, algorithms: Iterable[str], layers: list[int]
 ) -> Callable[[pd.DataFrame], pd.DataFrame]:
-    """Train probes and their null twins on rows of one's own choosing.
+    """Train probes and their control probes on rows of one's own choosing.
 
     Parameters
     ----------
@@ -167,7 +167,7 @@ def check_estimator(name: str, estimator: Any) -> None:
 
 
 def is_users(algorithm: str) -> bool:
-    """Whether it is none of the package's."""
+    """Say whether an algorithm is the user's own, and not one of the package's."""
     return not getattr(ALGORITHMS.get(algorithm), "__module__", "").startswith("repeng_nb.")
 
 
@@ -179,8 +179,8 @@ def _fitted(estimator: Any, activations: np.ndarray, data: TrainingSet) -> Any:
     )
 
 
-def _as_line(estimator: Any, activations: np.ndarray) -> tuple[np.ndarray, float] | None:
-    """Its direction and intercept, if it is linear. That is found by trial, since a pipeline does not say."""
+def _linear_weights(estimator: Any, activations: np.ndarray) -> tuple[np.ndarray, float] | None:
+    """Return an estimator's direction and intercept, or None if trials show it nonlinear (a pipeline does not say)."""
     if isinstance(estimator, Probe) and type(estimator).decision_function is Probe.decision_function:
         return estimator.coef_, estimator.intercept_
     rows = activations.astype(float)

@@ -11,7 +11,7 @@ import xarray as xr
 
 from repeng_nb.errors import UserError
 from repeng_nb.evaluation import metrics
-from repeng_nb.evaluation.accuracy import accuracy_draws, with_twins_redrawn
+from repeng_nb.evaluation.accuracy import accuracy_draws, with_controls_redrawn
 from repeng_nb.evaluation.layer_file import LayerFile
 from repeng_nb.evaluation.probe_set import PROBES
 from repeng_nb.evaluation.protocols import Rules
@@ -25,8 +25,8 @@ PROBE = ["algorithm", "train_dataset", "layer"]
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 
-def _kept_with_the_sweep(method: Method) -> Method:
-    """Remembers a result under the key of the sweep that it came from, so that it cannot outlive that."""
+def _cached_per_sweep(method: Method) -> Method:
+    """Cache a method's results under the key of the sweep that they came from, so that they cannot outlive it."""
 
     @wraps(method)
     def remembering(self: "SweepResults", *arguments: Any) -> Any:
@@ -68,7 +68,7 @@ class SweepResults(StudyView):
 
     @property
     def doable_datasets(self) -> list[str]:
-        """Those that the model can do, by the `evaluate` chapter's test."""
+        """The datasets that the model can do, by the `evaluate` chapter's test."""
         table = self.study.table("doable")
         return list(table.dataset[table.doable])
 
@@ -102,7 +102,7 @@ class SweepResults(StudyView):
         return _splits(self.study, self.study.key("rows"))[dataset, split].copy(deep=False)
 
     def scores(self, rows: pd.DataFrame, layers: list[int]) -> pd.DataFrame:
-        """Score rows with the post's probes and their null twins.
+        """Score rows with the post's probes and their control probes.
 
         Parameters
         ----------
@@ -159,7 +159,7 @@ class SweepResults(StudyView):
         return pd.concat(draws, names=["eval_dataset"])
 
     @property
-    @_kept_with_the_sweep
+    @_cached_per_sweep
     def files(self) -> dict[int, LayerFile]:
         folder = self.study.files("evaluations")
         return {layer: LayerFile(folder, layer) for layer in self.study.layers}
@@ -177,8 +177,8 @@ class SweepResults(StudyView):
         labels = {"train_dataset": ("probe", trained_on), "eval_dataset": list(names)}
         return xr.DataArray(values, labels, ["draw", "probe", "eval_dataset"])
 
-    def best_on_own(self, split: str, rules: Rules, source: str = PROBES) -> xr.DataArray:
-        return self._best_on_own(split, rules, source)
+    def best_in_distribution(self, split: str, rules: Rules, source: str = PROBES) -> xr.DataArray:
+        return self._best_in_distribution(split, rules, source)
 
     def chance(self, dataset: str, split: str) -> np.ndarray:
         return self._chance(dataset, split)
@@ -201,38 +201,38 @@ class SweepResults(StudyView):
     def _version(self) -> object:
         return self.study.key("evaluations")
 
-    @_kept_with_the_sweep
-    def _probes_and_twins(self) -> pd.DataFrame:
+    @_cached_per_sweep
+    def _probes_and_controls(self) -> pd.DataFrame:
         return pd.concat([file.probes for file in self.files.values()], ignore_index=True)
 
-    @_kept_with_the_sweep
+    @_cached_per_sweep
     def _probes(self, source: str) -> pd.DataFrame:
-        everything = self._probes_and_twins()
+        everything = self._probes_and_controls()
         return everything.loc[everything.source == source, PROBE].reset_index(drop=True)
 
-    @_kept_with_the_sweep
+    @_cached_per_sweep
     def _accuracy(self, source: str, dataset: str, split: str, sign: str, cutoff: str) -> np.ndarray:
         ties = np.concatenate([file.ties(dataset, split, sign, cutoff) for file in self.files.values()])
-        wanted = (self._probes_and_twins().source == source).to_numpy()
+        wanted = (self._probes_and_controls().source == source).to_numpy()
         draws = self._resampled(credit(ties[wanted]), dataset, split)
         if source == PROBES:
             return draws
         twins = self.probes(source).assign(source=source)
         redrawn, of_the_post = (
-            with_twins_redrawn(draws.T, twins, self.study.seed),
+            with_controls_redrawn(draws.T, twins, self.study.seed),
             twins.algorithm.isin(POST_ALGORITHMS),
         )
         if (
             not of_the_post.all() and of_the_post.any()
         ):  # an algorithm of one's own changes none of the post's figures
-            redrawn[of_the_post] = with_twins_redrawn(
+            redrawn[of_the_post] = with_controls_redrawn(
                 draws.T[of_the_post], twins[of_the_post], self.study.seed
             )
         return redrawn.T
 
-    @_kept_with_the_sweep
-    def _best_on_own(self, split: str, rules: Rules, source: str) -> xr.DataArray:
-        """The accuracy on `split` of each dataset's best probe, among the post's algorithms at any layer."""
+    @_cached_per_sweep
+    def _best_in_distribution(self, split: str, rules: Rules, source: str) -> xr.DataArray:
+        """Return the accuracy on `split` of each dataset's best probe, among the post's algorithms at any layer."""
         probes = self.probes(source)
         if source == PROBES:  # many tie on a small validation set: the one with the higher AUROC comes first
             probes = probes.iloc[np.argsort(-self.validation_auroc(), kind="stable")]
@@ -241,9 +241,9 @@ class SweepResults(StudyView):
             *(self.labelled(source, part, rules, kept) for part in ("validation", split))
         )
 
-    @_kept_with_the_sweep
+    @_cached_per_sweep
     def _chance(self, dataset: str, split: str) -> np.ndarray:
-        """For each draw, the accuracy of the blind strategy that is the better on the data."""
+        """Return each draw's accuracy with whichever blind strategy is the better on the data, shaped (draws,)."""
         draws = self._resampled(
             chance(self.rows(dataset, split), self.rows(dataset, "train")), dataset, split
         )
@@ -255,7 +255,7 @@ class SweepResults(StudyView):
     def _resampled(self, values: np.ndarray, dataset: str, split: str) -> np.ndarray:
         return resampled(values, self._weights(dataset, split)).T.astype(np.float32)
 
-    @_kept_with_the_sweep
+    @_cached_per_sweep
     def _weights(self, dataset: str, split: str) -> np.ndarray:
         units = self.rows(dataset, split)[["question", "unit"]].drop_duplicates("question").unit.to_numpy()
         return weights(units, self.n_resamples, self.study.seed)

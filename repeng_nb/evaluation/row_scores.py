@@ -12,7 +12,7 @@ from repeng_nb.tables import pick
 
 
 def find_probe(study: Study, algorithm: str, train_dataset: str, layer: int) -> tuple[LayerFile, int]:
-    """Its layer's file, and its place there."""
+    """Find a probe of the sweep, and return its layer's file and its position there."""
     if study.published:
         raise study.read_only("holds neither the sweep's probes nor the rows")
     if layer not in study.layers:

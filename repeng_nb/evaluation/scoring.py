@@ -1,4 +1,4 @@
-"""From many probes' scores, shaped (probes, rows), to the credit that each earns on each question."""
+"""Turning many probes' scores, shaped (probes, rows), into the credit that each earns on each question."""
 
 from copy import copy
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from repeng_nb.probes.training import permute_within
 
 
 class Questions:
-    """Arrange the rows of one split of one dataset by question.
+    """The rows of one split of one dataset, arranged by question.
 
     A paired question has exactly one true row. An unpaired one is a single row.
     """
@@ -82,7 +82,7 @@ def chance(rows: pd.DataFrame, training: pd.DataFrame) -> np.ndarray:
 
 @dataclass
 class Scored:
-    """Hold probes' scores on some questions, shaped (probes, rows).
+    """Probes' scores on some questions, shaped (probes, rows).
 
     For an unpaired dataset, `training` holds their scores on its training split, where the cut-off is fitted.
     """

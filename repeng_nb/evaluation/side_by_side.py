@@ -82,7 +82,7 @@ def compare_studies(
 
 
 def require_comparable(*studies: Study) -> None:
-    """A published study has no rows, so only its seed and where its datasets came from can be checked."""
+    """Raise unless the studies can be compared. A published one has no rows, so only its seed and origins count."""
     for first, second in combinations(studies, 2):
         if first.seed != second.seed:
             raise _not_comparable(
@@ -96,7 +96,7 @@ def require_comparable(*studies: Study) -> None:
 
 
 def differences(*studies: Study) -> dict[str, list[Any]]:
-    """The parameters that are not the same in all, with each study's value."""
+    """Return the parameters that differ between the studies, with each study's value."""
     parameters = [
         DEFAULTS | study.manifest["parameters"] | {"dtype": study.manifest["model"]["dtype"]}
         for study in studies
@@ -125,7 +125,7 @@ def _shared_datasets(first: Study, second: Study) -> list[str]:
 
 
 def _test_questions(study: Study, dataset: str) -> pd.DataFrame:
-    """In the order of the sweep's outcomes."""
+    """Return each test question's `unit` and true answer (`labels`), in the order of the sweep's outcomes."""
     rows = pick(study.rows, dataset=dataset, split="test")
     true = rows.claim.str.rpartition("\n")[2].where(
         rows.label, ""

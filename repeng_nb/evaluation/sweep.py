@@ -1,4 +1,4 @@
-"""Trains every algorithm on every dataset and layer, and scores each probe on every dataset."""
+"""The sweep, which trains every algorithm on every dataset and layer, and scores each probe on every dataset."""
 
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -71,11 +71,11 @@ def _fit_layer(
         (rows, study.activations(rows, layer), estimators, nulls, f"{study.seed}/{name}/{layer}")
         for name, rows in training.items()
     )
-    return ProbeSet.join(fit_side_by_side(fit_probes, jobs))
+    return ProbeSet.join(fit_in_parallel(fit_probes, jobs))
 
 
-def fit_side_by_side(fit: Callable[..., Any], jobs: Iterable[tuple[Any, ...]]) -> list[Any]:
-    """These matrices are small: a thread for each dataset is several times as fast as many threads on one."""
+def fit_in_parallel(fit: Callable[..., Any], jobs: Iterable[tuple[Any, ...]]) -> list[Any]:
+    """Run each job in its own thread. On matrices this small, that is several times as fast as many threads on one."""
     threads = max((pool["num_threads"] for pool in threadpool_info()), default=cpu_count())
     with threadpool_limits(1):
         parallel = Parallel(min(threads, FITS_AT_ONCE), "threading", pre_dispatch="n_jobs")
@@ -85,7 +85,7 @@ def fit_side_by_side(fit: Callable[..., Any], jobs: Iterable[tuple[Any, ...]]) -
 def _score_dataset(
     study: Study, layer: int, probe_set: ProbeSet, name: str, splits: Splits
 ) -> Iterator[tuple[str, np.ndarray]]:
-    """Every probe's outcome on each question, under each combination of the protocols' signs and cut-offs."""
+    """Yield every probe's outcome on each question, under each combination of the protocols' signs and cut-offs."""
     real = (probe_set.probes.source == PROBES).to_numpy()
     training, nonlinear = None, probe_set.real_nonlinear
     for split, (rows, questions) in splits.items():

@@ -14,7 +14,7 @@ NOBODY = -1  # the winner where no probe stands
 def validation_ratios(comparison: Comparison) -> xr.DataArray:
     """Give each probe's validation accuracy on each dataset, as a share of that of the dataset's best probe."""
     split = "validation" if comparison.rules.tournament == "strict" else "test"
-    best = comparison.sweep.best_on_own(split, comparison.rules)
+    best = comparison.sweep.best_in_distribution(split, comparison.rules)
     return (comparison.labelled("validation") / best.clip(min=1e-9)).clip(max=1)
 
 

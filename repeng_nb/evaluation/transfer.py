@@ -9,7 +9,7 @@ import xarray as xr
 
 
 def is_own(results: pd.DataFrame | xr.DataArray) -> Any:
-    """Which results are on the dataset that the probe was trained on."""
+    """Return a mask of the results that are on the dataset that their probe was trained on."""
     if isinstance(results, xr.DataArray):
         return (results.train_dataset == results.eval_dataset).transpose("probe", "eval_dataset")
     names = results if "train_dataset" in results else results.index.to_frame()

@@ -27,7 +27,7 @@ def p_value(real: ArrayLike, null: ArrayLike) -> Any:
 
 
 def rank_test(values: dict[str, Draws]) -> pd.DataFrame:
-    """Rank each real value among those of independent null banks.
+    """Rank each real value among those of independent control runs ("banks").
 
     Parameters
     ----------
@@ -38,7 +38,7 @@ def rank_test(values: dict[str, Draws]) -> pd.DataFrame:
     -------
     DataFrame
         A row for each `source` and statistic. A null's `estimate` is the median of its `banks`, and `p` is
-        (1 + the banks at or above the real value) / (1 + `n_banks`). A bank whose value is undefined is not counted.
+        (1 + the runs at or above the real value) / (1 + `n_banks`). A run whose value is undefined is not counted.
     """
     real, tables = observed(values["probes"]).astype(float).round(6), {}
     for source, draws in values.items():

@@ -14,7 +14,7 @@ LEVEL = 0.05
 
 
 def beats_banks(table: pd.DataFrame, **values: Any) -> bool:
-    """Say whether a result is above the nulls: whether p is 0.05 or less against each kind of bank.
+    """Say whether a result is above the nulls: whether p is 0.05 or less against each kind of control run.
 
     Parameters
     ----------
@@ -33,7 +33,7 @@ def beats_banks(table: pd.DataFrame, **values: Any) -> bool:
 
 
 def against_banks(table: pd.DataFrame, **values: Any) -> str:
-    """End a sentence with how a result stands to the null banks.
+    """End a sentence with how a result stands to the control runs.
 
     Parameters
     ----------
@@ -58,7 +58,7 @@ def against_banks(table: pd.DataFrame, **values: Any) -> str:
 
 
 def replicates(result: pd.Series, posts: float, banks: pd.DataFrame, **values: Any) -> str:
-    """Whether a result reaches the post's figure, within its interval, and is above the nulls."""
+    """Say in words whether a result reaches the post's figure, within its interval, and is above the nulls."""
     if pd.isna(result.estimate):
         return "Cannot tell."
     if result.high < posts:
@@ -72,7 +72,7 @@ def replicates(result: pd.Series, posts: float, banks: pd.DataFrame, **values: A
 
 
 def show_banks(table: pd.DataFrame, index: list[str]) -> None:
-    """Show each real value beside each null's median bank and p-value.
+    """Show each real value beside each null's median control run and p-value.
 
     Parameters
     ----------
@@ -86,7 +86,7 @@ def show_banks(table: pd.DataFrame, index: list[str]) -> None:
 
 
 def draw_banks(ax: Axes, table: pd.DataFrame, **values: Any) -> None:
-    """A row of dots for each null, a dot a bank, and a line at the real value. All are in percent."""
+    """Draw a row of dots for each null, one dot per control run, and a line at the real value, all in percent."""
     if table.empty or pd.isna(real := one(table, **values).estimate):
         return draw_nothing(ax)
     nulls = nulls_of(known(table, values))

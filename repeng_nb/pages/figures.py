@@ -19,7 +19,7 @@ PALETTE = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#0
 
 
 class _Colours(dict[str, str]):
-    """A family of the user's own takes the next colour."""
+    """Colours by dataset family, in which a family of the user's own takes the next spare colour."""
 
     def __missing__(self, name: str) -> str:
         spare = [*PALETTE[5:], "#882255", "#332288", "#6B6B2A"]

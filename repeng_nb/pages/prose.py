@@ -62,19 +62,19 @@ def verdict(
 
 
 def plain(text: object) -> str:
-    """Somebody's text, made safe to put in a sentence: nothing in it is read as Markdown, HTML or maths."""
+    """Escape a text for use in a sentence, so that nothing in it is read as Markdown, HTML or maths."""
     return re.sub(r"[!-/:-@\[-`{-~]", lambda mark: f"&#{ord(mark[0])};", " ".join(str(text).split()))
 
 
 def code(name: object) -> str:
-    """A name in code type."""
+    """Format a name as inline Markdown code."""
     text = " ".join(str(name).split())
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
     return f"{fence} {text} {fence}" if len(fence) > 1 else f"`{text}`"
 
 
 def listed(names: Iterable[object], conjunction: str = "and") -> str:
-    """Names in code type, as a sentence lists them."""
+    """Format names as inline code, and join them as a sentence lists them."""
     *others, last = [code(name) for name in names] or ["none"]
     return f"{', '.join(others)} {conjunction} {last}" if others else last
 
@@ -86,7 +86,7 @@ def percent(share: float, digits: int = 0) -> str:
 
 
 def with_range(row: Any, digits: int = 0, unit: str = "%") -> str:
-    """A row's `estimate` with its interval from `low` to `high`. The unit is "%", " points", or "" for no scaling."""
+    """Format a row's `estimate` with its interval, `low` to `high`. The unit is "%", " points", or "" (unscaled)."""
     if pd.isna(row.estimate):
         return "not defined"
     scale = 100 if unit else 1
@@ -139,5 +139,5 @@ def csv_link(table: pd.DataFrame, name: str = "") -> str:
 
 
 def show_source(definition: Callable[..., Any]) -> None:
-    """Shows the package's own code for a definition, so that the page cannot drift from it."""
+    """Show the package's own code for a definition, so that the page cannot drift from it."""
     display(Markdown(f"```python\n{inspect.getsource(definition)}```"))

@@ -16,7 +16,7 @@ _SPLIT_SIZES = {"n_train": "training", "n_validation": "validation", "n_test": "
 
 
 def describe_study(study: Study) -> str:
-    """One sentence: the model, the data and the sizes."""
+    """Describe the study's model, data and sizes in one phrase."""
     model, parameters = study.manifest["model"], study.parameters
     counts = study.datasets().origin.value_counts()
     data = " and ".join(f"{count} {ORIGINS[str(origin)]}" for origin, count in counts.items())

@@ -106,12 +106,12 @@ def against_nulls(table: pd.DataFrame, **values: Any) -> str:
 
 
 def nulls_of(table: pd.DataFrame) -> pd.DataFrame:
-    """The rows of whichever nulls the table has."""
+    """Select the rows of whichever nulls the table has."""
     return table[table.source != "probes"]
 
 
 def known(table: pd.DataFrame, values: dict[str, Any]) -> pd.DataFrame:
-    """The rows with these values. A column or a value that the table never has is an error."""
+    """Select the rows with these values. A column or a value that the table never has is an error."""
     for column, value in values.items():
         if column not in table:
             raise unknown("column", column, table.columns)
@@ -146,7 +146,7 @@ def show_results(
 def show_cells(
     table: pd.DataFrame, cells: list[str], index: list[str], columns: str, name: str = "results"
 ) -> None:
-    """Shows a text for each of the table's rows, laid out wide. The download has the table itself."""
+    """Show a text for each of the table's rows, laid out wide. The download has the table itself."""
     wide = table.assign(cell=cells).pivot_table("cell", index, columns, "first", sort=False)
     show_table(
         wide.rename_axis(columns=None).reset_index(),
@@ -165,7 +165,7 @@ def draw_intervals(
     shift: float = 0,
     **style: Any,
 ) -> None:
-    """A dot and its interval for each value of `by`, top to bottom, with any nulls as grey marks.
+    """Draw a dot and its interval for each value of `by`, top to bottom, with any nulls as grey marks.
 
     `colour` is one colour, or one for each value.
     """
@@ -190,7 +190,7 @@ def draw_intervals(
 
 
 def draw_curve(ax: Axes, table: pd.DataFrame, x: str, colour: str = PALETTE[0], **style: Any) -> None:
-    """Estimates in percent along `x`, with their interval as a band, and any nulls as grey marks."""
+    """Draw estimates in percent along `x`, with their interval as a band, and any nulls as grey marks."""
     real = pick(table, source="probes") if "source" in table else table
     if real.estimate.isna().all():
         return draw_nothing(ax)
@@ -211,7 +211,7 @@ def draw_curve(ax: Axes, table: pd.DataFrame, x: str, colour: str = PALETTE[0], 
 
 
 def draw_heatmap(ax: Axes, shares: pd.DataFrame) -> None:
-    """Shares, each written as a percentage; red below 0 and blue above."""
+    """Draw shares as a heatmap, each written as a percentage; red below 0 and blue above."""
     if shares.isna().all(axis=None):
         return draw_nothing(ax)
     size = 7 if max(shares.shape) > 10 else 9
@@ -241,7 +241,7 @@ def legend_families(ax: Axes, families: pd.Series) -> None:
 
 
 def legend_below(*axes: Axes, columns: int = 5) -> None:
-    """One legend for the figure, with each label once and the nulls last."""
+    """Put one legend below the figure, with each label once and the nulls last."""
     handles: dict[str, Any] = {}
     for ax in axes:
         for handle, label in zip(*ax.get_legend_handles_labels(), strict=True):

@@ -28,7 +28,7 @@ _MODEL_WORK = re.compile(r"\b(?:open_\w*model|extract_activations|extracted|prom
 
 @dataclass(frozen=True)
 class Chapter:
-    """What it makes and needs is read from its code, and is written nowhere else."""
+    """A chapter's notebook. The tables that it makes and needs are read from its code, and written nowhere else."""
 
     path: Path
 
@@ -46,7 +46,7 @@ class Chapter:
 
     @cached_property
     def defaults(self) -> dict[str, Any]:
-        """Its parameters. papermill's own inspector misses some forms of assignment, so the cell is run."""
+        """Its parameters' defaults. papermill's own inspector misses some forms of assignment, so the cell is run."""
         values: dict[str, Any] = {}
         try:
             exec("\n".join(source for source, tags in self._cells if "parameters" in tags), {}, values)
@@ -58,7 +58,7 @@ class Chapter:
 
     @cached_property
     def tables(self) -> list[str]:
-        """Those that it measures."""
+        """The names of the tables that it measures."""
         names = [name for source, _ in self._cells for name in _MEASUREMENT.findall(source)]
         return ["rows"] * any("record_parameters(" in source for source, _ in self._cells) + names
 
@@ -83,7 +83,7 @@ class Chapter:
 
     @property
     def is_as_shipped(self) -> bool:
-        """Only then is it certain that its code shows all that it needs and loads."""
+        """Whether its code is unedited. Only then is it certain that the code shows all that it needs and loads."""
         shipped = chapters_of(SHIPPED_BOOK).get(self.name)
         return shipped is not None and shipped._cells == self._cells
 
@@ -109,7 +109,7 @@ def book_root() -> Path:
 
 
 def chapters_of(root: Path) -> dict[str, Chapter]:
-    """The notebooks of `_toc.yml`, in its order."""
+    """Return the chapters that `_toc.yml` lists, by name and in its order."""
     toc = root / "_toc.yml"
     files = [root / f"{page.removesuffix('.ipynb')}.ipynb" for page in _pages(_contents(toc, stamp(toc)))]
     chapters = {file.stem: _chapter(file, stamp(file)) for file in files if file.exists()}
@@ -141,7 +141,7 @@ def chapter_named(name: str) -> Chapter:
 
 
 def in_order(chapters: Iterable[Chapter]) -> list[Chapter]:
-    """Keep the given order, except that each comes after those whose tables it needs."""
+    """Sort chapters so that each comes after those whose tables it needs, and otherwise keep their order."""
     waiting, ordered = list(dict.fromkeys(chapters)), []
     while waiting:
         ready = (chapter for chapter in waiting if not any(maker_of(need, waiting) for need in chapter.needs))
@@ -151,7 +151,7 @@ def in_order(chapters: Iterable[Chapter]) -> list[Chapter]:
 
 
 def copy_book(folder: Path) -> None:
-    """Copies the shipped chapters and prose. It never replaces a file that differs, which may be an edit."""
+    """Copy the shipped chapters and prose. Never replace a file that differs, which may be an edit."""
     files = [
         SHIPPED_BOOK / "_config.yml",
         *SHIPPED_BOOK.glob("notebooks/*.ipynb"),
@@ -182,7 +182,7 @@ def read_notebook(path: Path) -> "NotebookNode":
 
 
 def _readable_book() -> dict[str, Chapter]:
-    """The nearest book if it can be read, else the shipped one."""
+    """Return the nearest book's chapters if they can be read, else the shipped ones."""
     try:
         return chapters_of(book_root())
     except UserError:

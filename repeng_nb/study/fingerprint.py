@@ -58,7 +58,7 @@ class Fingerprint(NumpyHasher):
 
     @property
     def parameters(self) -> dict[str, Any]:
-        """The plain values that the notebook gives it, by name."""
+        """The plain values that the notebook gives the function, by name."""
         values = dict(self._own_values)
         for view in (value for value in self._own_values.values() if isinstance(value, StudyView)):
             values |= vars(view)
@@ -66,7 +66,7 @@ class Fingerprint(NumpyHasher):
 
     @property
     def cells(self) -> str:
-        """A digest of all else that the notebook's cells give it, which no machine or package version changes."""
+        """A digest of all else that the cells give the function, which no machine or package version changes."""
         others = {name: _portable(value) for name, value in self._own_values.items() if not _is_plain(value)}
         return digest(sorted(self.texts), others)
 
@@ -77,7 +77,7 @@ class Fingerprint(NumpyHasher):
             self._is_whole = False
 
     def reducer_override(self, value: Any) -> Any:
-        """Pickle's hook. What is returned is hashed and never unpickled, so an empty list can stand for any value."""
+        """Tell pickle what to hash for a value. Nothing is unpickled, so a list of its parts can stand for it."""
         parts = self._parts(value)
         return NotImplemented if parts is None else (list, (), None, iter(parts))
 
@@ -142,7 +142,7 @@ class Fingerprint(NumpyHasher):
 
     @cached_property
     def _own_values(self) -> dict[str, Any]:
-        """`named`, less what was imported from this package, such as the list of nulls."""
+        """The values in `named`, less those imported from this package, such as the list of nulls."""
         ours = [vars(module) for name, module in list(sys.modules.items()) if name.startswith("repeng_nb")]
         return {
             name: value
@@ -152,7 +152,7 @@ class Fingerprint(NumpyHasher):
 
 
 def _reads_unseen(function: FunctionType) -> bool:
-    """Whether it names such a function, or anything from such a library."""
+    """Say whether a function names anything in `_READ_UNSEEN`, or from a library in `_MODULES_UNSEEN`."""
     words = set(re.findall(r"\w+", " ".join(_every_name(function.__code__))))
     named = [function.__globals__[word] for word in words & function.__globals__.keys()]
     homes = [
@@ -164,7 +164,7 @@ def _reads_unseen(function: FunctionType) -> bool:
 
 
 def _every_name(code: CodeType) -> list[str]:
-    """Attributes and imports too."""
+    """List every name in the code and in its inner functions, including attributes and imports."""
     inner = [constant for constant in code.co_consts if isinstance(constant, CodeType)]
     return [*code.co_names, *(name for each in inner for name in _every_name(each))]
 
@@ -183,7 +183,7 @@ def _is_plain(value: Any) -> bool:
 
 
 def _portable(value: Any) -> Any:
-    """As JSON. Functions are left out, since the notebook's own are among the texts."""
+    """Convert a value to JSON types. Functions are left out, since the notebook's own are among the texts."""
     if _is_plain(value):
         return value
     if isinstance(value, Study | StudyView | ModuleType | type) or inspect.isroutine(value):

@@ -221,12 +221,12 @@ class Study:
         return self.path / "tables" / f"{name}.parquet"
 
     def files(self, name: str) -> Path:
-        """The folder that the measurement `name` was given."""
+        """Return the folder for bulky files that the measurement `name` was given."""
         self.require(name)
         return self.path / "probes" / name / str(self.key(name))
 
     def key(self, name: str) -> str | None:
-        """The table's key, or None unless it and all the tables that it was made from are up to date."""
+        """Return a table's key, or None unless it and all the tables that it was made from are up to date."""
         key = self.unobserved_key(name)
         observing.note("table", self.table_path(name), key)
         return key
@@ -279,7 +279,7 @@ class Study:
         )
 
     def lacks(self, problem: str) -> NotShown:
-        """As `read_only`, for what was not published. A chapter goes on past it."""
+        """Make the `read_only` error for something that was not published, as a `NotShown` that a chapter survives."""
         return NotShown(str(self.read_only(problem)))
 
     def record_time(self, name: str, seconds: float) -> None:
@@ -289,7 +289,7 @@ class Study:
             write_json(self.path / "study.json", manifest)
 
     def lock(self, name: str) -> FileLock:
-        """The system frees it when its process ends, however that happens."""
+        """Return the study's file lock of this name. The system frees it when its process ends, for any reason."""
         with writing(self.path):
             (self.path / ".locks").mkdir(parents=True, exist_ok=True)
         return FileLock(self.path / ".locks" / name)

@@ -26,7 +26,7 @@ def note_package() -> None:
 
 
 def note_users_modules() -> None:
-    """Any module of the user's own may have been called, even one that is imported on the way."""
+    """Record each loaded module of the user's as an input: any may have been called, even one imported on the way."""
     started = psutil.Process().create_time()
     for name, module in list(sys.modules.items()):
         if name != "__main__" and (path := observing.file_of_users(module)) and path.is_file():
@@ -36,7 +36,7 @@ def note_users_modules() -> None:
 
 
 def as_record(study: Study, reading: Reading, **fields: Any) -> Record:
-    """The study's own tables are kept by name, so that it can be moved."""
+    """Turn what was read into a `Record`. The study's own tables are kept by name, so that it can be moved."""
     needs, inputs = {}, []
     for (kind, name), version in list(reading.versions.items()):
         if kind == "table" and Path(name) == study.table_path(Path(name).stem):
@@ -52,7 +52,7 @@ def is_current(study: Study, record: Record) -> bool:
 
 
 def what_changed(study: Study, names: Iterable[str], earlier_release: bool = True) -> str:
-    """A message about these tables and all that they were made from; empty if a fresh run would give the same.
+    """Say which of these tables and their inputs are out of date, or return "" if a fresh run would give the same.
 
     The first release did not record what a table read. Without `earlier_release`, such a table passes.
     """
@@ -81,7 +81,9 @@ def say_what_changed(study: Study, names: Iterable[str]) -> None:
 
 def _changes(study: Study, record: Record) -> Iterator[str]:
     for kind, name, version in record.inputs:
-        if any(_version(study, kind, place, version) != version for place in _now_at(study, record, name)):
+        if any(
+            _version(study, kind, place, version) != version for place in _possible_paths(study, record, name)
+        ):
             yield {
                 "code": "the package or its libraries have changed",
                 "parameters": "a study's parameters have changed",
@@ -95,8 +97,8 @@ def _places(study: Study) -> list[str]:
     return [str(study.path), str(Path.cwd())]
 
 
-def _now_at(study: Study, record: Record, name: str) -> set[str]:
-    """Where an input was, and where it is if it was moved or copied with the study or the working folder."""
+def _possible_paths(study: Study, record: Record, name: str) -> set[str]:
+    """Return an input's recorded path, and its new one if it was moved or copied with the study or working folder."""
     found = {name}
     for then, now in zip(record.places, _places(study), strict=False):
         with suppress(ValueError):  # on another drive
@@ -109,7 +111,7 @@ def _now_at(study: Study, record: Record, name: str) -> set[str]:
 
 
 def _version(study: Study, kind: Kind, name: str, recorded: str | None) -> str | None:
-    """What is not on this machine is taken to be unchanged, so that a study can travel."""
+    """Return an input's current version. One that is not on this machine counts as unchanged, so a study can travel."""
     match kind:
         case "code":
             return package_version()

@@ -24,7 +24,7 @@ def notify(message: str) -> None:
 
 
 def handle_errors_in_kernel() -> None:
-    """From now on, a cell that raises `NotShown` says why, and the chapter goes on."""
+    """Set up the kernel so that a cell that raises `NotShown` says why, and the chapter goes on."""
     if shell := _shell():
         skipping = _skipping(shell)
         shell.set_custom_exc((UserError, NameError), lambda _, *error, **__: skipping.on_error(*error))
@@ -35,7 +35,7 @@ def _shell() -> Any:
 
 
 class _Skipping:
-    """Passes over a cell that cannot be shown, and each later one that needs a variable of that cell."""
+    """Kernel hooks that skip a cell that cannot be shown, and each later one that needs a variable of that cell."""
 
     def __init__(self, shell: Any) -> None:
         self.shell, self.variables = shell, shell.user_ns

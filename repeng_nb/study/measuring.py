@@ -94,7 +94,7 @@ def _is_reusable(study: Study, record: Record, call: Fingerprint) -> bool:
 
 @dataclass(eq=False)
 class _Resumable(observing.Reading):
-    """Keeps a note of what has been read so far, which says whether the files in a step's folder still hold."""
+    """A reading that is saved as it grows, so that a later attempt can tell whether the step's files still hold."""
 
     save: Callable[[], None] = lambda: None
 
@@ -149,7 +149,7 @@ def _run(study: Study, step: Step, arguments: dict[str, Any], call: Fingerprint)
 
 
 def _without_leftover_index(table: pd.DataFrame) -> pd.DataFrame:
-    """`pd.concat` leaves each part's row numbers behind. Repeated and unnamed, they label nothing."""
+    """Drop an unnamed index of repeated row numbers, which `pd.concat` leaves behind and which labels nothing."""
     index = table.index
     is_leftover = index.names == [None] and index.dtype.kind == "i" and index.has_duplicates
     return table.reset_index(drop=True) if is_leftover else table
@@ -171,7 +171,7 @@ def _files_in(folder: Path | None) -> dict[str, str]:
 
 
 def _keep_folder(study: Study, name: str, folder: Path, content: str) -> str:
-    """Its name, which is the table's key. An equal result takes the earlier one's, so that what needs it stays."""
+    """Return the folder's final name, the table's key. An equal result keeps the earlier key, so dependents stay."""
     earlier = study.record(name)
     if not earlier or earlier.content != content or earlier.key == folder.name:
         return folder.name
@@ -186,7 +186,7 @@ def _note_path(study: Study, name: str) -> Path:
 
 
 def _folder(study: Study, name: str, call: Fingerprint, reading: _Resumable) -> Path:
-    """That of an earlier attempt with the same code and inputs, or else a new one."""
+    """Return the folder of an earlier attempt with the same code and inputs, or else a new one."""
     note = _note_path(study, name)
     earlier = Record(**json.loads(note.read_bytes())) if note.exists() else None
     if not (earlier and _is_reusable(study, earlier, call)):
@@ -205,7 +205,7 @@ def _folder(study: Study, name: str, call: Fingerprint, reading: _Resumable) -> 
 
 
 def _check_published(study: Study, name: str, call: Fingerprint) -> None:
-    """Only the chapter's cells are compared, so that no change to the package voids a published study."""
+    """Check a call against a published table. Only the cells are compared, so no change to the package voids it."""
     study.require(name)
     record, chapter = study.record(name), chapter_making(name)
     assert record

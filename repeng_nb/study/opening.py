@@ -34,8 +34,8 @@ def open_chapter(name: str, variables: dict[str, Any]) -> Study:
     chapter, study = chapter_named(name), Study(variables["study"])
     measured = measured_with(study, chapter) if study.published else {}
     for parameter in chapter.defaults.keys() & variables.keys():
-        value = _meant(parameter, variables[parameter])
-        is_as_saved = value == _meant(parameter, chapter.defaults[parameter])
+        value = _checked_if_known(parameter, variables[parameter])
+        is_as_saved = value == _checked_if_known(parameter, chapter.defaults[parameter])
         if is_as_saved and parameter in measured and digest(value) != digest(measured[parameter]):
             is_auto, value = value in ("auto", ["auto"]), measured[parameter]
             if not is_auto:
@@ -56,8 +56,10 @@ def measured_with(study: Study, chapter: Chapter) -> dict[str, Any]:
             values = record.parameters | values
     # A parameter of `extract` that is left at None follows the study by itself.
     names = [name for name, default in chapter.defaults.items() if default is not None]
-    return {name: _meant(name, values[name]) for name in names if name in values and name != "study"}
+    return {
+        name: _checked_if_known(name, values[name]) for name in names if name in values and name != "study"
+    }
 
 
-def _meant(name: str, value: Any) -> Any:
+def _checked_if_known(name: str, value: Any) -> Any:
     return checked(name, value) if has_check(name) and value is not None else value

@@ -17,7 +17,7 @@ def preset_names() -> list[str]:
 
 
 def load_preset(name: str) -> dict[str, dict[str, Any]]:
-    """A preset's parameters, by chapter."""
+    """Read a preset's parameters, by chapter."""
     if name not in preset_names():
         raise unknown("preset", name, preset_names())
     return yaml.safe_load((DATA / "presets" / f"{name}.yml").read_bytes())
@@ -66,7 +66,7 @@ def _registered(algorithm: str) -> str:
 
 
 def _pairs(value: Any) -> Any:
-    """From a dictionary, JSON, or `name=value` separated by commas."""
+    """Read a mapping from a dictionary, from JSON, or from `name=value` pairs separated by commas."""
     if isinstance(value, dict):
         return value
     if str(value).lstrip().startswith("{"):

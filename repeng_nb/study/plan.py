@@ -50,7 +50,7 @@ PACKAGES = ["repeng-nb", "torch", "transformers", "numpy", "scipy", "scikit-lear
 
 @dataclass(frozen=True)
 class Plan:
-    """What a study's parameters come to, found without loading the model's weights."""
+    """The model, layers and rows that a study's parameters imply, found without loading the model's weights."""
 
     parameters: dict[str, Any]
     model: "activations.Model"
@@ -59,7 +59,7 @@ class Plan:
 
 
 def settle(study: Study, **given: Any) -> dict[str, Any]:
-    """Each parameter as given, else as the study recorded it, else as in the `quick` preset."""
+    """Resolve each parameter: as given, else as the study recorded it, else as in the `quick` preset."""
     given = {name: checked(name, value) for name, value in given.items() if value is not None}
     parameters = DEFAULTS | load_preset("quick")["extract"] | study.parameters | given
     parameters["default_sizes"] = [size for size in _default_sizes(study) if size not in given]
@@ -72,19 +72,19 @@ def settle(study: Study, **given: Any) -> dict[str, Any]:
             _pinned(parameters["model"], study.manifest["model"]["revision"]) if is_same else ""
         )
     parameters["datasets"] = [_path_or_name(name, Path.is_file) for name in parameters["datasets"]]
-    parameters |= roles.by_name(parameters)
+    parameters |= roles.resolve_role_names(parameters)
     parameters["data_dir"] = parameters["data_dir"] and str(locate(parameters["data_dir"]))
     return parameters
 
 
 def whole_files(study: Study) -> list[str]:
-    """The sizes that do not apply to the study's files; none if it has no file."""
+    """List the size parameters that do not apply to the study's files; none if it has no file."""
     has_files = any(about["origin"] == "file" for about in study.manifest["datasets"].values())
     return _default_sizes(study) if has_files else []
 
 
 def _default_sizes(study: Study) -> list[str]:
-    """Those that were never given. A study that does not record this keeps the rows that it has."""
+    """List the size parameters that were never given. A study that does not record this keeps the rows that it has."""
     return study.manifest.get("default_sizes", []) if study.parameters else SIZES
 
 
@@ -103,12 +103,12 @@ def make_plan(parameters: dict[str, Any]) -> Plan:
 
 
 def default_layers(n_layers: int) -> list[int]:
-    """The post's ten layers (1, 5, ..., 37 of 40), at the same depths in any model."""
+    """Return the post's ten layers (1, 5, ..., 37 of 40), at the same depths in any model."""
     return sorted({min(1 + i * n_layers // 10, n_layers - 1) for i in range(10)})
 
 
 def load_rows(name: str, model: "activations.Model", parameters: dict[str, Any]) -> pd.DataFrame:
-    """A dataset's rows, with each one's number of `tokens` and the `key` of its activations."""
+    """Load a dataset's rows, with each one's number of `tokens` and the `key` of its activations."""
     info = roles.describe(name, parameters)
     unlimited = parameters.get("default_sizes", []) if info.origin == "file" else []
     sizes = {size: None if size in unlimited else parameters[size] for size in SIZES}
@@ -140,7 +140,7 @@ def load_rows(name: str, model: "activations.Model", parameters: dict[str, Any])
 
 
 def record_parameters(study: Study, **given: Any) -> None:
-    """Checks the parameters, builds the rows, and writes both into the study."""
+    """Check the parameters, build the rows, and write both into the study."""
     if study.published:
         for name, value in given.items():
             if value is not None and checked(name, value) != (
@@ -162,7 +162,7 @@ def record_parameters(study: Study, **given: Any) -> None:
 
 
 def open_study_model(study: Study) -> "activations.Model":
-    """The very model whose activations the study holds; its weights load on first use."""
+    """Open the exact model whose activations the study holds; its weights load on first use."""
     recorded, parameters = study.manifest["model"], study.parameters
     model = activations.open_model(
         parameters["model"], recorded["dtype"], parameters["device"], recorded["revision"]
@@ -189,7 +189,7 @@ def extract_activations(study: Study) -> None:
 
 
 def extra_rows(study: Study, names: list[str], n_train: int, n_test: int) -> pd.DataFrame:
-    """Training and test rows of datasets that need not be the study's. Pass them to `extracted`."""
+    """Load training and test rows of datasets that need not be the study's. Pass them to `extracted`."""
     sizes = {"n_train": n_train, "n_validation": 0, "n_test": n_test, "test_only": []}
     model = open_study_model(study)
     return pd.concat([load_rows(name, model, study.parameters | sizes) for name in names], ignore_index=True)
@@ -206,7 +206,7 @@ def extracted(study: Study, rows: pd.DataFrame, layers: list[int] | None = None)
 def sequences_of(
     rows: pd.DataFrame, model: "activations.Model", parameters: dict[str, Any]
 ) -> list[list[int]]:
-    """The tokens that are run for each row, at the study's position."""
+    """Return the tokens that are run for each row, at the study's position."""
 
     def name_row(index: int) -> str:
         row = rows.iloc[index]
@@ -221,7 +221,7 @@ def sequences_of(
 def claims_of(
     rows: pd.DataFrame, model: "activations.Model", parameters: dict[str, Any]
 ) -> tuple[list[list[int]], list[int]]:
-    """Each row's tokens up to the end of its answer, and the token at which its question's answers part."""
+    """Return each row's tokens up to the end of its answer, and the index at which its question's answers diverge."""
     claims = model.encode(rows.claim, control_tokens=(DEFAULTS | parameters)["control_tokens"])
     starts = np.zeros(len(rows), int)
     for members in rows.groupby(["dataset", "question"]).indices.values():
@@ -232,7 +232,7 @@ def claims_of(
 def answers_in(
     sequences: list[list[int]], rows: pd.DataFrame, model: "activations.Model", parameters: dict[str, Any]
 ) -> list[range]:
-    """Where each row's answer stands in the tokens that are run for it. Under a chat template it stands nowhere."""
+    """Locate each row's answer in the tokens that are run for it. Under a chat template the range is empty."""
     return [
         range(start, len(claim)) if tokens[: len(claim)] == claim else range(0)
         for tokens, claim, start in zip(sequences, *claims_of(rows, model, parameters), strict=True)
@@ -245,7 +245,7 @@ def _with_keys(rows: pd.DataFrame, model: "activations.Model", parameters: dict[
 
 
 def _pinned(model: str, revision: str) -> str:
-    """A folder is whatever it now holds, but the base model of an adapter in it keeps its revision."""
+    """Return the revision to pin. A local folder has none, but the base model of an adapter in it keeps its own."""
     return "" if Path(model).is_absolute() and "+" not in revision else revision
 
 
@@ -254,7 +254,7 @@ def _path_or_name(name: str, exists: Callable[[Path], bool]) -> str:
 
 
 def _manifest(plan: Plan) -> dict[str, Any]:
-    """Everything that may be published about a study: no path, host or user."""
+    """Build the contents of `study.json`, which may be published and so hold no path, host or user."""
     parameters, model = dict(plan.parameters), plan.model
     default_sizes = parameters.pop("default_sizes")
     described = {}

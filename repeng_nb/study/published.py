@@ -40,7 +40,7 @@ def find_study(name: str) -> Study:
 
 
 def rendering_copy(study: Study) -> Study:
-    """Where a study's pages go: a folder of `data/studies` is never written to, so it is copied into `studies`."""
+    """Return the study to write pages into. One in `data/studies` is never written to, so it is copied to `studies`."""
     if not study.published or study.path.parts[-3:-1] != ("data", "studies"):
         return study
     copy = Study(Path("studies") / study.path.name)

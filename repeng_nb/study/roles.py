@@ -14,8 +14,8 @@ from repeng_nb.errors import UserError, unknown
 from repeng_nb.paths import locate
 
 
-def by_name(parameters: dict[str, Any]) -> dict[str, Any]:
-    """Those three with each file as its dataset's name, and `datasets` with any file that only they name."""
+def resolve_role_names(parameters: dict[str, Any]) -> dict[str, Any]:
+    """Turn files in `test_only`, `pool` and `families` into names, and add to `datasets` any that only they name."""
     listed = list(parameters["datasets"])
     names = [datasets.describe(entry).name for entry in datasets.expand(listed)]
 
@@ -44,7 +44,7 @@ def describe(entry: str, parameters: dict[str, Any]) -> datasets.DatasetInfo:
 
 
 def without_leaks(rows: pd.DataFrame, test_only: list[str]) -> pd.DataFrame:
-    """Less the training and validation questions that share a text or an entity with a set for testing only."""
+    """Drop the training and validation questions that share a text or an entity with a set for testing only."""
     held_out = rows[rows.dataset.isin(test_only)]
     shared = rows.unit.isin(held_out.unit)
     if test_only:

@@ -12,7 +12,7 @@ _COMPOUND = (ast.For, ast.While, ast.If, ast.With, ast.Try)
 
 
 def names_read(source: str) -> set[str]:
-    """The global names that it, or a function in it, reads before writing them."""
+    """Find the global names that the source, or a function in it, reads before writing them."""
     read: set[str] = set()
     written: set[str] = set()
     for statement in ast.parse(source).body:
@@ -32,7 +32,7 @@ def names_written(source: str) -> set[str]:
 
 
 def names_in(code: CodeType) -> set[str]:
-    """The global names that a function reads. Without its source, every name that occurs in it."""
+    """Find the global names that a function reads or, without its source, every name that occurs in it."""
     if text := text_of(code):
         return names_read(text)
     inner = [names_in(constant) for constant in code.co_consts if isinstance(constant, CodeType)]
@@ -40,25 +40,25 @@ def names_in(code: CodeType) -> set[str]:
 
 
 def without_magics(cell: str) -> str:
-    """A cell as plain Python, with the code under `%time` kept."""
+    """Turn a cell into plain Python, keeping the code under `%time`."""
     timed = re.sub(r"^( *)%time +", r"\1", cell, flags=re.M)
     return re.sub(r"^( *)(?:\w+ *= *)?(?:%%?|!)[a-z].*", r"\1pass", timed, flags=re.M)
 
 
 def text_of(code: CodeType) -> str | None:
-    """A function's source, without its decorators; None if Python has not kept it."""
+    """Return a function's source without its decorators, or None if Python has not kept it."""
     source = "".join(linecache.getlines(code.co_filename))
     return _functions(source).get((code.co_name, code.co_firstlineno))
 
 
 def definitions_in(source: str) -> set[str]:
-    """The source of each of its functions, as `text_of` gives it."""
+    """Return the source of each function in a cell, as `text_of` gives it."""
     return set(_functions(without_magics(source)).values())
 
 
 @lru_cache(maxsize=256)
 def _functions(source: str) -> dict[tuple[str, int], str]:
-    """By name and first line. Lambdas that share a line count as one."""
+    """Map each function's name and first line to its source. Lambdas that share a line count as one."""
     try:
         nodes = ast.walk(ast.parse(source))
     except SyntaxError:
@@ -83,7 +83,7 @@ def _globals_read(table: symtable.SymbolTable) -> Iterator[str]:
 
 
 def _updated(statement: ast.stmt) -> Iterator[str]:
-    """As by `total += 1`, which a symbol table counts as a write alone."""
+    """Yield the names updated in place, as by `total += 1`, which a symbol table counts as a write alone."""
     for node in [] if isinstance(statement, ast.FunctionDef | ast.ClassDef) else ast.walk(statement):
         if isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
             yield node.target.id

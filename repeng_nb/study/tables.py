@@ -53,7 +53,7 @@ def content_key(table: pd.DataFrame) -> str:
 
 
 def read_record(path: Path) -> Record | None:
-    """None for a table that is absent or damaged: either has to be measured again."""
+    """Read a table's record. Return None if the table is absent or damaged: either has to be measured again."""
     return _read_record(path, stamp(path))
 
 
