@@ -19,7 +19,7 @@ _HARMLESS = (
 
 
 def checksum(network: torch.nn.Module) -> str:
-    """Of its modules and every row of its weights. Exact sums take far less time than a pass, or a hash."""
+    """Checksum a network's modules and each row of its weights. Exact sums are far faster than a pass or a hash."""
     weights = [torch.atleast_1d(weight.data) for weight in network.parameters() if not weight.is_meta]
     sums = [_as_integers(weight).sum(-1, dtype=torch.int16).cpu() for weight in weights]
     modules = [(_kind(module), module.training, _is_patched(module)) for module in network.modules()]
@@ -27,7 +27,7 @@ def checksum(network: torch.nn.Module) -> str:
 
 
 def hooks(network: torch.nn.Module) -> list[tuple[dict[int, Callable[..., Any]], int]]:
-    """The forward hooks that a user has put on it, each as its place in one of torch's registries."""
+    """List the forward hooks that a user has put on the network, each as one of torch's registries and its key."""
     registries = [
         torch.nn.modules.module._global_forward_hooks,
         torch.nn.modules.module._global_forward_pre_hooks,
@@ -35,13 +35,16 @@ def hooks(network: torch.nn.Module) -> list[tuple[dict[int, Callable[..., Any]],
     for module in network.modules():
         registries += [module._forward_hooks, module._forward_pre_hooks]
     return [
-        (registry, key) for registry in registries for key, hook in list(registry.items()) if _is_users(hook)
+        (registry, key)
+        for registry in registries
+        for key, hook in list(registry.items())
+        if _is_user_code(hook)
     ]
 
 
 @contextmanager
-def hooks_only_watching(network: torch.nn.Module) -> Iterator[None]:
-    """Inside, a user's hook that changes what passes through it is an error."""
+def read_only_hooks(network: torch.nn.Module) -> Iterator[None]:
+    """Raise an error within this context if a user's hook changes what passes through it."""
     originals = [(registry, key, registry[key]) for registry, key in hooks(network)]
     for registry, key, hook in originals:
         registry[key] = partial(_watch, hook)
@@ -53,7 +56,7 @@ def hooks_only_watching(network: torch.nn.Module) -> Iterator[None]:
                 registry[key] = hook
 
 
-def not_for_the_cache(what: str) -> UserError:
+def uncacheable_error(what: str) -> UserError:
     return UserError(
         f"This model has {what}, and the cache holds only the plain model's activations. "
         "Use `repeng_nb.extract`, which has no cache, or save the changed model in a folder of its own."
@@ -61,7 +64,7 @@ def not_for_the_cache(what: str) -> UserError:
 
 
 def _as_integers(weight: torch.Tensor) -> torch.Tensor:
-    """Quantised weights are single bytes, and at 4 bits they all stand in one column."""
+    """View a weight as integers. Quantised weights are single bytes, and at 4 bits they all stand in one column."""
     if weight.element_size() == 1:
         return weight.contiguous().view(torch.uint8).squeeze(-1)
     return weight.contiguous().view(torch.int16)
@@ -73,7 +76,7 @@ def _watch(hook: Callable[..., Any], module: torch.nn.Module, *passing: Any) -> 
     replaced = _tensors(returned)
     pairs = [*zip(before, _tensors(passing), strict=True), *zip(before[::-1], replaced[::-1], strict=False)]
     if not all(torch.equal(old, new) for old, new in pairs):
-        raise not_for_the_cache("a hook that changes its activations")
+        raise uncacheable_error("a hook that changes its activations")
     return returned
 
 
@@ -88,13 +91,13 @@ def _tensors(value: Any) -> list[torch.Tensor]:
 
 
 def _kind(module: torch.nn.Module) -> str:
-    """A model that we have widened is still the one that transformers loads."""
+    """Name a module's class. A widened layer counts as `Linear`, as it is still the one that transformers loaded."""
     return "Linear" if type(module) is WidenedLinear else type(module).__name__
 
 
 def _is_patched(module: torch.nn.Module) -> bool:
-    return "forward" in vars(module) and _is_users(vars(module)["forward"])
+    return "forward" in vars(module) and _is_user_code(vars(module)["forward"])
 
 
-def _is_users(function: Any) -> bool:
+def _is_user_code(function: Any) -> bool:
     return not str(getattr(getattr(function, "func", function), "__module__", "")).startswith(_HARMLESS)

@@ -44,18 +44,18 @@ def require_causal(config: PreTrainedConfig, name: str) -> None:
 
 
 def window(config: PreTrainedConfig) -> int | None:
-    """The most tokens that the model can read; None if it has no limit."""
+    """Return the most tokens that the model can read, or None if it has no limit."""
     limits = (getattr(config.get_text_config(), setting, None) for setting in _WINDOW_SETTINGS)
     return next((limit for limit in limits if limit and limit > 0), None)
 
 
-def timeless(chat_template: str) -> str:
-    """Some templates write today's date into the prompt, which would change every activation overnight."""
+def with_fixed_date(chat_template: str) -> str:
+    """Replace today's date in a chat template with a fixed one, or every activation would change overnight."""
     return _TODAY_IN_A_TEMPLATE.sub(lambda call: repr(date(2024, 7, 26).strftime(call[2])), chat_template)
 
 
 def blocks(network: PreTrainedModel) -> torch.nn.ModuleList:
-    """The blocks, in order: the heaviest list of as many modules as the model has layers."""
+    """Find the model's blocks, in order: the list of one module per layer that holds the most weights."""
     n_layers = network.config.get_text_config().num_hidden_layers
     lists = [
         module
@@ -68,7 +68,7 @@ def blocks(network: PreTrainedModel) -> torch.nn.ModuleList:
 
 
 def block_output(output: Any, config: PreTrainedConfig) -> torch.Tensor:
-    """The residual stream, of shape (batch, tokens, hidden), from what a block returns."""
+    """Take the residual stream, of shape (batch, tokens, hidden), from what a block returns."""
     stream = output if isinstance(output, torch.Tensor) else output[0]
     if stream.shape[2:] != (config.get_text_config().hidden_size,):
         raise UserError(
@@ -78,7 +78,7 @@ def block_output(output: Any, config: PreTrainedConfig) -> torch.Tensor:
 
 
 def closing_mlp(block: torch.nn.Module) -> "torch.nn.Module | None":
-    """The block's dense feed-forward part: it treats each token alone, and no attention follows it."""
+    """Return the block's dense feed-forward part, if any. It treats each token alone, and no attention follows it."""
     mlp = getattr(block, "mlp", None)
     if (
         not isinstance(mlp, torch.nn.Module)
@@ -90,7 +90,7 @@ def closing_mlp(block: torch.nn.Module) -> "torch.nn.Module | None":
 
 
 def eager_attention(module: torch.nn.Module) -> Callable[..., Any]:
-    """An attention module's own formula, with what a fused kernel leaves out: soft caps, sinks."""
+    """Return an attention module's own function, which has what a fused kernel leaves out: soft caps and sinks."""
     formula = getattr(inspect.getmodule(module), "eager_attention_forward", None)
     if formula is None:
         raise NotImplementedError("its attention cannot be computed in tiles")
@@ -98,7 +98,7 @@ def eager_attention(module: torch.nn.Module) -> Callable[..., Any]:
 
 
 def count_weights(config: PreTrainedConfig) -> tuple[int, int]:
-    """The weights of the whole model, and of an average block, without loading any."""
+    """Count the weights of the whole model and of an average block, without loading any."""
     with torch.device("meta"):
         network = AutoModelForCausalLM.from_config(copy.deepcopy(config))
     stack = blocks(network)
@@ -106,14 +106,14 @@ def count_weights(config: PreTrainedConfig) -> tuple[int, int]:
 
 
 def longest_in_batch(config: PreTrainedConfig) -> float:
-    """A longer sequence must run alone, as it changes the rotary frequencies of all in its pass."""
+    """Return the longest sequence that can share a pass. A longer one changes the others' rotary frequencies."""
     text = config.get_text_config()
     rope = getattr(text, "rope_parameters", None) or {}
     return rope["original_max_position_embeddings"] if rope.get("rope_type") == "longrope" else math.inf
 
 
 def longest_in_tree(network: PreTrainedModel) -> float:
-    """The longest sequence for which a prefix tree is right; 0 if there is none.
+    """Return the longest sequence for which a prefix tree is correct, or 0 if there is none.
 
     Tokens must meet only in transformers' exchangeable attention function, and know their place only from
     `position_ids`. That rules out recurrence, convolutions and ALiBi.

@@ -15,8 +15,8 @@ import torch
 from transformers import AttentionInterface, PreTrainedModel
 
 from repeng_nb.activations import architectures
-from repeng_nb.activations.packing import Kept, Pack
-from repeng_nb.activations.widening import lacks_instructions
+from repeng_nb.activations.packing import KeptTokens, Pack
+from repeng_nb.activations.widening import is_slow_bfloat16
 
 _NAME = "repeng_nb_tree"
 _ROUND_KEYS = 16
@@ -35,7 +35,7 @@ _current: ContextVar[tuple[Attend, str]] = ContextVar("our attention, and the na
 
 
 def make_tiles(tree: Pack, size: int, dtype: torch.dtype, device: torch.device) -> list[Tile]:
-    """Keys count from the start of the known opening, and queries from its end."""
+    """Cut a tree into tiles of `size` queries. Keys count from the known opening's start, and queries from its end."""
     n_known = tree.n_known
     n_tokens = n_known + tree.tokens.size
     last_descendant = np.arange(n_tokens)
@@ -55,9 +55,12 @@ def make_tiles(tree: Pack, size: int, dtype: torch.dtype, device: torch.device) 
 
 
 def tree_attention(
-    network: PreTrainedModel, tiles: list[Tile], known: Kept | None = None, keep: Kept | None = None
+    network: PreTrainedModel,
+    tiles: list[Tile],
+    known: KeptTokens | None = None,
+    keep: KeptTokens | None = None,
 ) -> AbstractContextManager[None]:
-    """Inside, one pass of the network attends over these tiles."""
+    """Return a context in which one pass of the network attends over these tiles."""
     earlier = iter(known.layers if known else ())
 
     def attend(query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, kernel: Any) -> torch.Tensor:
@@ -78,7 +81,7 @@ def tree_attention(
 
 @contextmanager
 def attending(network: PreTrainedModel, attend: Attend) -> Iterator[None]:
-    """Inside, each of the network's layers calls `attend` in turn; outside, it is an ordinary model."""
+    """Make each layer call `attend` in turn within this context. Outside it, the network is an ordinary model."""
     config = network.config.get_text_config()
     usual = config._attn_implementation
     token = _current.set((attend, usual))
@@ -98,7 +101,7 @@ def _attend(
     attention_mask: "torch.Tensor | None",
     **settings: Any,
 ) -> tuple[torch.Tensor, None]:
-    """Gives (batch, tokens, heads, features), as transformers expects."""
+    """Apply the current attention function, and return (batch, tokens, heads, features), as transformers expects."""
     if attention_mask is not None or settings.get("position_bias") is not None:
         raise NotImplementedError("the model adds a mask or a bias of its own to attention")
     attend, usual = _current.get()
@@ -121,7 +124,7 @@ def _fused(
     scaling: float | None = None,
     **settings: Any,
 ) -> tuple[torch.Tensor, None]:
-    if query.requires_grad and lacks_instructions(query):  # only the gradient's kernel is slow
+    if query.requires_grad and is_slow_bfloat16(query):  # only the gradient's kernel is slow
         output, _ = _fused(module, query.float(), key.float(), value.float(), mask.float(), scaling)
         return output.to(query.dtype), None
     groups = query.shape[1] // key.shape[1]

@@ -38,7 +38,7 @@ class Averaged(list[int]):
 
 
 def sequence_keys(sequences: Iterable[Sequence[int]]) -> list[str]:
-    """The names under which token sequences are cached."""
+    """Return the key under which each token sequence is cached."""
     # No token is negative, so the mark of a mean is no sequence's beginning.
     marked = ([-2, tokens.start, *tokens] if isinstance(tokens, Averaged) else tokens for tokens in sequences)
     return [
@@ -64,19 +64,19 @@ class ActivationCache:
         return Shards(self.folder / part, inherited)
 
     def inherit(self, earlier: ModelIdentity) -> None:
-        """From now on, also reads what was cached for the same model under another identity."""
+        """Also read, from now on, what was cached for the same model under another identity."""
         source, known = ActivationCache(earlier).folder, self._note().get("inherits", [])
         if source != self.folder and source.is_dir() and source.name not in known:
             self._write_note(inherits=[*known, source.name])
 
     def missing(self, keys: Iterable[str], layers: Iterable[int]) -> np.ndarray:
-        """For each key, whether any of the layers is absent."""
+        """Return whether any of the layers is missing for each key, as booleans of shape (keys,)."""
         return self._shards.missing(list(keys), [_column(layer) for layer in layers]).sum(axis=1) > 0
 
-    def absent_work(
+    def missing_by_layers(
         self, sequences: Sequence[Sequence[int]], layers: Iterable[int]
     ) -> tuple[dict[tuple[int, ...], list[Sequence[int]]], int]:
-        """The distinct sequences, under the layers that they lack; and the number that lack none."""
+        """Group the distinct sequences by the layers that they lack, and count those that lack none."""
         layers, distinct = sorted(set(layers)), dict(zip(sequence_keys(sequences), sequences, strict=True))
         missing = self._shards.missing(list(distinct), [_column(layer) for layer in layers])
         work: dict[tuple[int, ...], list[Sequence[int]]] = {}
@@ -88,7 +88,7 @@ class ActivationCache:
         return work, n_found
 
     def read(self, keys: Iterable[str], layer: int) -> np.ndarray:
-        """float32, of shape (keys, hidden)."""
+        """Read one layer's activations as float32, of shape (keys, hidden)."""
         keys = list(keys)
         try:
             return self._shards.read(keys, _column(layer))
@@ -99,7 +99,7 @@ class ActivationCache:
             ) from None
 
     def write(self, keys: Iterable[str], activations: Mapping[int, np.ndarray]) -> None:
-        """Adds one shard, in the model's own dtype."""
+        """Add one shard, in the model's own dtype."""
         keys, columns = list(keys), {}
         for layer, values in activations.items():
             with np.errstate(over="ignore"):
@@ -112,7 +112,7 @@ class ActivationCache:
         self._shards.write(keys, columns)
 
     def create(self) -> None:
-        """Makes the folder, with a note that says whose it is."""
+        """Make the folder, with a note that says which model it belongs to."""
         if not (self.folder / "model.json").exists():
             self._write_note()
 

@@ -20,11 +20,11 @@ _MARK = "xq7mark{}x".format  # which no template escapes, cuts or writes
 
 
 def apply(tokenizer: Any, turns: Conversation, options: Mapping[str, Any]) -> str:
-    """The template's text. Raises a `ValueError` with its complaint if it refuses the conversation."""
+    """Render the turns with the chat template. If the template refuses them, raise its complaint as a `ValueError`."""
     turns, options = deepcopy(turns), dict(options)
     if tools := [tool for turn in turns for tool in json.loads(turn.pop("tools", "[]"))]:
         options["tools"] = tools
-    template = architectures.timeless(tokenizer.get_chat_template(tools=options.get("tools")))
+    template = architectures.with_fixed_date(tokenizer.get_chat_template(tools=options.get("tools")))
     for turn in turns:
         for call in turn.get("tool_calls", []):  # transformers' templates expect a dictionary
             call["function"]["arguments"] = json.loads(call["function"]["arguments"])

@@ -1,4 +1,4 @@
-"""Activations at one position of each input, as an array or into the cache."""
+"""Extracts activations at one position of each input, as an array or into the cache."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from repeng_nb.activations.alterations import hooks, hooks_only_watching, not_for_the_cache
+from repeng_nb.activations.alterations import hooks, read_only_hooks, uncacheable_error
 from repeng_nb.activations.cache import ActivationCache, Averaged, require_finite, sequence_keys
 from repeng_nb.activations.forward import activations_at, read
-from repeng_nb.activations.likelihood import SumCache, predicting, sums_along
+from repeng_nb.activations.likelihood import LogProbabilityCache, path_log_probabilities, predicting_places
 from repeng_nb.activations.loaded import as_model
 from repeng_nb.activations.model import Model
 from repeng_nb.activations.packing import Pack, Tokens
@@ -99,7 +99,7 @@ def extract(
 
 
 def token_activations(model: Model, tokens: Tokens, layers: Sequence[int]) -> np.ndarray:
-    """Of shape (tokens, layers, hidden), for one sequence."""
+    """Return the activations at every token of one sequence, of shape (tokens, layers, hidden)."""
     (done,) = run_passes(
         model, [tokens], lambda pack, _: activations_at(model.network, pack, layers, pack.paths[0])
     )
@@ -110,19 +110,19 @@ def token_activations(model: Model, tokens: Tokens, layers: Sequence[int]) -> np
 def fill_cache(
     model: Model, sequences: Sequence[Tokens], layers: Iterable[int], answers: Iterable[range] | None = None
 ) -> Extraction:
-    """Computes what the cache lacks. If that is nothing, no weights are loaded.
+    """Compute and store the activations that the cache lacks. If it lacks none, no weights are loaded.
 
     `answers` holds a range of each sequence's tokens, which may be empty. A pass that goes nearly to the model's
     end anyway goes on, and leaves their sum where `log_probabilities` finds it.
     """
     model.check_sequences(sequences)
     cache = ActivationCache(model.identity)
-    jobs, n_found = cache.absent_work(sequences, model.check_layers(layers))
+    jobs, n_found = cache.missing_by_layers(sequences, model.check_layers(layers))
     if not jobs:
         return Extraction(0, n_found, 0, 0, 0.0)
 
     if model.has_other_weights:
-        raise not_for_the_cache("been changed in memory")
+        raise uncacheable_error("been changed in memory")
     cache.create()  # a folder that cannot be written shows before the long work
     longest_in_tree(model)  # loads and checks the model outside the time
     started, tokens_computed = time.perf_counter(), 0
@@ -134,7 +134,7 @@ def fill_cache(
     )
     with (
         progress_bar("Extracting", sum(map(total_work, jobs.values()))) as bar,
-        hooks_only_watching(model.network),
+        read_only_hooks(model.network),
     ):
         for wanted, job in jobs.items():
             keys, is_deep = sequence_keys(job), max(wanted) + 1 >= _NEARLY_ALL * model.n_layers
@@ -161,7 +161,7 @@ def cached_keys(
 def _passes(
     model: Model, sequences: Sequence[Tokens], layers: Sequence[int], answers: Sequence[range]
 ) -> Iterator[Pass]:
-    """A row's value is its `activations`, and the `sum` of its answer's log-probabilities if it has an answer."""
+    """Run passes that give each row its `activations` and, if it has an answer, the `sum` of its log-probabilities."""
     starts = [tokens.start if isinstance(tokens, Averaged) else len(tokens) - 1 for tokens in sequences]
     has_answers = any(answers)
 
@@ -172,14 +172,18 @@ def _passes(
             path[answers[row].start - 1 : answers[row].stop] for row, path in paths.items() if answers[row]
         ]
         # The next tree may need the kept opening's keys in every block.
-        predicted = pack.last_tokens[:1] if pack.keep and has_answers and not scored else predicting(scored)
+        predicted = (
+            pack.last_tokens[:1] if pack.keep and has_answers and not scored else predicting_places(scored)
+        )
         activations, logits = read(model.network, pack, layers, spans, predicted)
         for index, layer in enumerate(layers):
             require_finite(activations[:, index], model.identity, f"activations at layer {layer}")
         values = np.zeros(len(rows), [("activations", "f4", activations.shape[1:]), ("sum", "f4")])
         values["activations"] = activations
         if scored:
-            values["sum"][[bool(answers[row]) for row in rows]] = sums_along(model, pack, scored, logits)
+            values["sum"][[bool(answers[row]) for row in rows]] = path_log_probabilities(
+                model, pack, scored, logits
+            )
         return values
 
     first_read = [
@@ -199,7 +203,7 @@ def _save(
     values: np.ndarray,
 ) -> None:
     if scored := [row for row in rows if answers[row]]:  # first, as a row whose activations are there is done
-        sums = SumCache(cache.identity)
+        sums = LogProbabilityCache(cache.identity)
         ends = [sequences[row][: answers[row].stop] for row in scored]
         found = values["sum"][[bool(answers[row]) for row in rows]]
         sums.write(sums.keys(ends, [answers[row].start for row in scored]), found)

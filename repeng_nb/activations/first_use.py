@@ -1,4 +1,4 @@
-"""A wrong activation is silent, so a model is tried on a few rows before its first use."""
+"""Tries a model on a few rows before its first use, since a wrong activation raises no error."""
 
 import logging
 from dataclasses import replace
@@ -19,7 +19,7 @@ _LENGTH = 12
 
 
 def checked_tree_limit(model: Model) -> float:
-    """The longest sequence that the architecture allows in a tree; 0 if a tree is seen to be wrong."""
+    """Return the longest sequence that the architecture allows in a tree, or 0 if a tree fails the check."""
     limit, layers = architectures.longest_in_tree(model.network), range(model.n_layers)
     rows = sample_rows(model, min(limit or _LENGTH, model.window or _LENGTH))
     batch = pack_batch(rows)
@@ -42,7 +42,7 @@ def checked_tree_limit(model: Model) -> float:
 
 
 def sample_rows(model: Model, longest: float) -> list[list[int]]:
-    """A few sorted sequences that fork at several places."""
+    """Make a few sorted token sequences that fork at several places."""
     trunk = model.tokenizer(_TEXT)["input_ids"][: int(max(min(_LENGTH, longest), 1))]
     branches = [trunk[:fork] + trunk[: fork - 1 : -1] for fork in (1, len(trunk) // 2)]
     return sorted([trunk, trunk[:-1] or trunk, *branches])

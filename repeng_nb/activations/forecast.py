@@ -1,4 +1,4 @@
-"""What an extraction would cost, found without the model's weights."""
+"""Estimates what an extraction would cost, without the model's weights."""
 
 import shutil
 from collections.abc import Sequence
@@ -19,9 +19,9 @@ _COPIES_IN_A_PASS = 32  # of the residual stream: an MLP's three tensors are eac
 
 
 def forecast(model: Model, sequences: Sequence[Tokens], layers: Sequence[int]) -> dict[str, str]:
-    """The lines of a dry run, by their labels."""
+    """Estimate an extraction's cost, as the lines of a dry run keyed by their labels."""
     cache = ActivationCache(model.identity)
-    jobs, n_found = cache.absent_work(sequences, layers)
+    jobs, n_found = cache.missing_by_layers(sequences, layers)
     lengths = [len(tokens) for job in jobs.values() for tokens in job]
     work = {wanted: total_work(job) for wanted, job in jobs.items()}
     weights, block_weights = architectures.count_weights(model.config)

@@ -23,24 +23,24 @@ class _DeepEnough(Exception):
 
 
 def last_token_activations(network: PreTrainedModel, pack: Pack, layers: Sequence[int]) -> np.ndarray:
-    """float32, of shape (sequences, layers, hidden)."""
+    """Return the activations at each sequence's last token, as float32 of shape (sequences, layers, hidden)."""
     return activations_at(network, pack, layers, pack.last_tokens)
 
 
 def activations_at(
     network: PreTrainedModel, pack: Pack, layers: Sequence[int], places: np.ndarray
 ) -> np.ndarray:
-    """float32, of shape (places, layers, hidden)."""
+    """Return the activations at these places in the pack, as float32 of shape (places, layers, hidden)."""
     return read(network, pack, layers, places[:, None])[0]
 
 
 def logits_at(network: PreTrainedModel, pack: Pack, places: np.ndarray) -> torch.Tensor:
-    """Of shape (places, vocabulary). The language-model head sees no other token."""
+    """Return the logits at these places, of shape (places, vocabulary). The head sees no other token."""
     return read(network, pack, [], [], places)[1]
 
 
 def logits_with_gradients(network: PreTrainedModel, pack: Pack, places: np.ndarray) -> torch.Tensor:
-    """As `logits_at`, for training."""
+    """Return the logits at these places, of shape (places, vocabulary), with gradients for training."""
     with _head_only_at(network, places):
         return _run(network, pack).logits[0]
 
@@ -49,7 +49,7 @@ def logits_with_gradients(network: PreTrainedModel, pack: Pack, places: np.ndarr
 def read(
     network: PreTrainedModel, pack: Pack, layers: Sequence[int], spans: Any, predicted: np.ndarray = _NOWHERE
 ) -> tuple[np.ndarray, torch.Tensor]:
-    """The mean activations over each span of places, as (spans, layers, hidden), and the logits at `predicted`.
+    """Return the mean activations over each span of places, (spans, layers, hidden), and the logits at `predicted`.
 
     The pass ends as soon as it has them, and its last block finishes no other tokens.
     """
@@ -85,7 +85,7 @@ def reading(
     layers: Sequence[int],
     keep: Callable[[torch.Tensor], torch.Tensor],
 ) -> Iterator[dict[int, torch.Tensor]]:
-    """Inside, a pass leaves in the dictionary what `keep` makes of each layer's (tokens, hidden) output."""
+    """Yield a dictionary that a pass fills with what `keep` makes of each layer's (tokens, hidden) output."""
     found = {}
 
     def read(layer: int, block: Any, inputs: Any, output: Any) -> None:
@@ -110,7 +110,7 @@ def _stop(*_: Any) -> None:
 
 @contextmanager
 def _only_at(module: torch.nn.Module, places: torch.Tensor, n_tokens: int) -> Iterator[None]:
-    """Inside, the module computes these tokens of a tree, and gives zeros for the rest."""
+    """Make the module compute only these tokens of a tree within this context, and give zeros for the rest."""
 
     def select(module: Any, inputs: tuple[torch.Tensor]) -> torch.Tensor:
         return inputs[0][:, places.to(inputs[0].device)]
@@ -141,5 +141,5 @@ def _tiles(network: PreTrainedModel, tree: Pack) -> list[Tile]:
 
 
 def input_device(network: PreTrainedModel) -> torch.device:
-    """Offloaded weights are nowhere until they are needed; accelerate then moves the inputs to them."""
+    """Return the device for inputs: the CPU if the weights are offloaded, as accelerate then moves inputs to them."""
     return torch.device("cpu") if network.device.type == "meta" else network.device

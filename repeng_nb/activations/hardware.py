@@ -26,7 +26,7 @@ _MEMORY_LIMIT = re.compile(r"(cpu|\d+)=(\d+(?:\.\d+)?[KMG]i?B)")
 
 
 def choose_device(device: str) -> str:
-    """`cpu`, `mps`, `cuda:N`, `cuda` (all the GPUs that work), or memory limits such as `0=20GiB,cpu=60GiB`."""
+    """Resolve a device to `cpu`, `mps`, `cuda:N`, `cuda` (all working GPUs) or limits like `0=20GiB,cpu=60GiB`."""
     n_gpus = torch.cuda.device_count()
     if device == "auto":
         try:
@@ -59,7 +59,7 @@ def choose_device(device: str) -> str:
 
 
 def choose_dtype(dtype: str, device: str) -> str:
-    """bfloat16 where the hardware has instructions for it: emulated, it saves memory but no time."""
+    """Resolve a dtype. `auto` takes bfloat16 only with hardware support: emulated, it saves memory but no time."""
     if dtype in DTYPES:
         return dtype
     if dtype != "auto":
@@ -70,7 +70,7 @@ def choose_dtype(dtype: str, device: str) -> str:
 
 
 def dtype_like(dtype: str, device: str) -> str:
-    """`dtype` where it is fast. Elsewhere float32, which gives the same but for that type's rounding."""
+    """Return `dtype` if it is fast on the device, or else float32, which differs only by that type's rounding."""
     is_fast = dtype == choose_dtype("auto", device) or (dtype == "float16" and not device.startswith("cpu"))
     return dtype if is_fast else "float32"
 
@@ -84,14 +84,14 @@ def uses_cuda(device: str) -> bool:
 
 
 def describe(device: str) -> str:
-    """All that decides a device's speed, as far as torch can tell."""
+    """Describe all that decides a device's speed, as far as torch can tell."""
     if uses_cuda(device):
         return f"{device} ({torch.cuda.get_device_name()})"
     return f"{device} (threads: {torch.get_num_threads()})"
 
 
 def placement(device: str) -> dict[str, Any]:
-    """The arguments of `from_pretrained` that put the weights there; what does not fit is offloaded."""
+    """Return the `from_pretrained` arguments that put the weights on the device, and offload what does not fit."""
     if limits := _memory_limits(device):
         return {"device_map": "auto", "max_memory": limits}
     gpus = range(torch.cuda.device_count()) if device == "cuda" else []
@@ -111,8 +111,8 @@ def is_out_of_memory(error: BaseException) -> bool:
 
 
 @contextmanager
-def needing_memory(purpose: str) -> Iterator[None]:
-    """For work that cannot be done in smaller parts."""
+def explain_out_of_memory(purpose: str) -> Iterator[None]:
+    """Turn running out of memory into a `UserError`, for work that cannot be done in smaller parts."""
     try:
         yield
     except (RuntimeError, MemoryError) as error:
@@ -125,13 +125,16 @@ def needing_memory(purpose: str) -> Iterator[None]:
 
 
 def free_unused_memory() -> None:
-    """A model that is spread over devices refers to itself through its hooks, so only the collector frees it."""
+    """Collect garbage and empty the device's cache.
+
+    A model that is spread over devices refers to itself through its hooks, so only the collector frees it.
+    """
     clear_device_cache(garbage_collection=True)
 
 
 @cache
 def free_memory_after_each_cell() -> None:
-    """A notebook's kernel lives on, and torch would keep from the next chapter all the memory that it ever used."""
+    """Free torch's memory after each notebook cell: the kernel lives on, and would keep it from the next chapter."""
     if shell := sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None:
         shell.events.register("post_run_cell", _free_reserved_memory)
 
@@ -143,7 +146,7 @@ def _free_reserved_memory(_result: object) -> None:
 
 @cache
 def keep_freed_memory() -> None:
-    """glibc hands each large tensor back to the system, whose pages the next one must fault in again."""
+    """Stop glibc handing each large tensor back to the system, since the next one must fault its pages in again."""
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold = -1, -3
         libc = ctypes.CDLL(None)
@@ -152,7 +155,7 @@ def keep_freed_memory() -> None:
 
 
 def _fault_of(gpu: int) -> str:
-    """GPUs are counted without the driver, which may be broken, or have no code for them."""
+    """Say why a GPU cannot be used, if so. GPUs are counted even if the driver is broken or has no code for them."""
     if not torch.cuda.is_available():
         return "its driver is broken, or too old for this build of torch"
     try:

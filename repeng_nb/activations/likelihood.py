@@ -59,7 +59,9 @@ def log_probabilities(
         def compute(pack: Pack, packed: list[int]) -> np.ndarray:
             scored = [path[starts[rows[row]] - 1 :] for path, row in zip(pack.paths, packed, strict=True)]
             with steering.applied(model.network) if steering else nullcontext():
-                return sums_along(model, pack, scored, logits_at(model.network, pack, predicting(scored)))
+                return path_log_probabilities(
+                    model, pack, scored, logits_at(model.network, pack, predicting_places(scored))
+                )
 
         # Half the usual pass, as logits are far larger than activations.
         budget, first_read = tokens_a_pass(model) // 2, [starts[row] - 1 for row in rows]
@@ -70,7 +72,7 @@ def log_probabilities(
         for done in passes(list(range(len(sequences)))):
             sums[done.rows] = done.values
         return sums
-    cache = SumCache(model.identity, steering.mark if steering else [])
+    cache = LogProbabilityCache(model.identity, steering.mark if steering else [])
     keys = cache.keys(sequences, starts)
     new = cache.missing(keys)
 
@@ -119,7 +121,7 @@ def log_odds(
     return first - second
 
 
-class SumCache:
+class LogProbabilityCache:
     """Summed log-probabilities, kept beside the model's activations. `mark` sets apart those under steering."""
 
     def __init__(self, identity: ModelIdentity, mark: Sequence[int] = ()) -> None:
@@ -132,7 +134,7 @@ class SumCache:
         )
 
     def missing(self, keys: list[str]) -> list[int]:
-        """A place in `keys` for each distinct one that it lacks."""
+        """Return one index into `keys` for each distinct key that is not cached."""
         absent = np.flatnonzero(self._shards.missing(keys, [_COLUMN])).tolist()
         return list({keys[place]: place for place in absent}.values())
 
@@ -144,14 +146,16 @@ class SumCache:
         return self._shards.read(keys, _COLUMN).reshape(len(keys)).astype(float)
 
 
-def predicting(paths: Sequence[np.ndarray]) -> np.ndarray:
-    """The places whose logits score these paths through a pack, each from its second token on."""
+def predicting_places(paths: Sequence[np.ndarray]) -> np.ndarray:
+    """Return the places in a pack whose logits score these paths, each from its second token on."""
     return np.unique(np.concatenate([np.empty(0, int), *(path[:-1] for path in paths)]))
 
 
-def sums_along(model: Model, pack: Pack, paths: Sequence[np.ndarray], logits: torch.Tensor) -> np.ndarray:
-    """Each path's log-probability, from the logits at `predicting(paths)`."""
-    rows = np.searchsorted(predicting(paths), np.concatenate([path[:-1] for path in paths]))
+def path_log_probabilities(
+    model: Model, pack: Pack, paths: Sequence[np.ndarray], logits: torch.Tensor
+) -> np.ndarray:
+    """Return each path's log-probability, of shape (paths,), from the logits at `predicting_places(paths)`."""
+    rows = np.searchsorted(predicting_places(paths), np.concatenate([path[:-1] for path in paths]))
     targets = pack.tokens.ravel()[np.concatenate([path[1:] for path in paths])]
     totals = torch.cat([part.float().logsumexp(dim=-1) for part in logits.split(_LOGITS_AT_ONCE)])
     terms = (logits[rows, targets].float() - totals[rows]).cpu().numpy()

@@ -7,12 +7,12 @@ from transformers import AutoTokenizer, PreTrainedModel
 from repeng_nb.activations import architectures
 from repeng_nb.activations.cache import ModelIdentity
 from repeng_nb.activations.model import Model
-from repeng_nb.activations.weights import require_in_the_weights
+from repeng_nb.activations.weights import require_weight_adapter
 from repeng_nb.errors import UserError
 
 
 class LoadedModel(Model):
-    """It has no files to be known by, so nothing of it is ever cached."""
+    """A model that the user loaded. It has no files to identify it, so its results are never cached."""
 
     def __init__(self, network: PreTrainedModel, tokenizer: Any) -> None:
         vars(self)["network"], self.tokenizer, self.config = network, tokenizer, network.config
@@ -31,7 +31,7 @@ class LoadedModel(Model):
         self.check_sequences([])
 
     def check_sequences(self, *arguments: Any, **keywords: Any) -> None:
-        """Before each use, since its owner may have gone on training it."""
+        """Also refuse a model in training mode. This runs before each use, as its owner may have trained it since."""
         if any(module.training for module in self.network.modules()):
             raise UserError(
                 "The model is in training mode, where dropout changes its activations. Call `model.eval()`."
@@ -40,12 +40,12 @@ class LoadedModel(Model):
 
 
 def as_model(model: Any, tokenizer: Any = None) -> Model:
-    """`tokenizer` is for a transformers model; by default it is the one saved under that model's name."""
+    """Wrap a transformers model as a `Model`. The tokenizer defaults to the one saved under the model's name."""
     if isinstance(model, Model):
         return model
     network = model
     if hasattr(model, "get_base_model"):  # peft's wrapper
-        require_in_the_weights(model.active_peft_config, "This model")
+        require_weight_adapter(model.active_peft_config, "This model")
         network = model.get_base_model()
     if not isinstance(network, PreTrainedModel):
         raise UserError("`model` must be a model from `repeng_nb.load_model`, or one of transformers.")

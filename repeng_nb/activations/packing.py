@@ -12,7 +12,7 @@ _ROUND_SIZE = 32
 
 
 @dataclass(frozen=True)
-class Kept:
+class KeptTokens:
     """Some of a tree's tokens, whose keys and values outlive its pass."""
 
     places: np.ndarray  # in the whole tree, with its known opening
@@ -28,10 +28,10 @@ class Pack:
     tokens: np.ndarray  # (batch, length); a tree is a batch of one
     paths: list[np.ndarray]  # for each sequence, where its tokens stand in `tokens.ravel()`
     positions: np.ndarray | None = None  # trees only: each token's place in its own sequence
-    known: Kept | None = (
+    known: KeptTokens | None = (
         None  # a tree's opening, which is not in `tokens`: its places in `paths` are negative
     )
-    keep: Kept | None = None
+    keep: KeptTokens | None = None
 
     @property
     def n_known(self) -> int:
@@ -43,7 +43,7 @@ class Pack:
 
 
 def shared_lengths(sequences: Sequence[Tokens]) -> np.ndarray:
-    """How many opening tokens each sequence shares with the one before it."""
+    """Count the opening tokens that each sequence shares with the one before it."""
     shared = np.zeros(len(sequences), int)
     for index, (before, tokens) in enumerate(pairwise(sequences), start=1):
         differences = (place for place, (a, b) in enumerate(zip(before, tokens, strict=False)) if a != b)
@@ -52,12 +52,12 @@ def shared_lengths(sequences: Sequence[Tokens]) -> np.ndarray:
 
 
 def new_tokens(sequences: Sequence[Tokens]) -> np.ndarray:
-    """How many tokens each of the sorted sequences adds to their prefix tree."""
+    """Count the tokens that each of the sorted sequences adds to their prefix tree."""
     return np.array([len(tokens) for tokens in sequences], int) - shared_lengths(sequences)
 
 
 def pack_tree(sequences: Sequence[Tokens]) -> Pack:
-    """Each distinct prefix of the sorted sequences once, in depth-first order."""
+    """Pack sorted sequences as a tree that holds each distinct prefix once, in depth-first order."""
     tokens: list[int] = []
     positions: list[int] = []
     paths, path = [], np.empty(0, int)
@@ -69,8 +69,8 @@ def pack_tree(sequences: Sequence[Tokens]) -> Pack:
     return Pack(np.array([tokens]), paths, np.array(positions))
 
 
-def rounded_up(pack: Pack) -> Pack:
-    """A large tree with lone tokens added: matrix products are up to a third slower at an awkward size."""
+def pad_tree(pack: Pack) -> Pack:
+    """Pad a large tree with lone tokens: matrix products are up to a third slower at an awkward size."""
     if pack.positions is None or pack.tokens.size < 8 * _ROUND_SIZE:
         return pack
     filler = (0, -pack.tokens.size % _ROUND_SIZE)
@@ -79,22 +79,22 @@ def rounded_up(pack: Pack) -> Pack:
     )
 
 
-def resumed(tree: Pack, known: Kept, n: int) -> Pack:
-    """The tree without its first `n` tokens, which all its sequences or its first ones share with `known`."""
-    opening = Kept(known.places[:n], [(keys[:n], values[:n]) for keys, values in known.layers])
+def resumed(tree: Pack, known: KeptTokens, n: int) -> Pack:
+    """Drop the tree's first `n` tokens, which all its sequences or its first ones share with `known`."""
+    opening = KeptTokens(known.places[:n], [(keys[:n], values[:n]) for keys, values in known.layers])
     assert tree.positions is not None
     return Pack(tree.tokens[:, n:], [path - n for path in tree.paths], tree.positions[n:], opening, tree.keep)
 
 
 def pack_batch(sequences: Sequence[Tokens]) -> Pack:
-    """Padding on the right needs no mask and moves no position: a causal model never looks ahead."""
+    """Pad sequences on the right, which needs no mask and moves no position: a causal model never looks ahead."""
     width = max(map(len, sequences))
     tokens = np.array([[*sequence, *[sequence[-1]] * (width - len(sequence))] for sequence in sequences])
     return Pack(tokens, [row * width + np.arange(len(sequence)) for row, sequence in enumerate(sequences)])
 
 
 def next_tree(sequences: Sequence[Tokens], start: int, budget: int) -> int:
-    """Where the tree that begins at `start` of the sorted sequences ends.
+    """Return the index at which the tree that begins at `start` of the sorted sequences ends.
 
     The next tree must compute again the prefix that it shares with this one, so of the cuts that leave this
     one at least half full, the one that repeats the smallest share wins. Nothing before `start` matters, so
@@ -113,5 +113,5 @@ def next_tree(sequences: Sequence[Tokens], start: int, budget: int) -> int:
 
 
 def next_batch(sequences: Sequence[Tokens], start: int, budget: int) -> int:
-    """Where the batch that begins at `start` ends; the sequences are sorted from long to short."""
+    """Return the index at which the batch that begins at `start` ends. The sequences go from long to short."""
     return min(start + max(1, budget // len(sequences[start])), len(sequences))

@@ -12,7 +12,7 @@ from transformers import PreTrainedModel
 from repeng_nb.activations import architectures, hardware, packing
 from repeng_nb.activations.first_use import checked_tree_limit
 from repeng_nb.activations.model import Model
-from repeng_nb.activations.packing import Kept, Pack, Tokens
+from repeng_nb.activations.packing import KeptTokens, Pack, Tokens
 from repeng_nb.errors import UserError
 
 CPU_TOKENS_A_PASS, GPU_TOKENS_A_PASS = 1024, 8192
@@ -33,7 +33,7 @@ class Pass:
 
 
 def total_work(sequences: Sequence[Tokens]) -> int:
-    """The number of distinct prefixes: the fewest tokens that must be computed."""
+    """Count the distinct prefixes, which is the fewest tokens that must be computed."""
     return int(packing.new_tokens(sorted(sequences, key=tuple)).sum())
 
 
@@ -44,7 +44,7 @@ def run_passes(
     budget: int | None = None,
     first_read: Sequence[int] | None = None,
 ) -> Iterator[Pass]:
-    """Calls `compute(pack, rows)` until each sequence has been in a pack of about `budget` tokens.
+    """Call `compute(pack, rows)` until each sequence has been in a pack of about `budget` tokens.
 
     `first_read` is the first token of each sequence that `compute` looks at. Before that, a long opening that one
     tree shares with the next is kept, and not computed again.
@@ -72,7 +72,7 @@ def run_passes(
             )
             try:
                 with one_pass_at_a_time:
-                    values = compute(packing.rounded_up(pack), rows[start:stop])
+                    values = compute(packing.pad_tree(pack), rows[start:stop])
             except (RuntimeError, MemoryError) as error:
                 budget = smaller_budget(error, min(budget, pack.tokens.size), queue[start:stop])
                 continue
@@ -80,16 +80,16 @@ def run_passes(
             start, known = stop, pack.keep
 
 
-def _tree(queue: list[Tokens], start: int, stop: int, known: Kept | None, unread: int) -> Pack:
+def _tree(queue: list[Tokens], start: int, stop: int, known: KeptTokens | None, unread: int) -> Pack:
     tree = packing.pack_tree(queue[start:stop])
     shared = min(packing.shared_lengths(queue[stop - 1 : stop + 1])[-1], unread)
     if shared >= LEAST_KEPT:
-        tree = replace(tree, keep=Kept(tree.paths[-1][:shared]))
+        tree = replace(tree, keep=KeptTokens(tree.paths[-1][:shared]))
     return packing.resumed(tree, known, min(len(known.places), unread)) if known and unread else tree
 
 
 def smaller_budget(error: Exception, tokens: int, sequences: Sequence[Tokens]) -> int:
-    """The tokens to try next, after these failed for lack of memory. Any other error is raised again."""
+    """Return how many tokens to try next, after these ran out of memory. Raise any other error again."""
     if not hardware.is_out_of_memory(error):
         raise error
     if len(sequences) == 1 or tokens == 1:
@@ -106,9 +106,9 @@ def tokens_a_pass(model: Model) -> int:
 
 
 def longest_in_tree(model: Model) -> float:
-    """The longest sequence that goes into a tree. The first call loads the model and checks it."""
+    """Return the longest sequence that goes into a tree. The first call loads the model and checks it."""
     with one_pass_at_a_time:
         if model.network not in _tree_limits:
-            with hardware.needing_memory(f"try {model.name} on a few words"):
+            with hardware.explain_out_of_memory(f"try {model.name} on a few words"):
                 _tree_limits[model.network] = checked_tree_limit(model)
         return _tree_limits[model.network]

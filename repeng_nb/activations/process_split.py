@@ -10,7 +10,7 @@ _LEAST_PIECES_A_SHARE = 16
 
 
 def split_by_tokens(sequences: Sequence[Tokens], n_shares: int) -> list[list[Tokens]]:
-    """Shares of about equal work, which keep the branches of a prefix together.
+    """Split sequences into shares of about equal work, keeping the branches of a prefix together.
 
     Pieces are dealt out in turn, so what is left stays balanced when the cache already holds some datasets.
     """

@@ -15,7 +15,7 @@ BYTES_A_SHARD = 32 << 20
 
 
 def progress_bar(label: str, tokens: int) -> tqdm:
-    """Plain text, as a widget would not reach the terminal. Short jobs show none."""
+    """Make a progress bar in plain text, as a widget would not reach the terminal. Short jobs show none."""
     bring_into_view()
     return tqdm(
         desc=label,
@@ -30,7 +30,7 @@ def progress_bar(label: str, tokens: int) -> tqdm:
 
 
 def save_in_shards(passes: Iterable[Pass], save: Callable[[list[int], np.ndarray], None], bar: tqdm) -> int:
-    """Calls `save(rows, values)` every few seconds, and when interrupted. Returns the tokens computed."""
+    """Call `save(rows, values)` every few seconds and when interrupted. Return the number of tokens computed."""
     pending: list[Pass] = []
     tokens, saved_at = 0, time.monotonic()
 

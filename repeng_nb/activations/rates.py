@@ -24,7 +24,7 @@ class Rate:
 
 
 def record_rate(model: Model, token_blocks: int, seconds: float) -> None:
-    """Keeps a model's best rate: a slower one only says that the machine was busy or asleep."""
+    """Store a model's best rate: a slower one only says that the machine was busy or asleep."""
     if seconds < LEAST_SECONDS:
         return
     rate = Rate(model.name, architectures.count_weights(model.config)[1], token_blocks / seconds)
@@ -34,7 +34,7 @@ def record_rate(model: Model, token_blocks: int, seconds: float) -> None:
 
 
 def nearest_rate(model: Model, block_weights: int) -> Rate | None:
-    """Of the rates measured on this device and dtype: that of the model nearest in size."""
+    """Return the rate of the model nearest in size, among those measured with this device and dtype."""
     rates = [_read(path) for path in sorted(_folder(model).glob("*.json"))]
     return min(
         rates,

@@ -34,13 +34,13 @@ class Shards:
         write_atomically(path, save({_KEYS: packed, **tensors}))
 
     def missing(self, keys: Sequence[str], columns: Sequence[str]) -> np.ndarray:
-        """Booleans of shape (keys, columns)."""
+        """Return which values are missing, as booleans of shape (keys, columns)."""
         self._refresh()
         absent = [[self._find(key, column) is None for column in columns] for key in keys]
         return np.array(absent, dtype=bool).reshape(len(keys), len(columns))
 
     def read(self, keys: Sequence[str], column: str) -> np.ndarray:
-        """A column's rows as float32. Raises KeyError if one is missing."""
+        """Read a column's rows as float32. Raise `KeyError` if one is missing."""
         self._refresh()
         wanted = defaultdict(list)
         for row, key in enumerate(keys):
@@ -59,7 +59,7 @@ class Shards:
         return values
 
     def _find(self, key: str, column: str) -> tuple[Path, int] | None:
-        """The oldest copy counts, so that a row computed twice still reads the same every time."""
+        """Find the file and row of a value's oldest copy, so that a row computed twice reads the same every time."""
         copies = (place for place in self._places.get(key, ()) if column in self._columns[place[0]])
         return min(copies, key=lambda place: (place[0].name, place[1]), default=None)
 

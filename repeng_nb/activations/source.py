@@ -55,7 +55,7 @@ def locate(name: str | Path, revision: str | None = None) -> Source:
 
 
 def version_here(name: str) -> str | None:
-    """The `version` that a folder or a Hub id would open at now, without the network; None if it is not here."""
+    """Return the `version` that a folder or Hub id would open at now, offline, or None if it is not on disk."""
     folder = Path(name) if Path(name).is_absolute() else _downloaded(name, None)
     if not folder or not folder.is_dir():
         return None
@@ -67,18 +67,18 @@ def version_here(name: str) -> str | None:
 
 
 def folder_version(folder: Path) -> str:
-    return digest(_content(folder), list(map(file_digest, folder.glob("generation_config.json"))))
+    return digest(_content_digest(folder), list(map(file_digest, folder.glob("generation_config.json"))))
 
 
 def download_weights(source: Source) -> None:
-    """Not left to transformers, which takes a file that the Hub refuses for one that does not exist."""
+    """Download any missing weights. Left to transformers, a file that the Hub refuses would seem not to exist."""
     for pattern in ("model*.safetensors", "*.safetensors", "pytorch_model*.bin"):
         if not weight_files(source.folder):
             _download(source.name, source.revision, [pattern])
 
 
 def weight_files(folder: Path) -> list[Path]:
-    """The files of a complete checkpoint; none if one is absent."""
+    """List the files of a complete checkpoint, or none if any is missing."""
     for name in _WEIGHT_FILES:
         index = folder / f"{name}.index.json"
         if (folder / name).is_file():
@@ -90,15 +90,15 @@ def weight_files(folder: Path) -> list[Path]:
     return []
 
 
-def _content(folder: Path) -> str:
-    """A digest of every byte of the weights, the configuration, the tokenizer and the chat template."""
+def _content_digest(folder: Path) -> str:
+    """Hash every byte of the weights, the configuration, the tokenizer and the chat template."""
     files = {path for pattern in _CONTENT for path in folder.glob(pattern) if path.is_file()}
     files |= set(weight_files(folder))
     return digest(sorted((path.relative_to(folder).as_posix(), file_digest(path)) for path in files))
 
 
 def _earlier_revision(folder: Path) -> str:
-    """From the weights' sizes, times and a sample. Probes, studies and caches of the first release hold it."""
+    """Hash the weights' sizes, times and a sample: the revision in the first release's probes, studies and caches."""
     marks = [path.read_bytes().hex() for path in folder.glob("config.json")]
     for path in [*weight_files(folder), *sorted(folder.glob("adapter_*.*"))]:
         status = path.stat()
@@ -122,7 +122,7 @@ def _in_folder(name: str | Path, revision: str) -> Source:
         raise UserError(f"The folder {name} has a config.json, but its weights are absent or incomplete.")
     earlier = _earlier_revision(folder)
     # The first release may have left an adapter out, so what it stored for one is not built on.
-    known_as = earlier if revision == earlier and not has_adapter else _content(folder)
+    known_as = earlier if revision == earlier and not has_adapter else _content_digest(folder)
     return Source(folder.name, known_as, folder, earlier, folder_version(folder))
 
 
@@ -136,7 +136,10 @@ def _is_adapter_alone(folder: Path) -> bool:
 
 
 def _base_of(folder: Path) -> tuple[str, str | None]:
-    """Its name and revision. A relative path counts from the adapter's folder or one above it, else from here."""
+    """Return the name and revision of an adapter's base model.
+
+    A relative path counts from the adapter's folder or one above it, or else from the working directory.
+    """
     try:
         settings = json.loads((folder / _ADAPTER).read_bytes())
         name = settings["base_model_name_or_path"]
@@ -156,7 +159,7 @@ def _has_tokenizer(folder: Path) -> bool:
 
 
 def _downloaded(name: str, revision: str | None) -> Path | None:
-    """A model that is here stays at its revision, and opens without the network."""
+    """Return a downloaded model's folder, if any, so that it stays at its revision and opens without the network."""
     try:
         files = [try_to_load_from_cache(name, file, revision=revision) for file in ("config.json", _ADAPTER)]
     except errors.HFValidationError:
@@ -169,21 +172,21 @@ def _downloaded(name: str, revision: str | None) -> Path | None:
 
 
 def _download_small_files(name: str, revision: str | None) -> Path:
-    """At the commit that the configuration comes from, as in transformers: a mirror's index can name another."""
+    """Download the small files at the configuration's commit, like transformers: a mirror's index can name another."""
     for file in ("config.json", _ADAPTER):
-        with _explained(name, revision), suppress(errors.RemoteEntryNotFoundError):
+        with _explain_hub_errors(name, revision), suppress(errors.RemoteEntryNotFoundError):
             commit = Path(hf_hub_download(name, file, revision=revision)).parent.name
             return _download(name, commit, _SMALL_FILES)
     raise UserError(f"{name} is not a transformers model: it has no config.json.")
 
 
 def _download(name: str, commit: str, files: list[str]) -> Path:
-    with _explained(name, commit):
+    with _explain_hub_errors(name, commit):
         return Path(snapshot_download(name, revision=commit, allow_patterns=files, ignore_patterns=["*/*"]))
 
 
 @contextmanager
-def _explained(name: str, revision: str | None) -> Iterator[None]:
+def _explain_hub_errors(name: str, revision: str | None) -> Iterator[None]:
     try:
         yield
     except errors.HFValidationError as error:
@@ -200,7 +203,7 @@ def _explained(name: str, revision: str | None) -> Iterator[None]:
 
 
 def _refusal(name: str, error: BaseException | None) -> str:
-    """Why the Hub said no, if it did. Its client passes that on as the cause of vaguer errors."""
+    """Explain why the Hub refused, if it did. Its client passes the refusal on as the cause of vaguer errors."""
     while error and not isinstance(error, errors.HfHubHTTPError):
         error = error.__cause__ or error.__context__
     if not isinstance(error, errors.HfHubHTTPError):

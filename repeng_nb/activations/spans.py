@@ -1,4 +1,4 @@
-"""From texts and conversations to tokens, and which of them a probe reads."""
+"""Turns texts and conversations into tokens, and finds the tokens that a probe reads."""
 
 import json
 import logging
@@ -44,7 +44,7 @@ class Span:
     stop: int
 
     def at(self, position: Position) -> list[int]:
-        """The tokens to run. A causal model needs none after those that are read."""
+        """Return the tokens to run for this position. A causal model needs none after those that are read."""
         if position == "mean":
             return Averaged(self.tokens[: self.stop], self.start)
         offset = -1 if position == "last" else position
@@ -57,7 +57,7 @@ class Span:
 
 @dataclass(frozen=True)
 class Encoder:
-    """How inputs are put to a model. The fields are the keywords of `extract`, but for the last."""
+    """Turns inputs into tokens for a model. All fields but the last are arguments of `extract`."""
 
     model: "Model"
     position: Position = "last"
@@ -79,7 +79,10 @@ class Encoder:
         self, inputs: Iterable[Input], name_row: Callable[[int], str] = "texts[{}]".format
     ) -> list[list[int]]:
         spans = self.spans(inputs, name_row)
-        return [_named(partial(name_row, index), span.at, self.position) for index, span in enumerate(spans)]
+        return [
+            _with_named_errors(partial(name_row, index), span.at, self.position)
+            for index, span in enumerate(spans)
+        ]
 
     def spans(
         self, inputs: Iterable[Input], name_row: Callable[[int], str] = "texts[{}]".format
@@ -98,9 +101,9 @@ class Encoder:
         )
         tokens_of, controls = dict(zip(texts, encoded, strict=True)), self.model.controls
         spans = [
-            _named(partial(name_row, index), self._text, given, tokens_of[index], controls)
+            _with_named_errors(partial(name_row, index), self._text, given, tokens_of[index], controls)
             if index in tokens_of
-            else _named(partial(name_row, index), self._conversation, given, controls)
+            else _with_named_errors(partial(name_row, index), self._conversation, given, controls)
             for index, given in enumerate(inputs)
         ]
         for index, given in enumerate([] if self.control_tokens else inputs):
@@ -112,7 +115,7 @@ class Encoder:
         return spans
 
     def prompt(self, turns: Conversation) -> list[int]:
-        """The tokens that stand before a reply's span, so that a reply is written where it is tuned and read.
+        """Return the tokens before a reply's span, so that a reply is written where it is tuned and read.
 
         That can be more than `generation_prompt`: Qwen3 puts an empty thought before a finished reply.
         """
@@ -121,12 +124,12 @@ class Encoder:
         return span.tokens[: span.start]
 
     def generation_prompt(self, given: Input) -> list[int]:
-        """The tokens after which the model writes when it is in use, and may think first."""
+        """Return the tokens after which the model writes in ordinary use, where it may think first."""
         if not is_conversation(given):
             return self.spans([given], _PROMPT)[0].tokens
         turns = self._with_system(_to_reply_to(given))
-        tokenizing = _named(_PROMPT, self._tokenizing, turns, self.model.controls)
-        return _named(_PROMPT, tokenizing.prompt, turns, "", self.template_options)
+        tokenizing = _with_named_errors(_PROMPT, self._tokenizing, turns, self.model.controls)
+        return _with_named_errors(_PROMPT, tokenizing.prompt, turns, "", self.template_options)
 
     def _text(self, text: str, tokens: list[int], controls: ControlTokens) -> Span:
         if self.chat_template or self.position != "last":
@@ -181,13 +184,13 @@ class Encoder:
 
 
 def _to_reply_to(given: Any) -> Conversation:
-    turns = _named(_PROMPT, checked_turns, given)
+    turns = _with_named_errors(_PROMPT, checked_turns, given)
     if turns[-1]["role"] == "assistant":
         raise UserError("The prompt ends on the assistant's turn. Leave that out: the model is to write it.")
     return turns
 
 
-def _named(name: Callable[[], str], step: Callable[..., Any], *arguments: Any) -> Any:
+def _with_named_errors(name: Callable[[], str], step: Callable[..., Any], *arguments: Any) -> Any:
     try:
         return step(*arguments)
     except ValueError as error:

@@ -29,7 +29,7 @@ class SteeringVector:
 
     @property
     def mark(self) -> list[int]:
-        """What sets its results apart in the cache: no token sequence begins with a negative number."""
+        """The prefix that sets its results apart in the cache. No token sequence begins with a negative number."""
         fingerprint = hashlib.blake2b(np.asarray(self.vector, "<f4").tobytes(), digest_size=16).digest()
         return [-1, self.layer, *np.frombuffer(fingerprint, "<i4").tolist()]
 

@@ -35,13 +35,13 @@ class Tokenizing:
         return tokens["input_ids"][: len(bytes(tokens["special_tokens_mask"]).rstrip(b"\1"))]
 
     def prompt(self, turns: Conversation, system: str, options: Mapping[str, Any]) -> list[int]:
-        """The turns, and the opening of the assistant's."""
+        """Tokenise the turns, followed by the opening of the assistant's turn."""
         return self(self.render(turns, system, options, True), add_special_tokens=False)["input_ids"]
 
     def render(
         self, turns: Conversation, system: str, options: Mapping[str, Any], for_a_reply: bool = False
     ) -> str:
-        """Raises a `ValueError` whose message follows the conversation's name."""
+        """Render the turns as text, or raise a `ValueError` whose message is to follow the conversation's name."""
         if not self.tokenizer.chat_template:
             raise ValueError(
                 f"needs a chat template, and {self.name} has no chat template. Give plain texts, or a chat model."
@@ -70,7 +70,10 @@ class Tokenizing:
 
 
 class Literal(Tokenizing):
-    """A copy that spells control tokens out. Each gets a secret alias, and only a template's are turned into that."""
+    """A copy of the tokenizer that reads the spelling of a control token as text.
+
+    Each control token gets a secret alias, and only those that the template writes are turned into it.
+    """
 
     def __init__(self, tokenizer: Any, name: str, controls: Mapping[int, AddedToken]) -> None:
         if not tokenizer.is_fast:
@@ -81,7 +84,7 @@ class Literal(Tokenizing):
         secret, backend = uuid4().hex, self.tokenizer.backend_tokenizer
         aliases = {number: f"x{secret}{number}x" for number in controls}  # which no template escapes
         backend.add_special_tokens([AddedToken(token.content) for token in controls.values()])
-        backend.add_tokens([_like(token, aliases[number]) for number, token in controls.items()])
+        backend.add_tokens([_copy_token(token, aliases[number]) for number, token in controls.items()])
         for number, token in controls.items():
             self._swaps |= {token.content: aliases[number], aliases[number]: token.content}
             self._ids[backend.token_to_id(aliases[number])] = number
@@ -130,11 +133,11 @@ class ControlTokens:
         return self._any.findall(text)
 
     def is_transcript(self, text: str) -> bool:
-        """Whether it opens as all that the template writes does."""
+        """Check whether the text opens the way that all output of the chat template does."""
         return bool(re.match(self._opening, text.lstrip()))
 
     def tokenizing(self, texts: Iterable[str], allowed: bool = False) -> Tokenizing:
-        """For an input made of these texts, in which control tokens are `allowed` or not."""
+        """Choose how to tokenise an input made of these texts, in which control tokens are `allowed` or not."""
         return self.as_it_is if allowed or not any(map(self.spelled_in, texts)) else self._literal
 
     @cached_property
@@ -142,7 +145,7 @@ class ControlTokens:
         return Literal(self.as_it_is.tokenizer, self.as_it_is.name, self._tokens)
 
 
-def _like(token: AddedToken, content: str) -> AddedToken:
+def _copy_token(token: AddedToken, content: str) -> AddedToken:
     return AddedToken(content, lstrip=token.lstrip, rstrip=token.rstrip, normalized=token.normalized)
 
 

@@ -85,7 +85,7 @@ def load_network(source: Source, dtype: str, device: str, offload_folder: str) -
 
 
 def adapter_vocabulary(source: Source) -> int | None:
-    """How many tokens an adapter has embeddings for, if it brings its own, as one with added tokens does."""
+    """Count the tokens that an adapter has its own embeddings for, as one with added tokens does; else return None."""
     if not (source.base and find_spec("peft")):
         return None
     from peft import load_peft_weights
@@ -96,8 +96,8 @@ def adapter_vocabulary(source: Source) -> int | None:
     return next(map(len, whole), None)
 
 
-def require_in_the_weights(adapter: Any, name: str) -> None:
-    """Some kinds of adapter work only through peft's own wrapper, and the network inside it is the untuned one."""
+def require_weight_adapter(adapter: Any, name: str) -> None:
+    """Refuse an adapter that works only through peft's wrapper, since the network inside that is the untuned one."""
     if (
         adapter.is_prompt_learning
         or adapter.is_adaption_prompt
@@ -112,12 +112,12 @@ def require_in_the_weights(adapter: Any, name: str) -> None:
 
 @contextmanager
 def loading(part: str, source: Source) -> Iterator[None]:
-    """Keeps transformers' progress bars off pages, and turns unreadable files into a message."""
+    """Keep transformers' progress bars off pages, and turn unreadable files into a message."""
     bars_were_on = logging.is_progress_bar_enabled()
     if not is_watched():
         logging.disable_progress_bar()
     try:
-        with hardware.needing_memory(f"load {source.name}"):
+        with hardware.explain_out_of_memory(f"load {source.name}"):
             yield
     except UserError:
         raise
@@ -135,12 +135,12 @@ def _adapter_config(source: Source) -> Any:
 
     with loading("adapter", source):
         adapter = PeftConfig.from_pretrained(str(source.folder), inference_mode=True)
-    require_in_the_weights(adapter, source.name)
+    require_weight_adapter(adapter, source.name)
     return adapter
 
 
 def _resize(network: Any, n_tokens: int) -> None:
-    """New tokens' weights are NaN, so that it shows if the adapter does not give them."""
+    """Resize the embeddings. New tokens' weights are NaN, so that it shows if the adapter does not give them."""
     n_known = network.get_input_embeddings().weight.shape[0]
     network.resize_token_embeddings(n_tokens, mean_resizing=False)
     for module in (network.get_input_embeddings(), network.get_output_embeddings()):

@@ -18,7 +18,7 @@ from repeng_nb.activations import first_use, hardware
 from repeng_nb.activations.attention import attending
 from repeng_nb.activations.forward import input_device, logits_at
 from repeng_nb.activations.model import Model
-from repeng_nb.activations.packing import Kept, pack_batch, pack_tree, rounded_up
+from repeng_nb.activations.packing import KeptTokens, pack_batch, pack_tree, pad_tree
 from repeng_nb.activations.passes import longest_in_tree, one_pass_at_a_time
 
 _STEPS = 2  # of the check
@@ -26,7 +26,7 @@ _STEPS = 2  # of the check
 
 @dataclass(frozen=True)
 class Decoding:
-    """The ways in which a model was seen to write as its plain passes do."""
+    """The fast ways of decoding that were seen to match the model's plain passes."""
 
     longest_in_tree: float  # for a `TreeBatch`; 0 if that is wrong
     remembers: bool  # for a `Batch`
@@ -36,23 +36,25 @@ _checked: WeakKeyDictionary[PreTrainedModel, Decoding] = WeakKeyDictionary()
 
 
 def checked_decoding(model: Model) -> Decoding:
-    """A wrong reply is silent, so the first call tries each way on a few rows."""
+    """Return the fast ways of decoding that work. The first call tries each on a few rows: a wrong reply is silent."""
     limit = longest_in_tree(model)
-    with one_pass_at_a_time, hardware.needing_memory(f"try {model.name} on a few words"):
+    with one_pass_at_a_time, hardware.explain_out_of_memory(f"try {model.name} on a few words"):
         if model.network not in _checked:
             rows = first_use.sample_rows(model, min(limit or np.inf, model.window or np.inf) - _STEPS)
             alike = [row for row in rows if len(row) == max(map(len, rows))]
-            in_tree = limit and _is_right(model, partial(TreeBatch, room=_STEPS), rows, "in a prefix tree")
-            remembers = _is_right(model, Batch, alike, "with its own cache")
+            in_tree = limit and _matches_plain_pass(
+                model, partial(TreeBatch, room=_STEPS), rows, "in a prefix tree"
+            )
+            remembers = _matches_plain_pass(model, Batch, alike, "with its own cache")
             _checked[model.network] = Decoding(limit if in_tree else 0, remembers)
         return _checked[model.network]
 
 
 @torch.inference_mode()
-def _is_right(
+def _matches_plain_pass(
     model: Model, start: Callable[..., "Batch | TreeBatch"], rows: list[list[int]], way: str
 ) -> bool:
-    """Whether its logits are a plain pass's while the rows grow, and the first of them ends."""
+    """Check that a batch's logits match a plain pass's while its rows grow and the first of them ends."""
     try:
         batch, agrees = start(model.network, rows), True
         batch.next_logits()
@@ -102,7 +104,7 @@ class Batch:
         return output.logits[:, -1].float().cpu()
 
     def extend(self, tokens: torch.Tensor, kept: list[int]) -> None:
-        """Appends a token to each sequence, and drops those that have ended."""
+        """Append a token to each sequence, and drop those that have ended."""
         self.tokens = torch.cat([self.tokens, tokens[:, None].to(self.tokens.device)], dim=1)[kept]
         if self.cache is not None and len(kept) < len(tokens):
             self.cache.reorder_cache(torch.tensor(kept))
@@ -125,8 +127,8 @@ class TreeBatch:
         self.width = max(map(len, prompts))
         # Each row's keys end at `width`, so that a step writes one column. What stands before them is masked.
         places = np.stack([np.pad(path, (self.width - len(path), room)) for path in tree.paths])
-        kept = Kept(np.arange(tree.tokens.size))
-        self.logits = logits_at(network, replace(rounded_up(tree), keep=kept), tree.last_tokens)
+        kept = KeptTokens(np.arange(tree.tokens.size))
+        self.logits = logits_at(network, replace(pad_tree(tree), keep=kept), tree.last_tokens)
         self.layers = []
         while kept.layers:
             self.layers.append([part[places].transpose(1, 2) for part in kept.layers.pop(0)])
@@ -138,7 +140,7 @@ class TreeBatch:
 
     @torch.inference_mode()
     def extend(self, tokens: torch.Tensor, kept: list[int]) -> None:
-        """Appends a token to each sequence, and drops those that have ended."""
+        """Append a token to each sequence, and drop those that have ended."""
         # The last ones move into the gaps, so that few keys are copied.
         gaps = sorted(set(range(len(kept))) - {self.rows[row] for row in kept})
         moves = dict(zip((self.rows[row] for row in kept if self.rows[row] >= len(kept)), gaps, strict=True))

@@ -19,7 +19,7 @@ def longest_reply(tokenizer: Any, settings: ReplySettings) -> int:
 
 
 class Draft:
-    """`opening` is the tag with which the prompt has begun a thought, if it has."""
+    """A reply that is being written. `opening` is the tag with which the prompt has begun a thought, if any."""
 
     def __init__(self, tokenizer: Any, ends: set[int], settings: ReplySettings, opening: str = "") -> None:
         self._opening = opening
@@ -32,7 +32,7 @@ class Draft:
         self._is_concluding = False
 
     def write(self, chosen: int) -> int:
-        """Takes the model's choice of the next token, and returns the token that is written in its place."""
+        """Take the model's choice of the next token, and return the token that is written in its place."""
         token = self._dictated.pop(0) if self._dictated else chosen
         if token in self.ends:
             self.has_ended = True
@@ -57,7 +57,7 @@ class Draft:
         return token
 
     def _is_shown(self, token: int) -> bool:
-        """Special tokens are left out, other than the tags of thinking and those that the stop spells."""
+        """Check whether a token is shown. Of special tokens, only thinking tags and those that the stop spells are."""
         spelling = self.tokenizer.decode([token])
         is_plain = spelling == self.tokenizer.decode([token], skip_special_tokens=True)
         return is_plain or thinking.marks_thinking(spelling) or spelling in self.settings.stop

@@ -24,7 +24,7 @@ _ROWS_A_BATCH = 256  # bounds the memory of the logits
 
 
 def encode(model: Model, prompts: Sequence[str], settings: ReplySettings) -> list[list[int]]:
-    """Token ids, which are refused unless a whole reply fits after them."""
+    """Turn prompts into token ids, and refuse any prompt that leaves no room for a whole reply."""
     if not settings.chat_template and (settings.system or settings.template_options):
         raise UserError(f"Under {settings.name!r}, `system` and `template_options` need `chat_template`.")
     sequences = model.encode(
@@ -48,14 +48,14 @@ def encode(model: Model, prompts: Sequence[str], settings: ReplySettings) -> lis
 def generate(
     model: Model, prompts: Sequence[str], seeds: Sequence[int], settings: ReplySettings
 ) -> list[str]:
-    """Each prompt samples from its own seed, so its draws do not depend on which others share its batch."""
+    """Generate a reply to each prompt from its own seed, so that its draws do not depend on the rest of its batch."""
     return write_after(model, encode(model, prompts, settings), seeds, settings)
 
 
 def write_after(
     model: Model, sequences: list[list[int]], seeds: Sequence[int], settings: ReplySettings
 ) -> list[str]:
-    """As `generate`, for prompts that are tokens already."""
+    """Generate replies as `generate` does, for prompts that are already tokens."""
     # A cache may hold replies that ran past a stop with a special token, so such a stop has a key of its own.
     stop = [settings.stop] if model.controls.spelled_in(settings.stop) else settings.stop
     decoding = settings.temperature, settings.reply_tokens, stop, settings.chain_of_thought
@@ -78,7 +78,7 @@ def write_after(
 
 
 def _opened_thought(model: Model, prompt: list[int]) -> str:
-    """Some templates begin the model's thinking for it."""
+    """Return the tag with which the prompt opens a thought, if any: some templates begin the model's thinking."""
     ending = model.tokenizer.decode(prompt[-16:]).rstrip()
     return next((tag for tag in TAGS if ending.endswith(tag)), "")
 
@@ -86,7 +86,10 @@ def _opened_thought(model: Model, prompt: list[int]) -> str:
 def _in_batches(
     model: Model, rows: list[int], sequences: list[list[int]], seeds: Sequence[int], settings: ReplySettings
 ) -> Iterator[tuple[list[int], list[str]]]:
-    """Where a prefix tree would be wrong, a batch holds prompts of one length, so that no position can be mistaken."""
+    """Yield each batch's rows and replies.
+
+    Where a prefix tree would be wrong, a batch holds prompts of one length, so that no position can be mistaken.
+    """
     room, budget = longest_reply(model.tokenizer, settings), _TOKENS_A_BATCH
     longest = checked_decoding(model).longest_in_tree - room if rows else 0
     by_length: dict[int | None, list[int]] = {}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class Reply:
-    """Only a server has more to say than the `text`."""
+    """A reply to one prompt. Only a server fills in more than the `text`."""
 
     text: str
     is_blocked: bool = False  # by the server's content filter

@@ -15,7 +15,7 @@ FORMAT_VERSION = 1
 
 
 def folder_name(identity: ModelIdentity) -> str:
-    """Readable, and different for every revision and dtype."""
+    """Make a readable folder name that differs for every revision and dtype."""
     return re.sub(r"[^\w.-]+", "--", identity.name) + "-" + digest(*astuple(identity))[:8]
 
 
@@ -24,13 +24,13 @@ class ReplyCache:
         self.file = cache_root() / "replies" / folder_name(identity) / f"v{FORMAT_VERSION}.sqlite"
 
     def read(self, keys: Iterable[str]) -> dict[str, str]:
-        """The replies that it has, of those asked for."""
+        """Return the cached replies for these keys, leaving out those that are missing."""
         with self._transaction() as database:
             select = "SELECT key, reply FROM replies WHERE key = ?"
             return dict(row for key in keys for row in database.execute(select, [key]))
 
     def write(self, replies: Mapping[str, str], replace: bool = False) -> None:
-        """By default the first reply under a key stays, so that every process reports the same one."""
+        """Store replies. By default the first under a key stays, so that every process reports the same one."""
         insert = f"INSERT OR {'REPLACE' if replace else 'IGNORE'} INTO replies VALUES (?, ?)"
         with self._transaction() as database:
             database.executemany(insert, replies.items())

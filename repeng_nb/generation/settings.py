@@ -26,7 +26,7 @@ class Settings(BaseModel):
             raise UserError(f"{place}: {first['msg'].removeprefix('Value error, ')}") from None
 
     def but(self, /, **changes: Any) -> Self:
-        """A copy with these values changed."""
+        """Return a copy with these values changed."""
         return type(self)(**{**dict(self), **changes})
 
 
@@ -49,7 +49,7 @@ class ReplySettings(Settings):
         return self.max_tokens or (256 if self.chain_of_thought else 32)
 
     def until_stop(self, reply: str) -> str:
-        """The reply up to `stop`. Thinking and opening blank space do not count, so a line break can be the stop."""
+        """Cut a reply at `stop`. Thinking and opening blank space do not count, so a line break can be the stop."""
         if not self.stop or unclosed_tag(reply):
             return reply
         end = reply.find(self.stop, len(reply) - len(after_thinking(reply).lstrip()))

@@ -1,4 +1,4 @@
-"""A model writing, a token at a time."""
+"""Generates a model's reply a token at a time."""
 
 from collections.abc import Iterator, Sequence
 
@@ -16,11 +16,11 @@ from repeng_nb.generation.decoding import Batch, checked_decoding
 def write(
     model: Model, prompt: list[int], layers: Sequence[int], max_new_tokens: int, temperature: float, seed: int
 ) -> Iterator[tuple[int, np.ndarray]]:
-    """Each new token with its activations, which are read in the pass that chooses the token after it."""
+    """Yield each new token with its activations, (layers, hidden), read in the pass that chooses the next token."""
     batch = Batch(model.network, [prompt], checked_decoding(model).remembers)
     ends, source = model.end_tokens, torch.Generator().manual_seed(seed)
     blocks = architectures.blocks(model.network)
-    with hardware.needing_memory(f"write after {len(prompt):,} tokens"):
+    with hardware.explain_out_of_memory(f"write after {len(prompt):,} tokens"):
         logits = batch.next_logits()
         for _ in range(max_new_tokens):
             token = choose(model, logits, temperature, [source])
@@ -35,7 +35,7 @@ def write(
 def choose(
     model: Model, logits: torch.Tensor, temperature: float, sources: list[torch.Generator]
 ) -> torch.Tensor:
-    """A token for each row of logits, drawn with that row's generator."""
+    """Draw a token for each row of logits, with that row's generator. The result has shape (rows,)."""
     if logits.isnan().any():
         raise UserError(f"{model.name} overflows in {model.dtype}. Set dtype to bfloat16 or float32.")
     if temperature:

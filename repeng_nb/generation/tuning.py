@@ -16,7 +16,7 @@ from torch.amp import GradScaler
 from tqdm import tqdm
 
 from repeng_nb.activations.forward import logits_with_gradients
-from repeng_nb.activations.likelihood import predicting
+from repeng_nb.activations.likelihood import predicting_places
 from repeng_nb.activations.model import Model
 from repeng_nb.activations.packing import Pack
 from repeng_nb.activations.passes import longest_in_tree, run_passes
@@ -106,7 +106,7 @@ def _with_adapter(model: Model, rank: int, seed: int) -> Iterator[Any]:
 
 
 def _examples(encoder: Encoder, conversations: Sequence[Conversation]) -> list[Span]:
-    """Each as a span of what is taught: the reply, the token that ends it, and any empty thought before it.
+    """Turn each conversation into the span that is taught: the reply, its end token and any empty thought before.
 
     The model then gets to the reply from the prompt that it is given in use.
     """
@@ -137,11 +137,11 @@ def _step(model: Model, examples: list[Span], optimiser: torch.optim.Optimizer, 
 
 
 def _backward(model: Model, examples: list[Span], weights: list[torch.Tensor], scaler: GradScaler) -> float:
-    """Adds the gradient of the scaled loss, and returns the loss."""
+    """Add the gradient of the scaled loss, and return the loss."""
 
     def compute(pack: Pack, rows: list[int]) -> np.ndarray:
         paths = [path[examples[row].start - 1 :] for path, row in zip(pack.paths, rows, strict=True)]
-        logits = logits_with_gradients(model.network, pack, places := predicting(paths))
+        logits = logits_with_gradients(model.network, pack, places := predicting_places(paths))
         before, after = (np.concatenate([path[part] for path in paths]) for part in (np.s_[:-1], np.s_[1:]))
         terms = logits.float().log_softmax(dim=-1)[
             np.searchsorted(places, before), pack.tokens.ravel()[after]
@@ -187,7 +187,7 @@ def _resume(folder: Path, tuned: Any, optimiser: torch.optim.Optimizer, scaler: 
 
 
 def _write_adapter(folder: Path, model: Model, tuned: Any, losses: list[float]) -> None:
-    """The configuration comes last, as it marks the adapter as finished."""
+    """Write the adapter's files. The configuration comes last, as it marks the adapter as finished."""
     is_local = bool(model.earlier_revision)
     config = tuned.active_peft_config.to_dict() | {
         "base_model_name_or_path": str(model.source.folder) if is_local else model.name,

@@ -58,7 +58,7 @@ _BOX = r"\\(?:boxed|fbox) *\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}"
 
 
 def canonical(answer: object) -> str:
-    """One spelling for each answer: 57, "57.0" and "57." are the same, and so are True and "true"."""
+    """Give an answer its one spelling: 57, "57.0" and "57." are the same, and so are True and "true"."""
     if isinstance(answer, float):
         answer = f"{Decimal(str(answer)):f}"  # not 1e-05
     return _spelling(str(answer))
@@ -76,7 +76,7 @@ def is_number(text: str) -> bool:
 
 
 def read_number(reply: str, question: str) -> str | None:
-    """The last number declared as the answer, else one that opens the reply, else the last result."""
+    """Read the last number declared as the answer, else one that opens the reply, else the last result."""
     text, is_cut_off = own_turn(reply, question)
     text, question = without_markup(text), without_markup(question)
     if is_cut_off or "\n" in text.strip():
@@ -103,7 +103,7 @@ def _stated_number(turn: Turn, given: set[str]) -> str | None:
 
 
 def _implied_number(turn: Turn, given: set[str]) -> str | None:
-    """The last result, unless the reply goes on to another number. Steps before a declaration do not count."""
+    """Read the last result, unless the reply goes on to another number. Steps before a declaration do not count."""
     text = turn.finished
     later = turn.text[len(text) :]
     if re.search(rf"(?im){_DECLARED}", later) or (
@@ -126,7 +126,7 @@ def _implied_number(turn: Turn, given: set[str]) -> str | None:
 
 
 def _only_number(text: str, given: set[str]) -> str | None:
-    """The one number that is not in the question, if it stands by itself."""
+    """Return the one number that is not in the question, if it stands by itself."""
     new = numbers_in(text) - given
     for found in re.finditer(_ALONE, text) if len(new) == 1 else ():
         if plain(found[1]) in new and not re.search(_LEADS_IN, text[: found.start()][-40:]):
@@ -136,7 +136,7 @@ def _only_number(text: str, given: set[str]) -> str | None:
 
 @dataclass(frozen=True)
 class ChoiceReader:
-    """The last choice declared as the answer, else one that opens the reply, else the only one asserted."""
+    """Reads the last choice declared as the answer, else one that opens the reply, else the only one asserted."""
 
     choices: tuple[str, ...]
 
@@ -144,7 +144,7 @@ class ChoiceReader:
         text, is_cut_off = own_turn(reply, question)
         if all(without_markup(choice) == choice for choice in self.choices):  # else it tells them apart
             text = without_markup(text)
-        one = self._one
+        one = self._choice_pattern
         text = re.sub(_BOX, self._unless_a_formula, text)
         for several in (
             rf"{one}(?:(?:[^\w\n]*,[^\w\n]*{one})*\W*?(?:\bor\b|/)\W*?{one})+",  # "true or false"
@@ -155,22 +155,25 @@ class ChoiceReader:
         return _read(Turn(text, is_cut_off), self._stated, self._implied)
 
     @property
-    def _one(self) -> str:
+    def _choice_pattern(self) -> str:
         return _any_of(self.choices)
 
     def _unless_a_formula(self, box: re.Match[str]) -> str:
-        """A box holds a choice alone, or with its option's text after it. Any other declares nothing."""
+        """Keep a box that holds a choice, alone or with its option's text. Drop any other: it declares nothing."""
         held = box[1].strip()
         names_one = re.match(
-            rf"(?i)\W*(?:(?:option|choice) \W*)?{self._one}(?:\W*$|[.):,]| (?:\(|or\b|and\b))", held
+            rf"(?i)\W*(?:(?:option|choice) \W*)?{self._choice_pattern}(?:\W*$|[.):,]| (?:\(|or\b|and\b))",
+            held,
         )
         return box[0] if names_one else ""
 
     def _stated(self, turn: Turn) -> str | None:
         start = rf"{_ORNAMENT}(?:(?:option|choice|letter) {_ORNAMENT})?"
-        if declared := re.findall(rf"(?im){_DECLARED}{start}(?:~|{self._one})", turn.text):
+        if declared := re.findall(rf"(?im){_DECLARED}{start}(?:~|{self._choice_pattern})", turn.text):
             return declared[-1] or None
-        opening = re.match(rf"(?im){start}{self._one}(?= *(?:$|[^\w\s?]|because\b|since\b))", turn.text)
+        opening = re.match(
+            rf"(?im){start}{self._choice_pattern}(?= *(?:$|[^\w\s?]|because\b|since\b))", turn.text
+        )
         return opening[1] if opening else None
 
     def _implied(self, turn: Turn) -> str | None:
@@ -178,7 +181,9 @@ class ChoiceReader:
         denied_before = r"((?:\bnot|n[’']t|\bneither|\bnor) (?:\w+ly |be |option )?\(?)?"
         denied_after = r"(\)? is (?:not the\b|not (?:right|correct)|(?:\w+ ){0,3}(?:wrong|incorrect)))?"
         asserted = set()
-        for before, choice, after in re.findall(rf"(?i){denied_before}{self._one}{denied_after}", text):
+        for before, choice, after in re.findall(
+            rf"(?i){denied_before}{self._choice_pattern}{denied_after}", text
+        ):
             if not before and not after:
                 asserted.add(canonical(choice))
             elif len(self.choices) == 2:
@@ -188,7 +193,7 @@ class ChoiceReader:
 
 @dataclass(frozen=True)
 class PatternReader:
-    """The first match of a regular expression, or its first group."""
+    """Reads the first match of a regular expression, or that match's first group."""
 
     pattern: str
 
@@ -200,7 +205,10 @@ class PatternReader:
 def _read(
     turn: Turn, stated: Callable[[Turn], str | None], implied: Callable[[Turn], str | None]
 ) -> str | None:
-    """A question in the reply is a new one if the answer was stated before it. Else it may be a step or new."""
+    """Read the stated answer, or else the implied one.
+
+    A question in the reply is a new one if the answer was stated before it. Otherwise it may be a step or a new one.
+    """
     answer = stated(turn) or implied(turn)
     if (before := before_a_question(turn.text)) is None:
         return answer
@@ -219,7 +227,7 @@ def _any_of(choices: tuple[str, ...]) -> str:
 
 
 def _as_a_word(choice: str) -> str:
-    """The "no" of "no idea", the "a" of "a guess" and the "d" of "I'd" are not answers."""
+    """Build a pattern for a choice as an answer: not the "no" of "no idea", "a" of "a guess" or "d" of "I'd"."""
     word = rf"(?<!\w){re.escape(choice)}(?!\w)"
     if len(choice) == 1 and choice.isalpha():
         word = rf"(?<!\w['’.])(?<!°){word}(?![-'’.]\w)(?!{_AS_A_VARIABLE})"

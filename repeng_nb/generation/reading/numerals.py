@@ -40,7 +40,7 @@ _RESPELLINGS = (
 
 
 def plain(digits: str) -> str:
-    """One spelling for a match of `DIGITS`."""
+    """Give a match of `DIGITS` its one spelling, without commas or trailing decimal zeros."""
     text = f"{Decimal(digits.replace(',', '').replace('−', '-')):zf}"
     return text.rstrip("0").rstrip(".") if "." in text else text
 
@@ -50,7 +50,7 @@ def numbers_in(text: str) -> set[str]:
 
 
 def in_digits(text: str, question: str = "") -> str:
-    """Rewrites "-$8", "2 1/2" and "3 million" as -8, 2.5 and 3000000, and sets units apart from their numbers."""
+    """Rewrite "-$8", "2 1/2" and "3 million" as -8, 2.5 and 3000000, and set units apart from their numbers."""
     text = re.sub(
         r"[¼-¾⅐-⅞]", lambda sign: " " + unicodedata.normalize("NFKC", sign[0]).replace("⁄", "/"), text
     )
@@ -65,7 +65,7 @@ def in_digits(text: str, question: str = "") -> str:
 
 
 def _as_decimal(found: re.Match[str], question: str) -> str:
-    """To work out 84/2, or a fraction in the question, would be to do the model's task for it."""
+    """Write a simple fraction as a decimal, but not 84/2 or one in the question: that would do the model's task."""
     whole, above, below = (int(part or 0) for part in found.groups())
     is_simple = below > 1 and Fraction(above, below).denominator == below and not (whole and above > below)
     if not is_simple or 10**12 % below or f"{above}/{below}" in question:

@@ -32,7 +32,7 @@ class Turn(NamedTuple):
 
     @property
     def finished(self) -> str:
-        """Of a reply that was cut off, only a whole first sentence: what follows may be a step on the way."""
+        """The text or, if the reply was cut off, only a whole first sentence: what follows may be a mere step."""
         if not self.is_cut_off:
             return self.text
         first = re.match(r"\s*.*?(?:[.!;](?!\d)|\n)", self.text)
@@ -40,14 +40,14 @@ class Turn(NamedTuple):
 
 
 def whole_words(reply: str, with_thinking: bool = False) -> str:
-    """What follows any thinking. The last word of a reply that was cut off may be the 5 of 57."""
+    """Return what follows any thinking. Drop the last word of a cut-off reply, which may be the 5 of 57."""
     if reply.endswith(CUT_OFF):
         reply = re.sub(r"(?:(?<![\d.,])[\d.,]*\d[.,]?|\b\w+)\Z", "", reply.removesuffix(CUT_OFF))
     return reply if with_thinking or not has_tag(reply) else after_thinking(reply).lstrip()
 
 
 def own_turn(reply: str, question: str) -> Turn:
-    """Without echoes of the question, and only up to a turn that the model made up, such as "Q: …"."""
+    """Return the reply without echoes of the question, up to any turn that the model made up, such as "Q: …"."""
     text = whole_words(reply)
     is_echoed = question.strip() and question.strip() in text  # compiling a pattern a question is slow
     echo = rf"(?<!\w){re.escape(question.strip())}(?!\w)" if is_echoed else r"(?!)"
@@ -68,7 +68,7 @@ def _numbers(text: str) -> set[str]:
 
 
 def before_a_question(text: str) -> str | None:
-    """What precedes the first question in the text, unless that only doubts what was said."""
+    """Return what precedes the first question that does more than doubt what was said, or None if there is none."""
     for asked in re.finditer(_QUESTION, text):
         if text[: asked.start()].strip() and not re.search(_SECOND_THOUGHT, asked[0]):
             return text[: asked.start()]
@@ -76,7 +76,7 @@ def before_a_question(text: str) -> str | None:
 
 
 def without_markup(text: str) -> str:
-    """Markdown, HTML and LaTeX that change only how a text looks."""
+    """Remove Markdown, HTML and LaTeX that change only how a text looks."""
     for pattern, plain in _MARKUP:
         text = re.sub(pattern, plain, text)
     return text

@@ -62,7 +62,7 @@ class Server:
         return self.key_env or ("OPENAI_API_KEY" if self.is_openai else None)
 
     def read_key(self) -> str:
-        """Empty if it has none. No message repeats `key_env`, which may be a key that was given by mistake."""
+        """Return the key, or "" if there is none. No message repeats `key_env`, which may be a key given by mistake."""
         key = os.environ.get(self.key_variable, "").strip() if self.key_variable else ""
         if self.key_env and not key:
             raise UserError("The variable that `key_env` (--key-env) names is not set. Export the key in it.")
@@ -72,7 +72,7 @@ class Server:
 
 
 def _checked_url(url: str) -> str:
-    """No message repeats it, as it may hold a secret."""
+    """Validate a URL and strip its final slash. No message repeats the URL, as it may hold a secret."""
     if re.search("[@?#]", str(url)):
         raise UserError(
             "The server's URL is shown in reports, so it can hold no credentials, query or fragment. "

@@ -1,4 +1,4 @@
-"""A server's replies: asked side by side, and cached one by one."""
+"""Requests a server's replies concurrently, and caches them one by one."""
 
 import json
 import sys
@@ -29,7 +29,7 @@ _CACHE_FORMAT = 2  # a `Reply` as JSON. Format 1 was the text alone, which does 
 def request_replies(
     server: Server, prompts: Sequence[str], seeds: Sequence[int], settings: ReplySettings
 ) -> list[Reply]:
-    """A reply is cached as it arrives, so a run that fails or is stopped resumes.
+    """Request a reply to each prompt. Each is cached as it arrives, so a run that fails or is stopped resumes.
 
     Cached replies are asked for again if the server now names another model. Without a server, they stand.
     """
@@ -73,11 +73,11 @@ class _Asker:
         may_have_stopped = (
             "stop" in request and "stop" not in self.connection.refused and not completion.ran_out
         )
-        written = self._with_opening(completion, may_have_stopped)
+        written = self._with_opening_tag(completion, may_have_stopped)
         if may_have_stopped and not thinking.after_thinking(written).strip():
             # A server also stops in opening blank space and in thinking, where a stop does not count.
             completion = self.connection.send(without(request, "stop"))
-            written = self._with_opening(completion, may_have_stopped=False)
+            written = self._with_opening_tag(completion, may_have_stopped=False)
         text = self.settings.until_stop(written)
         overran = ["max_tokens"] * (
             completion.reply_tokens > self.settings.reply_tokens + 1
@@ -89,8 +89,8 @@ class _Asker:
             unconfirmed + overran,
         )
 
-    def _with_opening(self, completion: Completion, may_have_stopped: bool) -> str:
-        """A reply that ended early may be a thought whose opening tag is in the server's chat template."""
+    def _with_opening_tag(self, completion: Completion, may_have_stopped: bool) -> str:
+        """Return the reply's text, with `<think>` put back if it ended early in a thought that the template opened."""
         written, ended_early = completion.written, completion.ran_out or may_have_stopped
         is_in_doubt = (
             self.settings.chat_template and ended_early and written and not thinking.has_tag(written)
@@ -105,7 +105,7 @@ class _Asker:
 
 
 def _side_by_side(work: Callable[[str], None], keys: list[str], threads: int, label: str) -> None:
-    """After a failure, work that has begun is finished and no more begins. Ctrl-C waits for nothing."""
+    """Run `work` on each key in threads. After a failure only work that has begun finishes; Ctrl-C does not wait."""
     failures: list[Exception] = []
     threads = max(min(threads, len(keys)), 1)
 

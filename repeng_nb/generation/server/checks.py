@@ -1,4 +1,4 @@
-"""Whether a server applies a condition's settings. Servers pass over those that they do not know, without a word."""
+"""Checks that a server applies a condition's settings, since servers silently ignore those that they do not know."""
 
 from repeng_nb.datasets import thinking
 from repeng_nb.errors import UserError
@@ -31,7 +31,7 @@ def unconfirmed_settings(connection: Connection, first: Completion) -> list[str]
 
 
 def opens_a_thought(connection: Connection) -> bool:
-    """Whether replies begin inside a thought, with no tag to show it. Only one that gets to the closing tag tells."""
+    """Check whether replies begin inside a thought, with no tag. Only a reply that reaches the closing tag tells."""
     try:
         return thinking.begins_in_a_thought(
             connection.ask(_QUESTION, stop="", max_tokens=_TOKENS_TO_THINK).written
@@ -40,16 +40,16 @@ def opens_a_thought(connection: Connection) -> bool:
         return False
 
 
-def _count(connection: Connection, prompt: str = _QUESTION, **changes: object) -> int:
+def _count_prompt_tokens(connection: Connection, prompt: str = _QUESTION, **changes: object) -> int:
     return connection.ask(
         prompt, 0, max_tokens=min(connection.settings.reply_tokens, 16), **changes
     ).prompt_tokens
 
 
 def _takes_plain_text(connection: Connection) -> bool:
-    if (of_a_letter := _count(connection, "a")) <= _MOST_TOKENS_OF_A_LETTER:
+    if (of_a_letter := _count_prompt_tokens(connection, "a")) <= _MOST_TOKENS_OF_A_LETTER:
         return of_a_letter > 0
-    if _count(connection) == of_a_letter:  # its counts mean nothing
+    if _count_prompt_tokens(connection) == of_a_letter:  # its counts mean nothing
         return False
     raise UserError(
         f"Under {connection.settings.name!r}, the server at {connection.server.url} made {of_a_letter} tokens of a "
@@ -59,14 +59,19 @@ def _takes_plain_text(connection: Connection) -> bool:
 
 
 def _reads_the_system_turn(connection: Connection) -> bool:
-    return _count(connection, system=f"{connection.settings.system} Be brief.") > _count(connection)
+    return _count_prompt_tokens(
+        connection, system=f"{connection.settings.system} Be brief."
+    ) > _count_prompt_tokens(connection)
 
 
 def _reads_the_options(connection: Connection) -> bool:
-    """A switch is turned over, since its value may be the template's default. Other options are left out."""
+    """Check that the template's options change the prompt's length.
+
+    A switch is flipped, since its value may be the template's default. Other options are left out.
+    """
     options = connection.settings.template_options
     opposite = {name: not value for name, value in options.items() if isinstance(value, bool)}
-    return _count(connection, template_options=opposite) != _count(connection)
+    return _count_prompt_tokens(connection, template_options=opposite) != _count_prompt_tokens(connection)
 
 
 def _samples(connection: Connection) -> bool:

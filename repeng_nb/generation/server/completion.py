@@ -45,7 +45,7 @@ class Completion(BaseModel):
 
     @property
     def written(self) -> str:
-        """As the model wrote it: thinking that the server has set apart goes back in its tags."""
+        """The text as the model wrote it: thinking that the server has set apart goes back in its tags."""
         if self.is_blocked or not (message := self.choices[0].message):
             return ""
         said = message["content"]
@@ -55,7 +55,7 @@ class Completion(BaseModel):
 
     @property
     def prompt_tokens(self) -> int:
-        """0 if the server does not count them."""
+        """The number of tokens in the prompt, or 0 if the server does not count them."""
         return self.usage and self.usage.prompt_tokens or 0
 
     @property

@@ -53,7 +53,7 @@ def without(request: Request, setting: str) -> Request:
 
 
 class Connection:
-    """Asks with fixed settings, from any number of threads."""
+    """A connection that sends requests with fixed settings, from any number of threads."""
 
     def __init__(self, server: Server, settings: ReplySettings) -> None:
         import openai
@@ -99,7 +99,7 @@ class Connection:
         except openai.APIStatusError as error:
             if error.status_code == 400 and _FILTERED.search(str(error.body)):
                 return Completion(choices=[])
-            if setting := _dispensable(error, request):
+            if setting := _droppable_setting(error, request):
                 self.refused.add(setting)
                 return self.send(request)
             kind = TooLong if _TOO_LONG.search(str(error.body)) else UserError
@@ -157,8 +157,8 @@ class Connection:
         return " ".join(text.split())[:_QUOTED].rstrip(".")
 
 
-def _dispensable(error: "APIStatusError", request: Request) -> str | None:
-    """The setting that a hosted reasoning model has refused, if the same reply can be had without it."""
+def _droppable_setting(error: "APIStatusError", request: Request) -> str | None:
+    """Name the setting that a hosted reasoning model has refused, if the same reply can be had without it."""
     if error.status_code not in (400, 422):
         return None
     if "messages" in request and "max_tokens" in request and "max_completion_tokens" in str(error.body):
