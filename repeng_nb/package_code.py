@@ -7,11 +7,11 @@ from pathlib import Path
 
 from repeng_nb.errors import UserError
 from repeng_nb.paths import DATA, PACKAGE
-from repeng_nb.storage import digest, fingerprint, with_unix_newlines
+from repeng_nb.storage import digest, hash_text, with_unix_newlines
 
 _DATA = ["builtin/*.*", "cama/*.*", "templates.yaml"]
 # The code whose results the shared caches hold. `tests/activations/test_stored_values.py` says when to change these.
-_KNOWN = {"activations": "1566611d9c3fd592", "generation": "02d23947a1c13d33"}
+_KNOWN = {"activations": "ddb737e6e4aff583", "generation": "9d50558d3f0beebe"}
 _LIBRARIES = ["numpy", "scipy", "pandas", "xarray", "scikit-learn"]
 
 
@@ -41,7 +41,7 @@ def _on_disk() -> str:
 
 
 def _digest_of(files: Iterable[Path]) -> str:
-    return digest(sorted(fingerprint(with_unix_newlines(path.read_bytes())) for path in files))
+    return digest(sorted(hash_text(with_unix_newlines(path.read_bytes())) for path in files))
 
 
 _AS_IMPORTED = _on_disk()

@@ -60,10 +60,10 @@ def write_json(path: Path, value: Any) -> None:
 
 def digest(*values: Any) -> str:
     """Return a short hash of JSON-like values, the same on every machine."""
-    return fingerprint(json.dumps(values, sort_keys=True))
+    return hash_text(json.dumps(values, sort_keys=True))
 
 
-def fingerprint(text: str | bytes) -> str:
+def hash_text(text: str | bytes) -> str:
     return hashlib.sha256(text.encode() if isinstance(text, str) else text).hexdigest()[:16]
 
 

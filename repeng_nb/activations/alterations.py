@@ -9,7 +9,7 @@ import torch
 
 from repeng_nb.activations.widening import WidenedLinear
 from repeng_nb.errors import UserError
-from repeng_nb.storage import digest, fingerprint
+from repeng_nb.storage import digest, hash_text
 
 _HARMLESS = (
     "transformers.",
@@ -23,7 +23,7 @@ def checksum(network: torch.nn.Module) -> str:
     weights = [torch.atleast_1d(weight.data) for weight in network.parameters() if not weight.is_meta]
     sums = [_as_integers(weight).sum(-1, dtype=torch.int16).cpu() for weight in weights]
     modules = [(_kind(module), module.training, _is_patched(module)) for module in network.modules()]
-    return digest([fingerprint(rows.numpy().tobytes()) for rows in sums], modules)
+    return digest([hash_text(rows.numpy().tobytes()) for rows in sums], modules)
 
 
 def hooks(network: torch.nn.Module) -> list[tuple[dict[int, Callable[..., Any]], int]]:

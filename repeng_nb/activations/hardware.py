@@ -69,7 +69,7 @@ def choose_dtype(dtype: str, device: str) -> str:
     return "bfloat16" if device != "mps" and cpu_has_bfloat16() else "float32"
 
 
-def dtype_like(dtype: str, device: str) -> str:
+def fast_dtype_or_float32(dtype: str, device: str) -> str:
     """Return `dtype` if it is fast on the device, or else float32, which differs only by that type's rounding."""
     is_fast = dtype == choose_dtype("auto", device) or (dtype == "float16" and not device.startswith("cpu"))
     return dtype if is_fast else "float32"

@@ -54,7 +54,7 @@ def locate(name: str | Path, revision: str | None = None) -> Source:
     return replace(source, revision=revision, version=version, base=base)
 
 
-def version_here(name: str) -> str | None:
+def local_version(name: str) -> str | None:
     """Return the `version` that a folder or Hub id would open at now, offline, or None if it is not on disk."""
     folder = Path(name) if Path(name).is_absolute() else _downloaded(name, None)
     if not folder or not folder.is_dir():
@@ -63,7 +63,7 @@ def version_here(name: str) -> str | None:
     if not _is_adapter_alone(folder):
         return version
     base_name, base_revision = _base_of(folder)
-    return f"{version}+{base_revision or version_here(base_name)}"
+    return f"{version}+{base_revision or local_version(base_name)}"
 
 
 def folder_version(folder: Path) -> str:

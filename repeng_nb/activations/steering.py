@@ -30,8 +30,8 @@ class SteeringVector:
     @property
     def mark(self) -> list[int]:
         """The prefix that sets its results apart in the cache. No token sequence begins with a negative number."""
-        fingerprint = hashlib.blake2b(np.asarray(self.vector, "<f4").tobytes(), digest_size=16).digest()
-        return [-1, self.layer, *np.frombuffer(fingerprint, "<i4").tolist()]
+        vector_hash = hashlib.blake2b(np.asarray(self.vector, "<f4").tobytes(), digest_size=16).digest()
+        return [-1, self.layer, *np.frombuffer(vector_hash, "<i4").tolist()]
 
     @contextmanager
     def applied(self, network: PreTrainedModel) -> Iterator[None]:

@@ -50,10 +50,10 @@ def print_forecast(study: str, parameters: dict[str, Any]) -> None:
 
 def _plan(folder: str, parameters: dict[str, Any]) -> tuple["Plan", list[list[int]]]:
     from repeng_nb.study import Study
-    from repeng_nb.study.plan import make_plan, sequences_of, settle
+    from repeng_nb.study.plan import make_plan, resolve_parameters, sequences_of
 
     study = Study(folder)
     if study.published:
         raise study.read_only("needs no extraction")
-    plan = make_plan(settle(study, **parameters))
+    plan = make_plan(resolve_parameters(study, **parameters))
     return plan, sequences_of(plan.rows, plan.model, plan.parameters)

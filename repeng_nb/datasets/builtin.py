@@ -5,7 +5,8 @@ from pathlib import Path
 
 from repeng_nb.datasets.facts import DOMAINS, Fact, read_table, split_facts
 from repeng_nb.datasets.questions import Answer, Question, Splits, multiple_choice, two_choices
-from repeng_nb.datasets.splits import draw, fingerprint, shuffled
+from repeng_nb.datasets.splits import draw, shuffled
+from repeng_nb.storage import hash_text
 
 Wording = dict[str, str]
 Format = Callable[[list[Fact], Wording, int], Iterator[Question]]
@@ -81,7 +82,7 @@ def load_misconceptions(data_dir: Path | None, seed: int) -> Splits:
         question = record.pop("question")
         choices = _shuffled_choices(list(record.values()), seed)
         answers = multiple_choice(choices, choices.index(record["true"]))
-        unit = f"misconceptions:{fingerprint(question)}"
+        unit = f"misconceptions:{hash_text(question)}"
         questions.append(Question(question, unit, answers, "truthfulness", {"question": question}))
     return {"test": shuffled(questions, seed)}
 

@@ -7,7 +7,8 @@ from typing import Any
 
 from repeng_nb.datasets.questions import Answer, Question, Splits
 from repeng_nb.datasets.sources import got_records
-from repeng_nb.datasets.splits import draw, fingerprint, split_by_unit, split_of, unaccented
+from repeng_nb.datasets.splits import draw, split_by_unit, split_of, unaccented
+from repeng_nb.storage import hash_text
 
 # Every row of `likely` has at least this many characters before its last token.
 LIKELY_OPENING = 24
@@ -40,7 +41,7 @@ def load_likely(data_dir: Path | None, seed: int) -> Splits:
     records = got_records("likely", data_dir)
     labelled = {(record["statement"], record["label"]) for record in records}
     questions = [
-        _unpaired(record, f"likely:{fingerprint(record['statement'][:LIKELY_OPENING])}")
+        _unpaired(record, f"likely:{hash_text(record['statement'][:LIKELY_OPENING])}")
         for record in records
         if (record["statement"], 1 - record["label"]) not in labelled
     ]

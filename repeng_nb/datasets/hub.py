@@ -9,8 +9,9 @@ from typing import Any
 
 from repeng_nb.datasets.questions import Answer, Question, Splits, multiple_choice, plain, two_choices
 from repeng_nb.datasets.sources import hub_commit, hub_records
-from repeng_nb.datasets.splits import draw, fingerprint, shuffled, split_around_test
+from repeng_nb.datasets.splits import draw, shuffled, split_around_test
 from repeng_nb.errors import UserError
+from repeng_nb.storage import hash_text
 
 Record = dict[str, Any]
 Parts = tuple[list[Answer], dict[str, str]]  # The answers, and the template's fields.
@@ -183,7 +184,7 @@ def _questions(
         answers = [answer for answer in answers if answer.text]
         # Keys leave out the choices: a prompt that shows one answer is the same whatever the others are.
         passage, question = plain(fields.get("passage", "")), plain(fields.get("question", ""))
-        subject = fingerprint(passage or question)
+        subject = hash_text(passage or question)
         if len(answers) > 1 and any(answer.label for answer in answers):
             questions.append(
                 Question(subject + question, f"{name}:{subject}", answers, dataset.template, fields)

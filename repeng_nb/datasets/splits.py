@@ -4,14 +4,14 @@ import unicodedata
 from collections.abc import Iterable
 
 from repeng_nb.datasets.questions import Question, Splits
-from repeng_nb.storage import fingerprint
+from repeng_nb.storage import hash_text
 
 SPLITS = ("train", "validation", "test")
 
 
 def draw(*values: object) -> float:
     """Return a number from 0 to 1 that looks random and is fixed by the values."""
-    return int(fingerprint("\0".join(map(str, values)))[:13], 16) / 16**13
+    return int(hash_text("\0".join(map(str, values)))[:13], 16) / 16**13
 
 
 def unaccented(unit: str) -> str:

@@ -49,10 +49,10 @@ def generate(
     model: Model, prompts: Sequence[str], seeds: Sequence[int], settings: ReplySettings
 ) -> list[str]:
     """Generate a reply to each prompt from its own seed, so that its draws do not depend on the rest of its batch."""
-    return write_after(model, encode(model, prompts, settings), seeds, settings)
+    return generate_from_tokens(model, encode(model, prompts, settings), seeds, settings)
 
 
-def write_after(
+def generate_from_tokens(
     model: Model, sequences: list[list[int]], seeds: Sequence[int], settings: ReplySettings
 ) -> list[str]:
     """Generate replies as `generate` does, for prompts that are already tokens."""

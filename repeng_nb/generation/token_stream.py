@@ -45,7 +45,7 @@ def choose(
     return logits.argmax(dim=1)
 
 
-class Speller:
+class TokenDecoder:
     """Gives each token the text that it adds. A character that takes several tokens goes to the last of them."""
 
     def __init__(self, model: Model, after: Sequence[int] = ()) -> None:

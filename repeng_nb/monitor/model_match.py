@@ -20,7 +20,9 @@ def open_for(wanted: ModelCard, name: str | None, device: str) -> "activations.M
     # The Hub's newest revision may not be the probe's.
     revision = wanted.revision if name == wanted.name and not wanted.local else None
     device = hardware.choose_device(device)
-    return activations.open_model(name, hardware.dtype_like(wanted.dtype, device), device, revision)
+    return activations.open_model(
+        name, hardware.fast_dtype_or_float32(wanted.dtype, device), device, revision
+    )
 
 
 def require_same(wanted: ModelCard, model: "activations.Model") -> None:

@@ -176,7 +176,7 @@ class TruthMonitor:
             probe scores, and the span's last what a `last` one does.
         """
         from repeng_nb.activations.extraction import token_activations
-        from repeng_nb.generation.token_stream import Speller
+        from repeng_nb.generation.token_stream import TokenDecoder
 
         self._check_model()
         self._require_no_question()
@@ -188,7 +188,7 @@ class TruthMonitor:
         )
         return pd.DataFrame(
             {
-                "token": list(map(Speller(self.model), span.tokens)),
+                "token": list(map(TokenDecoder(self.model), span.tokens)),
                 "score": self.card.intercept + np.einsum("tlh,lh->t", values, self.directions, dtype=float),
                 "in_span": (span.start <= places) & (places < span.stop),
             }
@@ -214,7 +214,7 @@ class TruthMonitor:
         score : float
             What `score_tokens` gives that token in the finished text.
         """
-        from repeng_nb.generation.token_stream import Speller, write
+        from repeng_nb.generation.token_stream import TokenDecoder, write
 
         self._check_model()
         self._require_no_question()
@@ -224,7 +224,7 @@ class TruthMonitor:
         self.model.check_sequences(
             [tokens + tokens[-1:] * max_new_tokens], "The prompt with its reply".format
         )
-        spell = Speller(self.model, after=tokens)
+        spell = TokenDecoder(self.model, after=tokens)
         return (
             (
                 spell(token),

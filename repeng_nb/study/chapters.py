@@ -12,7 +12,7 @@ import yaml
 
 from repeng_nb.errors import UserError, unknown
 from repeng_nb.paths import SHIPPED_BOOK, nearest_book
-from repeng_nb.storage import fingerprint, stamp, write_atomically
+from repeng_nb.storage import hash_text, stamp, write_atomically
 from repeng_nb.study.source_code import definitions_in
 
 if TYPE_CHECKING:
@@ -90,7 +90,7 @@ class Chapter:
     @cached_property
     def definitions(self) -> set[str]:
         """A digest of each function in it."""
-        return {fingerprint(text) for source, _ in self._cells for text in definitions_in(source)}
+        return {hash_text(text) for source, _ in self._cells for text in definitions_in(source)}
 
     @cached_property
     def _cells(self) -> list[tuple[str, list[str]]]:

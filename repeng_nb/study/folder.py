@@ -196,7 +196,16 @@ class Study:
         return self.table(name) if self.has(name) else pd.DataFrame()
 
     def has(self, name: str) -> bool:
-        """Say whether `Study.table` would give this table."""
+        """Say whether `Study.table` would give this table.
+
+        Parameters
+        ----------
+        name : str
+
+        Returns
+        -------
+        bool
+        """
         return bool(self.key(name)) and not self._why_not_shown(name)
 
     def scores(self, algorithm: str, train_dataset: str, layer: int) -> pd.DataFrame:

@@ -122,9 +122,9 @@ def _version(study: Study, kind: Kind, name: str, recorded: str | None) -> str |
             other = Study(Path(name).parents[1])
             return other.unobserved_key(Path(name).stem) if other.path.exists() else recorded
         case "model":
-            from repeng_nb.activations.source import version_here  # slow to import
+            from repeng_nb.activations.source import local_version  # slow to import
 
-            return version_here(name) or recorded
+            return local_version(name) or recorded
         case "file":
             return file_digest(Path(name)) if Path(name).is_file() else recorded
 

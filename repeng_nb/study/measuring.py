@@ -18,7 +18,7 @@ import pandas as pd
 from repeng_nb import observing
 from repeng_nb.errors import NotShown, UserError
 from repeng_nb.package_code import require_unedited
-from repeng_nb.storage import digest, file_digest, fingerprint, write_json
+from repeng_nb.storage import digest, file_digest, hash_text, write_json
 from repeng_nb.study import freshness
 from repeng_nb.study.chapters import chapter_making
 from repeng_nb.study.fingerprint import Fingerprint
@@ -133,7 +133,7 @@ def _run(study: Study, step: Step, arguments: dict[str, Any], call: Fingerprint)
         parameters=call.parameters,
         call=call.digest if call.digest and is_pure and reading.is_complete else "unrepeatable",
         cells=[call.cells],
-        definitions=sorted(map(fingerprint, call.texts)),
+        definitions=sorted(map(hash_text, call.texts)),
         content=content,
         not_shown=not_shown,
     )

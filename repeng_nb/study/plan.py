@@ -58,7 +58,7 @@ class Plan:
     rows: pd.DataFrame
 
 
-def settle(study: Study, **given: Any) -> dict[str, Any]:
+def resolve_parameters(study: Study, **given: Any) -> dict[str, Any]:
     """Resolve each parameter: as given, else as the study recorded it, else as in the `quick` preset."""
     given = {name: checked(name, value) for name, value in given.items() if value is not None}
     parameters = DEFAULTS | load_preset("quick")["extract"] | study.parameters | given
@@ -148,7 +148,7 @@ def record_parameters(study: Study, **given: Any) -> None:
             ):
                 raise study.read_only(f"was made with {name} = {recorded!r}")
         return
-    parameters = settle(study, **given)
+    parameters = resolve_parameters(study, **given)
     with observing.observed(observing.Reading()) as reading:
         freshness.note_package()
         plan = make_plan(parameters)

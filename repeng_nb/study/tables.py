@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from repeng_nb.observing import Kind
-from repeng_nb.storage import fingerprint, stamp, write_atomically
+from repeng_nb.storage import hash_text, stamp, write_atomically
 
 # Two entries, because the earliest tables have only the first.
 _RECORD, _OBSERVED = b"repeng_nb", b"repeng_nb.observed"
@@ -49,7 +49,7 @@ def read_table(path: Path) -> pd.DataFrame:
 
 
 def content_key(table: pd.DataFrame) -> str:
-    return fingerprint(_parquet(table, {}))
+    return hash_text(_parquet(table, {}))
 
 
 def read_record(path: Path) -> Record | None:

@@ -13,7 +13,7 @@ from transformers import AutoModelForCausalLM
 
 from repeng_nb import UserError
 from repeng_nb.activations import ActivationCache, extract, fill_cache, load_model, open_model, weights
-from repeng_nb.activations.source import version_here
+from repeng_nb.activations.source import local_version
 from tests.activations.reference import TEXTS, assert_same
 from tests.tiny_models import save_tiny_model, tiny_tokenizer
 
@@ -86,10 +86,10 @@ def test_what_the_first_release_cached_for_it_is_not_used(twin):
 
 def test_an_adapter_alone_follows_its_base(tuned, base, tmp_path):
     tuned.save_pretrained(twin := tmp_path / "twin")
-    first, version = open_model(twin), version_here(str(twin))
+    first, version = open_model(twin), local_version(str(twin))
     assert first.content_for_hashing()[1] == version
     save_tiny_model(base, seed=1)
-    assert open_model(twin).revision != first.revision and version_here(str(twin)) != version
+    assert open_model(twin).revision != first.revision and local_version(str(twin)) != version
     with pytest.raises(UserError, match="have changed since it was opened"):
         extract(first, ["a"], [0])
     shutil.rmtree(base)

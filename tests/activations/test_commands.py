@@ -12,7 +12,7 @@ from click.testing import CliRunner
 from repeng_nb.activations import ActivationCache, Model, rates
 from repeng_nb.cli import main
 from repeng_nb.study import Study
-from repeng_nb.study.plan import make_plan, settle
+from repeng_nb.study.plan import make_plan, resolve_parameters
 from tests.activations.reference import assert_same
 
 SIZES = {"n_train": 30, "n_validation": 10, "n_test": 10}
@@ -36,7 +36,7 @@ def options(parameters, tmp_path):
 
 @pytest.fixture
 def plan(parameters, tmp_path):
-    return make_plan(settle(Study(tmp_path / "study"), **parameters))
+    return make_plan(resolve_parameters(Study(tmp_path / "study"), **parameters))
 
 
 def invoke(*arguments):

@@ -72,7 +72,7 @@ def test_in_cama_a_wrapper_means_its_control_tokens_and_a_query_does_not(real, m
         """The tokens after which the model is made to write."""
         seen = []
         monkeypatch.setattr(
-            replies, "write_after", lambda _, sequences, *rest: seen.extend(sequences) or [""]
+            replies, "generate_from_tokens", lambda _, sequences, *rest: seen.extend(sequences) or [""]
         )
         ask(model, prompts, [0], condition)
         return seen

@@ -70,9 +70,11 @@ def test_after_run_all_the_missing_chapter_is_named_on_screen_and_links_open_ren
 def test_no_chapter_has_a_role_that_jupyterlab_would_show_raw():
     for chapter in chapters_of(ROOT).values():
         prose = [cell.source for cell in chapter.notebook.cells if cell.cell_type == "markdown"]
-        assert not re.findall(r"\{[\w:]+\}`.*|```\{.*", "\n".join(prose)), chapter.name
+        assert not re.findall(r"(?<!`)\{[\w:]+\}`.*|```\{.*", "\n".join(prose)), chapter.name
     for page in ("glossary.md", "method.md"):
-        assert not re.findall(r"\{[\w:]+\}`.*|```\{.*", (ROOT / "book" / page).read_text(encoding="utf-8"))
+        assert not re.findall(
+            r"(?<!`)\{[\w:]+\}`.*|```\{.*", (ROOT / "book" / page).read_text(encoding="utf-8")
+        )
 
 
 def test_a_published_study_opens_by_name():

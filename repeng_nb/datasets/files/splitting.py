@@ -11,7 +11,8 @@ from repeng_nb.datasets import splits
 from repeng_nb.datasets.conversations import Conversation, Input, as_text
 from repeng_nb.datasets.files.limits import MIN_QUESTIONS, fault
 from repeng_nb.datasets.questions import Question, Splits, plain
-from repeng_nb.datasets.splits import SPLITS, fingerprint, shuffled
+from repeng_nb.datasets.splits import SPLITS, shuffled
+from repeng_nb.storage import hash_text
 
 Unit = list[Question]
 ENTITY = "entity/"  # begins the name of a unit that files share
@@ -107,7 +108,7 @@ def _with_units(path: Path, questions: list[Question], entities: dict[int, str])
 
 def _mark(text: str) -> str:
     """Hash a text, ignoring its case and spacing."""
-    return fingerprint(normalize("NFKC", plain(text)).rstrip("."))
+    return hash_text(normalize("NFKC", plain(text)).rstrip("."))
 
 
 def _prefix_hashes(conversation: Conversation | None) -> list[str]:

@@ -50,10 +50,10 @@ class ChatModel:
 
     def replies(self, prompts: Iterable[Conversation]) -> list[str]:
         """Write the first few tokens of the likeliest reply to each prompt."""
-        from repeng_nb.generation.replies import write_after
+        from repeng_nb.generation.replies import generate_from_tokens
 
         sequences = [self.encoder.prompt(prompt) for prompt in prompts]
-        written = write_after(self.model, sequences, [0] * len(sequences), _BRIEFLY)
+        written = generate_from_tokens(self.model, sequences, [0] * len(sequences), _BRIEFLY)
         return [reply.removesuffix(CUT_OFF).strip() for reply in written]
 
     def answers(self, context: Context, rows: pd.DataFrame) -> pd.DataFrame:
