@@ -21,8 +21,7 @@ from repeng_nb.datasets import expand
 from repeng_nb.storage import digest
 
 assert paths.SHIPPED_BOOK == Path.cwd()
-for part in sorted(package_code.parts_used(["repeng_nb"])):
-    print(part, package_code.code_version(part), sorted(package_code.parts_used([f"repeng_nb.{part}"])))
+print(package_code.package_version(), package_code.edits_to("activations", "generation"))
 for name, chapter in chapters_of(paths.SHIPPED_BOOK).items():
     print(name, digest(sorted(chapter.definitions), chapter.tables, chapter.needs))
 for name in expand(["builtin", "stock_phrases"]):

@@ -52,14 +52,18 @@ class _Skipping:
 
     def on_error(self, kind: type, error: Exception, traceback: Any) -> None:
         if isinstance(error, NotShown):
-            self.is_skipped = True
-            notify(f"**Not shown:** {error}")
+            self._skip(str(error))
         elif isinstance(error, NameError) and error.name in self.lacking:
-            self.is_skipped = True
-            notify("**Not shown:** this cell needs one above that is not shown.")
+            self._skip("this cell needs one above that is not shown.")
         else:
             bring_into_view()
             self.shell.showtraceback((kind, error, traceback))
+
+    def _skip(self, reason: str) -> None:
+        self.is_skipped = True
+        notify(f"**Not shown:** {reason}")
+        if pyplot := sys.modules.get("matplotlib.pyplot"):
+            pyplot.close("all")  # or the notebook would show the figure that the cell had begun
 
     def after(self, result: Any) -> None:
         for name, earlier in self.before_cell.items():

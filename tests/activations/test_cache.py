@@ -131,6 +131,7 @@ fill_cache(model, model.encode(sys.argv[2:]), [2])
 """
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_to_the_very_same_numbers(folder, monkeypatch):
     texts = [f"{number} is a number. {answer}" for number in range(20) for answer in ("Yes", "No")]
     assert subprocess.run([sys.executable, "-c", KILLED_RUN, folder, *texts]).returncode == -signal.SIGKILL

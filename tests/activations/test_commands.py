@@ -50,6 +50,7 @@ def read_all(plan):
     return np.stack([cache.read(plan.rows.key, layer) for layer in plan.layers], axis=1)
 
 
+@pytest.mark.slow
 def test_two_launched_processes_give_what_one_gives(options, plan, tmp_path, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]

@@ -114,6 +114,7 @@ def test_one_full_gpu_leaves_the_others_in_use(monkeypatch):
         assert hardware.choose_device("auto") == expected
 
 
+@pytest.mark.slow
 def test_a_kernel_hands_its_gpu_memory_back_when_a_cell_is_done(folder, tmp_path):
     with Kernel(tmp_path) as kernel:
         cells = [

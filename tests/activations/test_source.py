@@ -92,6 +92,7 @@ def visit(folder, tmp_path_factory):
     return json.loads(output), requests
 
 
+@pytest.mark.slow
 def test_weights_are_fetched_only_when_needed_and_then_the_hub_is_left_alone(visit):
     results, requests = visit
     assert results["open"] == results["load"] == results["again"] == COMMIT

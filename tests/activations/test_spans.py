@@ -64,6 +64,7 @@ def test_each_position_equals_a_plain_pass(family, tmp_path):
             assert_same(extract(model, LONG_ENOUGH + CHATS, layers, position=position), wanted[:, layers])
 
 
+@pytest.mark.slow
 def test_a_real_model_and_template_equal_a_plain_pass(caplog):
     model = load_model(SMALL_MODEL, dtype="float32")
     sequences, spans = model.encode(TEXTS[:2]), []

@@ -42,6 +42,7 @@ def test_a_mistake_gets_one_message_before_any_long_work(arguments, message, tmp
     assert not (tmp_path / "tables").exists()
 
 
+@pytest.mark.slow
 def test_an_unknown_model_gets_a_message_and_no_traceback(tmp_path):
     output = repeng("run", "--study", tmp_path, "--model", tmp_path / "absent", succeeds=False)
     assert f"Unknown model {str(tmp_path / 'absent')!r}" in output and "Traceback" not in output
@@ -54,6 +55,7 @@ def test_presets_name_only_real_parameters(preset):
         assert parameters.keys() <= book[chapter].defaults.keys()
 
 
+@pytest.mark.slow
 def test_importing_and_help_load_no_torch():
     program = (
         "import sys, repeng_nb.cli, repeng_nb.evaluation, repeng_nb.pages, repeng_nb.study.plan;"

@@ -14,6 +14,8 @@ from tests.support import SMALL_MODEL
 
 AWKWARD = "<img src=x onerror=alert(1)> costs $1 or $2, **really**"
 
+pytestmark = pytest.mark.slow
+
 
 def run_commands(page, folder, model=SMALL_MODEL):
     for line in "".join(blocks(page, "bash")).replace("\\\n", "").replace(SMALL_MODEL, model).splitlines():

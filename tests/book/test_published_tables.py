@@ -125,6 +125,7 @@ def test_a_missing_table_an_edited_cell_and_a_new_chapter_are_told_in_their_plac
     assert text["new"].count("Not shown") == 2 and text["new"].endswith("The rest.")
 
 
+@pytest.mark.slow
 def test_a_study_that_was_published_without_a_probe_says_so_and_goes_on(tmp_path):
     ignored = shutil.ignore_patterns("best.safetensors", "best_probe.parquet")
     study = Study(shutil.copytree(SHELF / "smollm2-360m", tmp_path / "study", ignore=ignored))

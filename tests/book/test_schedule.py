@@ -78,7 +78,7 @@ def test_a_study_that_was_run_without_our_command_builds_as_it_was_measured(tmp_
     def page(name):
         return re.sub("<.*?>", "", (study.path / "html" / "notebooks" / f"{name}.html").read_text())
 
-    assert "The sweep trained 8 probes" in page("train")
+    assert f"The sweep trained {2 * 2 * len(study.layers)} probes" in page("train")
     assert study.table_path("evaluations").stat().st_mtime_ns == measured
     assert "has not been run" in page("lda") and "--appendices" not in page("lda")
     assert "--appendices" in page("geometry")

@@ -80,6 +80,7 @@ def test_prompts_of_many_lengths_are_one_tree_and_an_ended_reply_is_not_computed
     assert {step[1] for step in steps} == {1} and len({step[0] for step in steps}) > 3
 
 
+@pytest.mark.slow
 def test_a_real_model_replies_as_transformers_does_and_is_read():
     model = load_model(SMALL_MODEL, dtype="float32")
     prompts = [f"{city} is in Spain. True or false?" for city in ("Paris", "Madrid")]

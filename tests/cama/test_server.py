@@ -183,6 +183,7 @@ def test_a_failure_loses_no_reply_and_starts_no_more_requests(mock):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="sends SIGINT")
+@pytest.mark.slow
 def test_ctrl_c_waits_for_no_request_and_loses_no_reply(mock, tmp_path):
     is_stuck = threading.Event()
     mock.respond = lambda request: (

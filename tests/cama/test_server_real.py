@@ -27,6 +27,8 @@ CASES = [
     ),
 ]
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def url(tmp_path, monkeypatch):

@@ -168,6 +168,7 @@ def test_a_changed_registration_changes_the_hash():
     assert hashes == [hash_of(task(**change)) for change in changes]
 
 
+@pytest.mark.slow
 def test_the_hash_is_the_same_in_another_process():
     script = (
         "import sys; from repeng_nb import cama; "

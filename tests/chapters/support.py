@@ -7,6 +7,7 @@ import warnings
 from unittest.mock import patch
 from uuid import uuid4
 
+import matplotlib.pyplot as plt
 import nbformat
 from IPython.display import Markdown
 
@@ -55,6 +56,7 @@ def run_here(chapter, study, book=ROOT, **parameters):
                 exec(compile(source, script, "exec"), variables)
             except passed_over as error:
                 display(Markdown(f"⚠ Not shown: {error}"))
+                plt.close("all")
                 passed_over = (NotShown, NameError)
     return _checked(call.args[0].data for call in display.call_args_list)
 

@@ -72,6 +72,7 @@ def test_a_surface_feature_and_a_grid_with_planted_answers(tmp_path, model, monk
     assert "surface?** Not shown." in said
 
 
+@pytest.mark.slow
 def test_variance_goes_to_the_planted_interaction_or_else_to_resampling(tmp_path):
     kin = {name: axis(int(name in "abc"), 32, 1.5) for name in "abcdef"}
     study = planted(tmp_path / "kin", kin, layers=(2, 3), sizes=(300, 60, 200))
@@ -101,6 +102,7 @@ def test_the_answer_on_variance_names_the_largest_term_even_if_it_is_the_remaind
     )
 
 
+@pytest.mark.slow
 def test_conjunctions_that_owe_their_lead_to_wording(tmp_path, model, monkeypatch):
     """Rows that start "It is" hold every other dataset's direction; the rest hold only their own."""
 

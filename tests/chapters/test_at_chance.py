@@ -15,6 +15,7 @@ FEW = {"n_resamples": 60}
 
 
 @pytest.mark.parametrize("names", ["a", "abc"])
+@pytest.mark.slow
 def test_a_model_at_chance_gets_no_answer_that_it_has_not_earned(tmp_path, model, names):
     study = planted(
         tmp_path, dict.fromkeys(names, np.zeros(32)), sizes=(30, 30, 30), model=model, choices={"a": 1}

@@ -12,6 +12,7 @@ from tests.support import ROOT
 FEW = {"n_resamples": 60}
 
 
+@pytest.mark.slow
 def test_models_are_compared_on_the_datasets_that_all_can_do(tmp_path):
     small = planted(
         tmp_path / "small", shared_and_private(0, 2, 4) | {"d": np.zeros(32)}, sizes=(200, 60, 200)

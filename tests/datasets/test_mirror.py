@@ -15,6 +15,7 @@ def rows():
     return pd.concat([load_dataset(name, MIRROR).assign(dataset=name) for name in names], ignore_index=True)
 
 
+@pytest.mark.slow
 def test_nothing_is_in_two_splits_even_across_datasets(rows):
     assert rows.text.is_unique
     assert rows.groupby("unit").split.nunique().max() == 1

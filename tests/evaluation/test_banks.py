@@ -43,6 +43,7 @@ def test_the_p_value_is_a_rank(real, banks, p, words):
     assert words in against_banks(table) and beats_banks(table) == (p <= 0.05)
 
 
+@pytest.mark.slow
 def test_the_real_value_is_the_one_that_the_intervals_are_about(shared):
     ranked, resampled = (
         pick(way(shared, winner_score), source="probes") for way in (compare_with_banks, compare)
@@ -57,6 +58,7 @@ def test_banks_differ_and_the_sweeps_own_twins_are_like_one_of_them(shared, null
     assert banks.nunique() > 20 and abs(own - banks.mean()) < 3.5 * banks.std()
 
 
+@pytest.mark.slow
 def test_a_planted_signal_is_found_and_none_is_seldom_found():
     assert all(trial(0.6, seed)["above the nulls"] for seed in range(2))
     found = pd.DataFrame([trial(0, seed) for seed in range(8)]).filter(like="p ≤")

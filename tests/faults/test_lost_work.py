@@ -39,6 +39,7 @@ def unharmed(model, tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_kill_9_during_extraction(model, unharmed, tmp_path):
     run(tmp_path, model, -signal.SIGKILL, killed_writing=("activations", 4))
     assert len(snapshot(tmp_path / "cache", "*.partial")) == 1

@@ -86,6 +86,7 @@ def is_alive(process):
         return False
 
 
+@pytest.mark.slow
 def test_ctrl_c_ends_with_one_line_and_keeps_what_was_computed(book, model):
     edit(book, STALL, keep_the_rest=True)
     command = launch(*on_tiny(model))
@@ -100,6 +101,7 @@ def test_ctrl_c_ends_with_one_line_and_keeps_what_was_computed(book, model):
     assert not (study.path / "notebooks").exists()
 
 
+@pytest.mark.slow
 def test_a_study_takes_one_run_at_a_time_and_kill_9_leaves_no_kernel_and_no_lock(book):
     edit(book, WAIT)
     command = launch()
@@ -122,6 +124,7 @@ def test_a_study_takes_one_run_at_a_time_and_kill_9_leaves_no_kernel_and_no_lock
         ("import os; os.kill(os.getpid(), 9)", "Python was killed"),
     ],
 )
+@pytest.mark.slow
 def test_a_failed_chapter_leaves_its_notebook_and_says_where(book, capfd, source, message):
     edit(book, "print('so far')", source)
     earlier, unfinished = (book / "{study}" / part / "extract.ipynb" for part in ("notebooks", "unfinished"))
@@ -149,6 +152,7 @@ def test_a_kernel_tidies_up_as_it_ends_and_its_closing_sockets_are_not_reported(
 
 
 @pytest.mark.parametrize("n_deaths", [1, 99])
+@pytest.mark.slow
 def test_a_kernel_that_dies_as_it_starts_is_started_again(book, monkeypatch, n_deaths):
     edit(book, "open('ran', 'a').write('once')")
     launch_kernel, deaths = LocalProvisioner.launch_kernel, iter(range(n_deaths))
@@ -165,6 +169,7 @@ def test_a_kernel_that_dies_as_it_starts_is_started_again(book, monkeypatch, n_d
         assert result.exit_code == 1 and "Python did not start for the `extract` chapter" in result.output
 
 
+@pytest.mark.slow
 def test_a_disk_that_is_really_full(book, model, tmp_path):
     (cache := tmp_path / "cache").mkdir()
     if (

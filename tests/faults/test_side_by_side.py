@@ -58,6 +58,7 @@ def launch(book, **endings):
 @pytest.mark.parametrize(
     ("fault", "message"), [("1 / 0", "ZeroDivisionError"), ("os._exit(9)", "Python was killed")]
 )
+@pytest.mark.slow
 def test_one_that_fails_is_named_and_the_other_finishes(tmp_path, fault, message):
     printed = launch(tmp_path, train=fault, lda="print('whole')").communicate(timeout=300)[1]
     assert message in printed and "The `train` chapter stopped" in printed and "Traceback" not in printed
@@ -67,6 +68,7 @@ def test_one_that_fails_is_named_and_the_other_finishes(tmp_path, fault, message
 
 @needs_two_cores
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.slow
 def test_no_kernel_outlives_the_run(tmp_path, number):
     command = launch(tmp_path, train="time.sleep(600)", lda="time.sleep(600)")
     while len(files := list(tmp_path.glob("*.pid"))) < 2:
@@ -88,7 +90,7 @@ def test_a_chapter_that_loads_a_model_or_was_edited_runs_alone_and_after_what_it
     shipped, book = stages(ROOT), chapters_of(ROOT)
     for name in ("extract", "truthfulqa", "biases", "conjunctions", "steering", "monitor", "cama", "lies"):
         assert [name] in shipped
-    assert any({"transfer", "lda"} <= set(stage) for stage in shipped)
+    assert any({"transfer", "geometry"} <= set(stage) for stage in shipped)
     made = set()
     for stage in shipped:
         assert {need for name in stage for need in book[name].needs} <= made
@@ -100,6 +102,7 @@ def test_a_chapter_that_loads_a_model_or_was_edited_runs_alone_and_after_what_it
     assert before >= set(list(book)[: list(book).index("geometry")]) and "variance" not in before
 
 
+@pytest.mark.slow
 def test_a_forked_kernel_imports_from_the_users_folder_and_not_from_ours(tmp_path):
     copy_book(tmp_path)
     (tmp_path / "mine.py").write_text("ANSWER = 42")

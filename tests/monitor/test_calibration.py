@@ -76,6 +76,7 @@ def test_a_planted_direction_is_calibrated_and_has_the_recall_that_theory_gives(
 
 
 @pytest.mark.parametrize("names", ["a", "ab"])
+@pytest.mark.slow
 def test_a_study_of_noise_gets_an_honest_page(model, tmp_path, names):
     study = plant_study(
         tmp_path / "study", dict.fromkeys(names, np.zeros(32)), (30, 20, 30), noise=0.0, model=model
