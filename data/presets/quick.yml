@@ -10,20 +10,17 @@ extract:
 train:
   n_banks: 19
 transfer:
-  n_resamples: 50
-truthfulqa:
-  n_resamples: 50
-lda:
-  n_resamples: 50
+  n_resamples: 100
 better:
   shrinkages: "0.5"
   n_search_banks: 0
   n_statement_questions: 8
   n_banks: 19
-  n_resamples: 50
+  n_resamples: 100
 asking:
   n_asking_questions: 8
   max_asked_questions: 24
+  n_resamples: 100 # as in `better`, with whose resamples these are paired
 lies:
   n_facts: 4
   n_probe_facts: 6

@@ -189,6 +189,11 @@ class Comparison:
         Draws
             A row a scorer.
         """
+        if (stored := accuracy.shape[1] - 1) != (wanted := self._chance.sizes["draw"] - 1):
+            raise UserError(
+                f"These accuracies have {stored} resamples, which cannot be paired with {wanted}. "
+                f"Set `n_resamples` to {stored}, or run the chapter that measured them with {wanted}."
+            )
         means = accuracy.groupby([*by, "eval_dataset"], sort=False).mean()
         scorers = means.index.droplevel("eval_dataset")
         names = scorers.unique()

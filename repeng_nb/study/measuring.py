@@ -114,9 +114,8 @@ def _run(study: Study, step: Step, arguments: dict[str, Any], call: Fingerprint)
         _note_tables(call)
         try:
             table, not_shown = step(**arguments, **{unfilled[0]: folder} if folder else {}), ""
-        except (
-            NotShown
-        ) as error:  # stored too, so that no earlier table stands in and later chapters can say why
+        except NotShown as error:
+            # Stored too, so that no earlier table stands in and later chapters can say why.
             table, not_shown = pd.DataFrame(), str(error)
             reading.is_complete = False  # its cause may lie with the machine
         freshness.note_users_modules()  # it may have imported more

@@ -124,3 +124,11 @@ def test_the_reference_has_the_whole_interface_and_each_argument_is_documented()
                 r"\w+", " ".join(re.findall(r"^(\S.*?)(?: : .*)?$", getdoc(found), re.M)[1:])
             )
             assert set(takes) - {"self"} <= set(documented), part
+
+
+@pytest.mark.parametrize("preset", ["smoke", "quick", "cpu", "paper"])
+def test_a_preset_gives_better_and_asking_the_same_resamples(preset):
+    book = chapters_of(ROOT)
+    assigned = assign(book, list(book.values()), preset, {})
+    better, asking = ((book[name].defaults | assigned[name])["n_resamples"] for name in ("better", "asking"))
+    assert better == asking

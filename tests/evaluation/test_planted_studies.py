@@ -6,7 +6,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import KNeighborsClassifier
 
 from repeng_nb import UserError, make_probe
-from repeng_nb.evaluation import NULLS, Comparison, compare
+from repeng_nb.evaluation import NULLS, Comparison, SweepResults, compare
 from repeng_nb.evaluation.tournament import best_probes, winner_score
 from repeng_nb.intervals import observed
 from repeng_nb.pages import pick
@@ -135,3 +135,10 @@ def test_ones_own_estimators_join_the_sweep_and_stay_out_of_the_posts_figures(tm
     assert Comparison(results, "post").probes.unique("algorithm").tolist() == ["dim"]
     with pytest.raises(UserError, match="decision_function"):
         swept(study, {"mine": RidgeClassifier})
+
+
+def test_accuracies_with_another_number_of_resamples_are_refused(tmp_path):
+    sweep = swept(plant_study(tmp_path, {"a": axis(0), "b": axis(0)}, (20, 20, 20)), n_resamples=60)
+    accuracy = Comparison(SweepResults(sweep.study, 40), "strict").accuracy()
+    with pytest.raises(UserError, match="Set `n_resamples` to 40"):
+        Comparison(sweep, "strict").recovered_of(accuracy, ["algorithm"])
