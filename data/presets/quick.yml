@@ -14,7 +14,7 @@ transfer:
 better:
   shrinkages: "0.5"
   n_search_banks: 0
-  n_statement_questions: 8
+  n_statement_questions: 12 # fewer leave too few units for an interval
   n_banks: 19
   n_resamples: 100
 asking:
