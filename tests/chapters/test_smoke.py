@@ -64,7 +64,8 @@ def test_what_a_chapter_names_covers_all_that_its_measurements_were_seen_to_read
 
 def test_a_second_run_extracts_and_measures_nothing(smoke):
     before = {path: path.stat().st_mtime_ns for path in (smoke / "tables").iterdir() if path.stem != "rows"}
-    assert "Extracted 0 rows" in repeng("run", "extract", "train", "evaluate", "better", "--study", smoke)
+    chapters = ["extract", "train", "evaluate", "better"]
+    assert "Extracted 0 rows" in repeng("run", *chapters, "--study", smoke, "--preset", "smoke")
     assert before == {path: path.stat().st_mtime_ns for path in before}
 
 
@@ -116,7 +117,8 @@ def test_a_published_study_says_what_the_original_did(smoke, own_book, monkeypat
     recorded = published.manifest["published"]["chapters"]
     assert recorded.keys() == CHAPTERS.keys() - {"extract"}
     for chapter, parameters in recorded.items():
-        assert run_here(chapter, published, **parameters) == said(smoke, chapter)
+        in_a_kernel = said(smoke, chapter).replace("> ⚠ **Not shown:**", "⚠ Not shown:")
+        assert run_here(chapter, published, **parameters) == in_a_kernel
 
 
 def test_the_commands_of_the_manual_work(smoke, tmp_path, monkeypatch):
