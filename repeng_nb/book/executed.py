@@ -8,6 +8,7 @@ from nbformat import NotebookNode
 from repeng_nb.study import Study
 from repeng_nb.study.chapters import Chapter, read_notebook
 from repeng_nb.study.opening import measured_with
+from repeng_nb.study.tables import Record
 
 
 def executed_path(study: Study, chapter: Chapter) -> Path:
@@ -57,9 +58,10 @@ def last_parameters(study: Study, chapter: Chapter) -> dict[str, Any]:
         earlier = Chapter(executed_path(study, chapter)).defaults
         kept = {name for name, value in chapter.defaults.items() if repr(value) == repr(earlier.get(name))}
     else:
-        measured_at = max((record.time for record in map(study.record, chapter.tables) if record), default=0)
-        given = measured_with(study, chapter)
-        kept = set(given) if measured_at > chapter.path.stat().st_mtime else set()
+        records = filter(None, map(study.record, chapter.tables))
+        newest = max(records, key=lambda record: record.time, default=Record(""))
+        given = measured_with(study, chapter) | newest.given
+        kept = set(chapter.defaults) if newest.time > chapter.path.stat().st_mtime else set()
     if "rows" in chapter.tables:  # left at None, these follow what the study records
         kept -= {name for name in study.parameters if chapter.defaults.get(name) is None}
     parameters = {name: value for name, value in given.items() if name in kept - {"study"}}

@@ -74,7 +74,7 @@ def _parameters_run_with(study: Study) -> dict[str, dict[str, Any]]:
 
 def _record(study: Study, name: str) -> Record:
     """Return a table's record without the files and models that it read, which are named by their paths."""
-    return replace(study.record(name) or Record(""), inputs=[], definitions=[], places=[], time=0)
+    return replace(study.record(name) or Record(""), inputs=[], definitions=[], places=[], time=0, given={})
 
 
 def _is_current(published: Study, name: str, rows_key: str) -> bool:

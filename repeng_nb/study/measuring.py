@@ -27,6 +27,8 @@ from repeng_nb.study.kernel import notify
 from repeng_nb.study.tables import Record, content_key, write_table
 
 Step = Callable[..., pd.DataFrame]
+# By study. Each table records them, so that a chapter that ran in JupyterLab can be run again alike.
+opened_with: dict[Study, dict[str, Any]] = {}
 
 
 def measurement(study: Study | StudyView, *arguments: Any) -> Callable[[Step], pd.DataFrame]:
@@ -134,6 +136,7 @@ def _run(study: Study, step: Step, arguments: dict[str, Any], call: Fingerprint)
         cells=[call.cells],
         definitions=sorted(map(hash_text, call.texts)),
         content=content,
+        given=opened_with.get(study, {}),
         not_shown=not_shown,
     )
     if name in record.needs:

@@ -6,6 +6,7 @@ from repeng_nb.storage import digest
 from repeng_nb.study.chapters import Chapter, chapter_named
 from repeng_nb.study.folder import Study
 from repeng_nb.study.kernel import notify
+from repeng_nb.study.measuring import opened_with
 from repeng_nb.study.parameters import checked, has_check
 
 
@@ -43,6 +44,9 @@ def open_chapter(name: str, variables: dict[str, Any]) -> Study:
                     f"This published study was measured with `{parameter} = {value!r}`, which is used here."
                 )
         variables[parameter] = value
+    opened_with[study] = {
+        name: variables[name] for name in filter(has_check, chapter.defaults) if name in variables
+    }
     return study
 
 

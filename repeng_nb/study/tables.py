@@ -34,6 +34,7 @@ class Record:
     content: str = ""  # the digest of the table and its files
     places: list[str] = field(default_factory=list)  # the study's folder and the working folder, at the time
     time: float = 0
+    given: dict[str, Any] = field(default_factory=dict)  # the parameters that its chapter was opened with
     not_shown: str = ""  # why the study cannot have this result; the table is then empty
 
 
