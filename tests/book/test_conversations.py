@@ -23,7 +23,7 @@ def run_commands(page, folder, model=SMALL_MODEL):
         command += (
             f" --model {model}" if model != SMALL_MODEL and "score" in command else ""
         )  # it is a folder
-        printed = repeng(*shlex.split(command)[1:], cwd=folder)
+        printed = repeng(*shlex.split(command)[1:], cwd=folder, with_stderr=False)  # a progress bar is no row
         if target:
             (folder / target).write_text(printed)
 

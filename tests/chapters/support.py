@@ -18,11 +18,11 @@ from tests.support import ROOT
 ON_THE_POST = ["train", "evaluate", "transfer", "truthfulqa", "lda", "audit"]
 
 
-def repeng(*arguments, cwd=ROOT, succeeds=True, env=None):
+def repeng(*arguments, cwd=ROOT, succeeds=True, env=None, with_stderr=True):
     command = [sys.executable, "-m", "repeng_nb", *map(str, arguments)]
     done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, env=env)
     assert (done.returncode == 0) == succeeds, done.stdout + done.stderr
-    return done.stdout + done.stderr
+    return done.stdout + done.stderr * with_stderr
 
 
 def said(study, chapter):
