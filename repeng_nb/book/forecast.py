@@ -13,12 +13,11 @@ def forecast_run(preset: str | None, with_appendices: bool) -> str:
     if preset != "quick":
         return ""
     minutes = (_SECONDS_WITHOUT_THE_MODEL + 1e12 * _TERAFLOPS_OF_MODEL_TIME / _flops()) / 60
-    return (
+    forecast = (
         f"The main chapters will take about {minutes:.0f} minutes on this processor, once the model is downloaded; "
         "less on a GPU, or if the cache already holds some of the work."
-        + " The appendices come on top."
-        * with_appendices
     )
+    return f"{forecast} The appendices come on top." if with_appendices else forecast
 
 
 def _flops() -> float:

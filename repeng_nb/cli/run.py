@@ -28,12 +28,14 @@ def run(
     root, target, given = book_root(), Study(study), given_parameters(**options)
     book, extra = chapters_of(root), appendices_of(root)
     wanted = list(names) or [name for name in book if name not in extra or target.published]
-    chapters, parameters = schedule(target, book, wanted + extra * appendices, preset, given)
+    if appendices:
+        wanted += extra
+    chapters, parameters = schedule(target, book, wanted, preset, given)
     if dry_run:
         print_forecast(study, parameters.get("extract", {}))
         return
     click.echo(f"Chapters from {root}")
-    if lacking := [chapter.name for chapter in chapters if chapter.name not in wanted + extra * appendices]:
+    if lacking := [chapter.name for chapter in chapters if chapter.name not in wanted]:
         click.echo(f"These are needed first: {', '.join(lacking)}")
     if not (names or given or target.manifest) and (forecast := forecast_run(preset, appendices)):
         click.echo(forecast)
