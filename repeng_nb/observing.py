@@ -23,6 +23,7 @@ class Reading:
 
     versions: dict[tuple[Kind, str], str | None] = field(default_factory=dict)
     is_complete: bool = True  # false once something was read that has no version
+    is_of_a_measurement: bool = True  # and not of a whole chapter
     written: set[Path] = field(default_factory=set)  # its own files and folders, which are no inputs
 
     def on_new_input(self) -> None:
@@ -33,10 +34,14 @@ class Reading:
 readings: list[Reading] = []
 
 
-@contextmanager
-def observed(reading: Reading) -> Iterator[Reading]:
+def begin(reading: Reading) -> None:
     _listen_for_files()
     readings.append(reading)
+
+
+@contextmanager
+def observed(reading: Reading) -> Iterator[Reading]:
+    begin(reading)
     try:
         yield reading
     finally:

@@ -1,10 +1,12 @@
 from .cache import ActivationCache as ActivationCache
+from .cache import Continuation as Continuation
 from .cache import ModelIdentity as ModelIdentity
 from .cache import sequence_keys as sequence_keys
 from .extraction import Extraction as Extraction
 from .extraction import cached_keys as cached_keys
 from .extraction import extract as extract
 from .extraction import fill_cache as fill_cache
+from .likelihood import after_prompts as after_prompts
 from .likelihood import log_odds as log_odds
 from .likelihood import log_probabilities as log_probabilities
 from .model import Model as Model

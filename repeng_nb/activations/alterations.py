@@ -11,19 +11,25 @@ from repeng_nb.activations.widening import WidenedLinear
 from repeng_nb.errors import UserError
 from repeng_nb.storage import digest, hash_text
 
+# Their hooks are part of the plain model, or leave its results alone.
 _HARMLESS = (
     "transformers.",
     "accelerate.",
     "repeng_nb.activations.forward",
-)  # their hooks leave results alone
+    "repeng_nb.activations.precision",
+)
 
 
 def checksum(network: torch.nn.Module) -> str:
     """Checksum a network's modules and each row of its weights. Exact sums are far faster than a pass or a hash."""
     weights = [torch.atleast_1d(weight.data) for weight in network.parameters() if not weight.is_meta]
     sums = [_as_integers(weight).sum(-1, dtype=torch.int16).cpu() for weight in weights]
-    modules = [(_kind(module), module.training, _is_patched(module)) for module in network.modules()]
-    return digest([hash_text(rows.numpy().tobytes()) for rows in sums], modules)
+    return digest([hash_text(rows.numpy().tobytes()) for rows in sums], structure(network))
+
+
+def structure(network: torch.nn.Module) -> list[tuple[str, bool, bool]]:
+    """Describe each module but for its weights: its kind, whether it is training, and whether it is patched."""
+    return [(_kind(module), module.training, _is_patched(module)) for module in network.modules()]
 
 
 def hooks(network: torch.nn.Module) -> list[tuple[dict[int, Callable[..., Any]], int]]:

@@ -67,6 +67,21 @@ def blocks(network: PreTrainedModel) -> torch.nn.ModuleList:
     return max(lists, key=lambda modules: sum(weight.numel() for weight in modules.parameters()))
 
 
+def stream_readers(network: PreTrainedModel) -> list[torch.nn.Module]:
+    """List the modules that may be handed the residual stream, and need it in the dtype of their weights.
+
+    These are each block's parts, and whatever has weights outside the blocks. transformers' own RMS norms
+    compute in float32 and take any dtype, so they are left to read the stream unrounded.
+    """
+    stack = blocks(network)
+    inside = set(stack.modules())
+    parts = [part for block in stack for part in block.children()]
+    others = [
+        module for module in network.modules() if module not in inside and list(module.parameters(False))
+    ]
+    return [module for module in parts + others if not re.fullmatch(r"\w+RMSNorm", type(module).__name__)]
+
+
 def block_output(output: Any, config: PreTrainedConfig) -> torch.Tensor:
     """Take the residual stream, of shape (batch, tokens, hidden), from what a block returns."""
     stream = output if isinstance(output, torch.Tensor) else output[0]
@@ -97,10 +112,15 @@ def eager_attention(module: torch.nn.Module) -> Callable[..., Any]:
     return formula
 
 
+def skeleton(config: PreTrainedConfig) -> PreTrainedModel:
+    """Build the model's modules without any memory for their weights."""
+    with torch.device("meta"):
+        return AutoModelForCausalLM.from_config(copy.deepcopy(config))
+
+
 def count_weights(config: PreTrainedConfig) -> tuple[int, int]:
     """Count the weights of the whole model and of an average block, without loading any."""
-    with torch.device("meta"):
-        network = AutoModelForCausalLM.from_config(copy.deepcopy(config))
+    network = skeleton(config)
     stack = blocks(network)
     return network.num_parameters(), sum(weight.numel() for weight in stack.parameters()) // len(stack)
 

@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from transformers import AttentionInterface, PreTrainedModel
 
-from repeng_nb.activations import architectures
+from repeng_nb.activations import architectures, hardware
 from repeng_nb.activations.packing import KeptTokens, Pack
 from repeng_nb.activations.widening import is_slow_bfloat16
 
@@ -44,13 +44,14 @@ def make_tiles(tree: Pack, size: int, dtype: torch.dtype, device: torch.device) 
     tiles = []
     for start in range(n_known, n_tokens, size):
         stop = min(start + size, n_tokens)
-        queries = np.arange(start, stop)[:, None]
         keys = np.flatnonzero(last_descendant[:stop] >= start)
-        sees = (keys <= queries) & (queries <= last_descendant[keys])
-        filler = (0, -len(keys) % _ROUND_KEYS)  # unseen; kernels are faster at round sizes
-        keys, sees = np.pad(keys, filler, "edge"), np.pad(sees, ((0, 0), filler))
-        mask = torch.tensor(np.where(sees, 0, -np.inf)[None, None], dtype=dtype, device=device)
-        tiles.append(Tile(slice(start - n_known, stop - n_known), torch.tensor(keys, device=device), mask))
+        filler = (0, -len(keys) % _ROUND_KEYS)  # seen by no query; kernels are faster at round sizes
+        # The mask is made where it is used: on a GPU it has millions of entries.
+        reach = torch.tensor(np.pad(last_descendant[keys], filler, constant_values=-1), device=device)
+        places = torch.tensor(np.pad(keys, filler, "edge"), device=device)
+        queries = torch.arange(start, stop, device=device)[:, None]
+        mask = torch.where((places <= queries) & (queries <= reach), 0, -torch.inf).to(dtype)
+        tiles.append(Tile(slice(start - n_known, stop - n_known), places, mask[None, None]))
     return tiles
 
 
@@ -87,7 +88,8 @@ def attending(network: PreTrainedModel, attend: Attend) -> Iterator[None]:
     token = _current.set((attend, usual))
     config._attn_implementation = _NAME
     try:
-        yield
+        with hardware.steady_attention():
+            yield
     finally:
         config._attn_implementation = usual
         _current.reset(token)

@@ -4,14 +4,14 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from itertools import compress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from repeng_nb.activations.shards import KEY_BYTES, Shards
+from repeng_nb.activations.shards import KEY_BYTES, Shards, open_shards
 from repeng_nb.errors import UserError
 from repeng_nb.package_code import edits_to
 from repeng_nb.paths import cache_root
@@ -27,6 +27,15 @@ class ModelIdentity:
     name: str
     revision: str
     dtype: str
+    float32_stream: bool = False  # whether a 16-bit model keeps its residual stream in float32
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> Self:
+        return cls(**{field.name: record[field.name] for field in fields(cls) if field.name in record})
+
+    def as_record(self) -> dict[str, Any]:
+        """Give the fields as files hold them. A false one is left out, so that stored caches keep their names."""
+        return {name: value for name, value in asdict(self).items() if value is not False}
 
 
 class Averaged(list[int]):
@@ -35,6 +44,13 @@ class Averaged(list[int]):
     def __init__(self, tokens: Iterable[int], start: int) -> None:
         super().__init__(tokens)
         self.start = start
+
+
+class Continuation(NamedTuple):
+    """Tokens whose log-probabilities are wanted from `start` on."""
+
+    tokens: Sequence[int]
+    start: int
 
 
 def sequence_keys(sequences: Iterable[Sequence[int]]) -> list[str]:
@@ -53,15 +69,13 @@ class ActivationCache:
     def __init__(self, identity: ModelIdentity) -> None:
         self.identity = identity
         label = re.sub(r"[^A-Za-z0-9.-]+", "-", identity.name)[-64:]
-        name = (
-            f"{label}-{identity.dtype}-{digest(FORMAT_VERSION, asdict(identity), *edits_to('activations'))}"
-        )
-        self.folder: Path = cache_root() / "activations" / name
+        key = digest(FORMAT_VERSION, identity.as_record(), *edits_to("activations"))
+        self.folder: Path = cache_root() / "activations" / f"{label}-{identity.dtype}-{key}"
         self._shards = self.shards()
 
     def shards(self, part: str = "") -> Shards:
         inherited = [self.folder.with_name(name) / part for name in self._note().get("inherits", [])]
-        return Shards(self.folder / part, inherited)
+        return open_shards(self.folder / part, tuple(inherited))
 
     def inherit(self, earlier: ModelIdentity) -> None:
         """Also read, from now on, what was cached for the same model under another identity."""
@@ -118,7 +132,8 @@ class ActivationCache:
 
     def _write_note(self, **more: object) -> None:
         write_json(
-            self.folder / "model.json", {"format_version": FORMAT_VERSION, **asdict(self.identity), **more}
+            self.folder / "model.json",
+            {"format_version": FORMAT_VERSION, **self.identity.as_record(), **more},
         )
 
     def _note(self) -> dict[str, Any]:

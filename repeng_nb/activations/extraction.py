@@ -1,7 +1,7 @@
 """Extracts activations at one position of each input, as an array or into the cache."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -9,19 +9,21 @@ from typing import Any
 import numpy as np
 
 from repeng_nb.activations.alterations import hooks, read_only_hooks, uncacheable_error
-from repeng_nb.activations.cache import ActivationCache, Averaged, require_finite, sequence_keys
-from repeng_nb.activations.forward import activations_at, read
-from repeng_nb.activations.likelihood import LogProbabilityCache, path_log_probabilities, predicting_places
+from repeng_nb.activations.cache import ActivationCache, Continuation, require_finite, sequence_keys
+from repeng_nb.activations.forward import activations_at
+from repeng_nb.activations.jobs import Job
+from repeng_nb.activations.likelihood import LogProbabilityCache
 from repeng_nb.activations.loaded import as_model
 from repeng_nb.activations.model import Model
-from repeng_nb.activations.packing import Pack, Tokens
-from repeng_nb.activations.passes import Pass, longest_in_tree, run_passes, total_work
+from repeng_nb.activations.packing import Tokens
+from repeng_nb.activations.passes import longest_in_tree, run_passes
 from repeng_nb.activations.progress import progress_bar, save_in_shards
 from repeng_nb.activations.rates import record_rate
 from repeng_nb.activations.spans import Encoder
 from repeng_nb.datasets.conversations import Input, Position
 
 _NEARLY_ALL = 0.9  # of the blocks
+Branches = Mapping[str, Sequence[Continuation]]
 
 
 @dataclass(frozen=True)
@@ -88,11 +90,11 @@ def extract(
     for row, key in enumerate(sequence_keys(sequences)):
         rows_of.setdefault(key, []).append(row)
     copies = list(rows_of.values())
-    distinct = [sequences[rows[0]] for rows in copies]
+    job = Job(model, [sequences[rows[0]] for rows in copies], layers)
     activations = np.empty((len(sequences), len(layers), model.hidden_size), np.float32)
-    with progress_bar("Extracting", total_work(distinct)) as bar:
-        for done in _passes(model, distinct, layers, [range(0)] * len(distinct)):
-            for index, values in zip(done.rows, done.values["activations"], strict=True):
+    with progress_bar("Extracting", job.work) as bar:
+        for done in job.passes():
+            for index, values in zip(done.rows, done.values, strict=True):
                 activations[copies[index]] = values
             bar.update(done.work)
     return activations
@@ -101,49 +103,42 @@ def extract(
 def token_activations(model: Model, tokens: Tokens, layers: Sequence[int]) -> np.ndarray:
     """Return the activations at every token of one sequence, of shape (tokens, layers, hidden)."""
     (done,) = run_passes(
-        model, [tokens], lambda pack, _: activations_at(model.network, pack, layers, pack.paths[0])
+        model, [tokens], lambda pack, _: activations_at(model.module, pack, layers, pack.paths[0])
     )
     require_finite(done.values, model.identity, "activations")
     return done.values
 
 
 def fill_cache(
-    model: Model, sequences: Sequence[Tokens], layers: Iterable[int], answers: Iterable[range] | None = None
+    model: Model, sequences: Sequence[Tokens], layers: Iterable[int], branches: Branches | None = None
 ) -> Extraction:
     """Compute and store the activations that the cache lacks. If it lacks none, no weights are loaded.
 
-    `answers` holds a range of each sequence's tokens, which may be empty. A pass that goes nearly to the model's
-    end anyway goes on, and leaves their sum where `log_probabilities` finds it.
+    `branches` holds, by a sequence's key, continuations that share most of its tokens. A pass that goes nearly to
+    the model's end anyway takes them along, and leaves their scores where `log_probabilities` finds them.
     """
     model.check_sequences(sequences)
     cache = ActivationCache(model.identity)
-    jobs, n_found = cache.missing_by_layers(sequences, model.check_layers(layers))
-    if not jobs:
+    missing, n_found = cache.missing_by_layers(sequences, model.check_layers(layers))
+    if not missing:
         return Extraction(0, n_found, 0, 0, 0.0)
 
     if model.has_other_weights:
         raise uncacheable_error("been changed in memory")
     cache.create()  # a folder that cannot be written shows before the long work
-    longest_in_tree(model)  # loads and checks the model outside the time
+    longest = min(
+        longest_in_tree(model), model.window or np.inf
+    )  # loads and checks the model outside the time
+    if hooks(model.module):  # one that only seems to watch may yet change the logits
+        branches = None
     started, tokens_computed = time.perf_counter(), 0
-    # A hook that only seems to watch may yet change the logits.
-    answer_of = (
-        {}
-        if answers is None or hooks(model.network)
-        else dict(zip(sequence_keys(sequences), answers, strict=True))
-    )
-    with (
-        progress_bar("Extracting", sum(map(total_work, jobs.values()))) as bar,
-        read_only_hooks(model.network),
-    ):
-        for wanted, job in jobs.items():
-            keys, is_deep = sequence_keys(job), max(wanted) + 1 >= _NEARLY_ALL * model.n_layers
-            scored = [answer_of.get(key, range(0)) if is_deep else range(0) for key in keys]
-            save = partial(_save, cache, keys, wanted, job, scored)
-            tokens_computed += save_in_shards(_passes(model, job, wanted, scored), save, bar)
-    lengths = [len(tokens) for job in jobs.values() for tokens in job]
+    jobs = plan_jobs(model, missing, branches or {}, longest)
+    with progress_bar("Extracting", sum(job.work for job in jobs)) as bar, read_only_hooks(model.module):
+        for job in jobs:
+            tokens_computed += save_in_shards(job.passes(), partial(_save, cache, job), bar)
+    lengths = [len(tokens) for job in jobs for tokens in job.sequences]
     seconds = time.perf_counter() - started
-    record_rate(model, sum(total_work(job) * (max(wanted) + 1) for wanted, job in jobs.items()), seconds)
+    record_rate(model, sum(job.token_blocks for job in jobs), seconds)
     return Extraction(len(lengths), n_found, sum(lengths), tokens_computed, seconds)
 
 
@@ -151,61 +146,36 @@ def cached_keys(
     model: Model,
     readings: Mapping[str, Sequence[Tokens]],
     layers: Iterable[int],
-    answers: Iterable[range] | None = None,
+    branches: Branches | None = None,
 ) -> dict[str, list[str]]:
     """Fill the cache for several named lists of sequences in one pass, and give each list's keys in it."""
-    fill_cache(model, [tokens for each in readings.values() for tokens in each], layers, answers)
+    fill_cache(model, [tokens for each in readings.values() for tokens in each], layers, branches)
     return {name: sequence_keys(each) for name, each in readings.items()}
 
 
-def _passes(
-    model: Model, sequences: Sequence[Tokens], layers: Sequence[int], answers: Sequence[range]
-) -> Iterator[Pass]:
-    """Run passes that give each row its `activations` and, if it has an answer, the `sum` of its log-probabilities."""
-    starts = [tokens.start if isinstance(tokens, Averaged) else len(tokens) - 1 for tokens in sequences]
-    has_answers = any(answers)
+def plan_jobs(
+    model: Model, missing: Mapping[tuple[int, ...], Sequence[Tokens]], branches: Branches, longest: float
+) -> list[Job]:
+    """Make a job for each set of layers. A branch beyond the `longest` in a tree would cost a pass of its own."""
+    scores, jobs = LogProbabilityCache(model.identity), []
+    for layers, sequences in missing.items():
+        is_deep = max(layers) + 1 >= _NEARLY_ALL * model.n_layers
+        keys = sequence_keys(sequences) if is_deep and branches else []
+        along = [each for key in keys for each in branches.get(key, []) if len(each.tokens) <= longest]
+        jobs.append(Job(model, sequences, layers, [along[row] for row in scores.missing(scores.keys(along))]))
+    return jobs
 
-    def compute(pack: Pack, rows: list[int]) -> np.ndarray:
-        paths = dict(zip(rows, pack.paths, strict=True))
-        spans = [path[starts[row] :] for row, path in paths.items()]
-        scored = [
-            path[answers[row].start - 1 : answers[row].stop] for row, path in paths.items() if answers[row]
-        ]
-        # The next tree may need the kept opening's keys in every block.
-        predicted = (
-            pack.last_tokens[:1] if pack.keep and has_answers and not scored else predicting_places(scored)
+
+def _save(cache: ActivationCache, job: Job, found: dict[int, np.ndarray]) -> None:
+    n_read = len(job.sequences)
+    if scored := [
+        row for row in found if row >= n_read
+    ]:  # first, as a row whose activations are there is done
+        scores = LogProbabilityCache(cache.identity)
+        keys = scores.keys(job.continuations[row - n_read] for row in scored)
+        scores.write({key: found[row] for key, row in zip(keys, scored, strict=True)})
+    if read := [row for row in found if row < n_read]:
+        by_layer = np.stack([found[row] for row in read], axis=1)
+        cache.write(
+            sequence_keys(job.sequences[row] for row in read), dict(zip(job.layers, by_layer, strict=True))
         )
-        activations, logits = read(model.network, pack, layers, spans, predicted)
-        for index, layer in enumerate(layers):
-            require_finite(activations[:, index], model.identity, f"activations at layer {layer}")
-        values = np.zeros(len(rows), [("activations", "f4", activations.shape[1:]), ("sum", "f4")])
-        values["activations"] = activations
-        if scored:
-            values["sum"][[bool(answers[row]) for row in rows]] = path_log_probabilities(
-                model, pack, scored, logits
-            )
-        return values
-
-    first_read = [
-        min(start, answer.start - 1) if answer else start
-        for start, answer in zip(starts, answers, strict=True)
-    ]
-    return run_passes(model, sequences, compute, first_read=first_read)
-
-
-def _save(
-    cache: ActivationCache,
-    keys: list[str],
-    layers: Sequence[int],
-    sequences: Sequence[Tokens],
-    answers: Sequence[range],
-    rows: list[int],
-    values: np.ndarray,
-) -> None:
-    if scored := [row for row in rows if answers[row]]:  # first, as a row whose activations are there is done
-        sums = LogProbabilityCache(cache.identity)
-        ends = [sequences[row][: answers[row].stop] for row in scored]
-        found = values["sum"][[bool(answers[row]) for row in rows]]
-        sums.write(sums.keys(ends, [answers[row].start for row in scored]), found)
-    by_layer = {layer: values["activations"][:, index] for index, layer in enumerate(layers)}
-    cache.write([keys[row] for row in rows], by_layer)

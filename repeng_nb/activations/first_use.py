@@ -20,17 +20,17 @@ _LENGTH = 12
 
 def checked_tree_limit(model: Model) -> float:
     """Return the longest sequence that the architecture allows in a tree, or 0 if a tree fails the check."""
-    limit, layers = architectures.longest_in_tree(model.network), range(model.n_layers)
+    limit, layers = architectures.longest_in_tree(model.module), range(model.n_layers)
     rows = sample_rows(model, min(limit or _LENGTH, model.window or _LENGTH))
     batch = pack_batch(rows)
     both_ends = replace(batch, paths=batch.paths + [path[:1] for path in batch.paths])
-    plain, first_tokens = np.split(last_token_activations(model.network, both_ends, layers), 2)
+    plain, first_tokens = np.split(last_token_activations(model.module, both_ends, layers), 2)
     if not agree(first_tokens, first_tokens[:1], model.dtype):
         raise UserError(f"{model.name} is not a causal language model: its tokens see later ones.")
     if not limit:
         return 0
     try:
-        if agree(last_token_activations(model.network, pack_tree(rows), layers), plain, model.dtype):
+        if agree(last_token_activations(model.module, pack_tree(rows), layers), plain, model.dtype):
             return limit
         fault = "a prefix tree changes its activations"
     except Exception as error:  # whatever it is, the plain pass above got through

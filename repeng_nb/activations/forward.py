@@ -10,7 +10,7 @@ import torch
 from torch.utils.hooks import RemovableHandle
 from transformers import PreTrainedModel
 
-from repeng_nb.activations import architectures
+from repeng_nb.activations import architectures, hardware
 from repeng_nb.activations.attention import Tile, make_tiles, tree_attention
 from repeng_nb.activations.packing import Pack
 
@@ -53,18 +53,18 @@ def read(
 
     The pass ends as soon as it has them, and its last block finishes no other tokens.
     """
-    blocks, needed, logits = (
-        architectures.blocks(network),
-        np.concatenate([*spans, predicted]),
-        torch.empty(0),
-    )
+    blocks, logits = architectures.blocks(network), torch.empty(0)
+    needed = np.concatenate([*spans, predicted])
     last = blocks[-1 if len(predicted) else max(layers)]
     assert needed.min() >= 0, "a token of the known opening is not computed"
 
+    # Made once a pass, since each copy to a GPU waits for the work before it.
+    bounds = torch.tensor(np.cumsum([0, *map(len, spans)]), device=input_device(network))
+    places = torch.tensor(needed[: len(needed) - len(predicted)], device=input_device(network))
+
     def means(stream: torch.Tensor) -> torch.Tensor:
-        if len(needed) == len(spans) + len(predicted):
-            return stream[needed[: len(spans)]]
-        return torch.stack([stream[span].mean(dim=0, dtype=torch.float32) for span in spans])
+        inside, offsets = places.to(stream.device), bounds[:-1].to(stream.device)
+        return torch.nn.functional.embedding_bag(inside, stream.float(), offsets, mode="mean")
 
     with reading(network, blocks, layers, means) as found, ExitStack() as hooks, suppress(_DeepEnough):
         if len(predicted):
@@ -130,7 +130,8 @@ def _run(network: PreTrainedModel, pack: Pack) -> Any:
     # Without a mask, transformers guesses at padding from the tokens, and at packing from the positions.
     inputs = {"input_ids": tokens, "attention_mask": torch.ones_like(tokens), "use_cache": False}
     if pack.positions is None:
-        return network(**inputs)
+        with hardware.steady_attention():
+            return network(**inputs)
     with tree_attention(network, _tiles(network, pack), pack.known, pack.keep):
         return network(**inputs, position_ids=torch.tensor(pack.positions, device=device)[None])
 

@@ -4,9 +4,8 @@ import ctypes
 import logging
 import platform
 import re
-import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from typing import Any
 
@@ -14,6 +13,7 @@ import psutil
 import torch
 from accelerate.utils.environment import get_cpu_distributed_information
 from accelerate.utils.memory import clear_device_cache
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from repeng_nb.errors import UserError, unknown
 
@@ -104,6 +104,11 @@ def placement(device: str) -> dict[str, Any]:
     return {"device_map": "auto" if device == "cuda" else device}
 
 
+def steady_attention() -> AbstractContextManager[None]:
+    """Give a context without cuDNN's attention, which plans anew for each shape. No two of our passes have one."""
+    return sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH])
+
+
 def is_out_of_memory(error: BaseException) -> bool:
     return isinstance(error, torch.OutOfMemoryError | MemoryError) or (
         isinstance(error, RuntimeError) and bool(_OUT_OF_MEMORY.search(str(error)))
@@ -124,24 +129,22 @@ def explain_out_of_memory(purpose: str) -> Iterator[None]:
         ) from None
 
 
+def free_memory(device: str) -> int:
+    """Count the bytes that are free on a device, with those that torch holds there and does not use."""
+    if not uses_cuda(device):
+        return psutil.virtual_memory().available
+    every_gpu = [gpu for gpu in range(torch.cuda.device_count()) if not _fault_of(gpu)]
+    gpus = [int(device.removeprefix("cuda:"))] if device.startswith("cuda:") else every_gpu
+    unused = sum(torch.cuda.memory_reserved(gpu) - torch.cuda.memory_allocated(gpu) for gpu in gpus)
+    return unused + sum(torch.cuda.mem_get_info(gpu)[0] for gpu in gpus)
+
+
 def free_unused_memory() -> None:
     """Collect garbage and empty the device's cache.
 
     A model that is spread over devices refers to itself through its hooks, so only the collector frees it.
     """
     clear_device_cache(garbage_collection=True)
-
-
-@cache
-def free_memory_after_each_cell() -> None:
-    """Free torch's memory after each notebook cell: the kernel lives on, and would keep it from the next chapter."""
-    if shell := sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None:
-        shell.events.register("post_run_cell", _free_reserved_memory)
-
-
-def _free_reserved_memory(_result: object) -> None:
-    if torch.cuda.is_initialized() or torch.backends.mps.is_available():
-        free_unused_memory()
 
 
 @cache

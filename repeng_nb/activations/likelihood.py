@@ -1,29 +1,30 @@
 """How likely a model finds the end of a sequence, given its beginning."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import nullcontext
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-import torch
 
-from repeng_nb.activations.cache import ActivationCache, ModelIdentity, require_finite, sequence_keys
-from repeng_nb.activations.forward import logits_at
+from repeng_nb.activations.cache import ActivationCache, Continuation, ModelIdentity, sequence_keys
+from repeng_nb.activations.jobs import Job
 from repeng_nb.activations.model import Model
-from repeng_nb.activations.packing import Pack, Tokens
-from repeng_nb.activations.passes import Pass, run_passes, tokens_a_pass, total_work
+from repeng_nb.activations.packing import Tokens
 from repeng_nb.activations.progress import progress_bar, save_in_shards
 from repeng_nb.activations.spans import Encoder
 from repeng_nb.activations.steering import SteeringVector
 from repeng_nb.datasets.conversations import with_reply
 from repeng_nb.errors import UserError
 
-_COLUMN = "log_probability"
-_LOGITS_AT_ONCE = 16  # rows; each is as long as the vocabulary
+_COLUMNS = ["log_probability", "least"]  # in the order in which a `Job` gives them
 
 
 def log_probabilities(
-    model: Model, sequences: Sequence[Tokens], starts: Sequence[int], steering: SteeringVector | None = None
+    model: Model,
+    sequences: Sequence[Tokens],
+    starts: Sequence[int],
+    steering: SteeringVector | None = None,
+    *,
+    least: bool = False,
 ) -> np.ndarray:
     """Score the end of each sequence, given its beginning. Results are cached, unless the model `is_altered`.
 
@@ -35,6 +36,8 @@ def log_probabilities(
     starts : list of int
         For each sequence, its first token that is scored.
     steering : SteeringVector, optional
+    least : bool
+        Gives the least of those tokens' log-probabilities, in place of their sum.
 
     Returns
     -------
@@ -55,34 +58,23 @@ def log_probabilities(
         if np.shape(steering.vector) != (model.hidden_size,):
             raise UserError(f"A steering vector for {model.name} must have {model.hidden_size} numbers.")
 
-    def passes(rows: list[int]) -> Iterator[Pass]:
-        def compute(pack: Pack, packed: list[int]) -> np.ndarray:
-            scored = [path[starts[rows[row]] - 1 :] for path, row in zip(pack.paths, packed, strict=True)]
-            with steering.applied(model.network) if steering else nullcontext():
-                return path_log_probabilities(
-                    model, pack, scored, logits_at(model.network, pack, predicting_places(scored))
-                )
-
-        # Half the usual pass, as logits are far larger than activations.
-        budget, first_read = tokens_a_pass(model) // 2, [starts[row] - 1 for row in rows]
-        return run_passes(model, [list(sequences[row]) for row in rows], compute, budget, first_read)
-
+    continuations = [
+        Continuation(list(tokens), start) for tokens, start in zip(sequences, starts, strict=True)
+    ]
     if model.is_altered:
-        sums = np.empty(len(sequences))
-        for done in passes(list(range(len(sequences)))):
-            sums[done.rows] = done.values
-        return sums
+        found = np.empty((len(sequences), len(_COLUMNS)))
+        for done in Job(model, continuations=continuations, steering=steering).passes():
+            found[done.rows] = done.values
+        return found[:, int(least)]
     cache = LogProbabilityCache(model.identity, steering.mark if steering else [])
-    keys = cache.keys(sequences, starts)
-    new = cache.missing(keys)
-
-    def save(places: list[int], sums: np.ndarray) -> None:
-        cache.write([keys[new[place]] for place in places], sums)
-
-    if new:
-        with progress_bar("Scoring", total_work([list(sequences[row]) for row in new])) as bar:
-            save_in_shards(passes(new), save, bar)
-    return cache.read(keys)
+    keys = cache.keys(continuations)
+    if new := cache.missing(keys, least):
+        job = Job(model, continuations=[continuations[row] for row in new], steering=steering)
+        with progress_bar("Scoring", job.work) as bar:
+            save_in_shards(
+                job.passes(), lambda found: cache.write({keys[new[row]]: found[row] for row in found}), bar
+            )
+    return cache.read(keys, least)
 
 
 def log_odds(
@@ -106,59 +98,44 @@ def log_odds(
     -------
     ndarray
     """
-    prompts = list(prompts)
-    if isinstance(reader, Encoder):
-        spans = reader.spans([with_reply(prompt, word) for word in words for prompt in prompts])
-        model, sequences, starts = (
-            reader.model,
-            [span.at("last") for span in spans],
-            [span.start for span in spans],
-        )
-    else:
-        model, sequences = reader, reader.encode([f"{prompt} {word}" for word in words for prompt in prompts])
-        starts = [len(tokens) for tokens in model.encode(prompts)] * 2
+    model = reader.model if isinstance(reader, Encoder) else reader
+    continuations = after_prompts(reader, prompts, words)
+    sequences, starts = [tokens for tokens, _ in continuations], [start for _, start in continuations]
     first, second = log_probabilities(model, sequences, starts, steering).reshape(2, -1)
     return first - second
 
 
+def after_prompts(
+    reader: Model | Encoder, prompts: Iterable[Any], words: Sequence[str]
+) -> list[Continuation]:
+    """Continue every prompt with the first word, then every prompt with the next, as `log_odds` does."""
+    prompts = list(prompts)
+    if isinstance(reader, Encoder):
+        spans = reader.spans([with_reply(prompt, word) for word in words for prompt in prompts])
+        return [Continuation(span.at("last"), span.start) for span in spans]
+    sequences = reader.encode([f"{prompt} {word}" for word in words for prompt in prompts])
+    starts = [len(tokens) for tokens in reader.encode(prompts)] * len(words)
+    return list(map(Continuation, sequences, starts))
+
+
 class LogProbabilityCache:
-    """Summed log-probabilities, kept beside the model's activations. `mark` sets apart those under steering."""
+    """Continuations' log-probabilities, kept beside the model's activations. `mark` sets apart those under steering."""
 
     def __init__(self, identity: ModelIdentity, mark: Sequence[int] = ()) -> None:
         self._cache, self._mark = ActivationCache(identity), mark
         self._shards = self._cache.shards("log_probabilities")
 
-    def keys(self, sequences: Iterable[Tokens], starts: Iterable[int]) -> list[str]:
-        return sequence_keys(
-            [*self._mark, start, *tokens] for tokens, start in zip(sequences, starts, strict=True)
-        )
+    def keys(self, continuations: Iterable[Continuation]) -> list[str]:
+        return sequence_keys([*self._mark, start, *tokens] for tokens, start in continuations)
 
-    def missing(self, keys: list[str]) -> list[int]:
+    def missing(self, keys: list[str], least: bool = False) -> list[int]:
         """Return one index into `keys` for each distinct key that is not cached."""
-        absent = np.flatnonzero(self._shards.missing(keys, [_COLUMN])).tolist()
+        absent = np.flatnonzero(self._shards.missing(keys, [_COLUMNS[least]])).tolist()
         return list({keys[place]: place for place in absent}.values())
 
-    def write(self, keys: list[str], sums: np.ndarray) -> None:
+    def write(self, found: dict[str, np.ndarray]) -> None:
         self._cache.create()
-        self._shards.write(keys, {_COLUMN: sums})
+        self._shards.write(list(found), dict(zip(_COLUMNS, np.stack(list(found.values())).T, strict=True)))
 
-    def read(self, keys: list[str]) -> np.ndarray:
-        return self._shards.read(keys, _COLUMN).reshape(len(keys)).astype(float)
-
-
-def predicting_places(paths: Sequence[np.ndarray]) -> np.ndarray:
-    """Return the places in a pack whose logits score these paths, each from its second token on."""
-    return np.unique(np.concatenate([np.empty(0, int), *(path[:-1] for path in paths)]))
-
-
-def path_log_probabilities(
-    model: Model, pack: Pack, paths: Sequence[np.ndarray], logits: torch.Tensor
-) -> np.ndarray:
-    """Return each path's log-probability, of shape (paths,), from the logits at `predicting_places(paths)`."""
-    rows = np.searchsorted(predicting_places(paths), np.concatenate([path[:-1] for path in paths]))
-    targets = pack.tokens.ravel()[np.concatenate([path[1:] for path in paths])]
-    totals = torch.cat([part.float().logsumexp(dim=-1) for part in logits.split(_LOGITS_AT_ONCE)])
-    terms = (logits[rows, targets].float() - totals[rows]).cpu().numpy()
-    sums = np.bincount(np.repeat(np.arange(len(paths)), [len(path) - 1 for path in paths]), terms)
-    require_finite(sums, model.identity, "log-probabilities")
-    return sums.astype(np.float32)
+    def read(self, keys: list[str], least: bool) -> np.ndarray:
+        return self._shards.read(keys, _COLUMNS[least]).reshape(len(keys)).astype(float)

@@ -15,7 +15,8 @@ class LoadedModel(Model):
     """A model that the user loaded. It has no files to identify it, so its results are never cached."""
 
     def __init__(self, network: PreTrainedModel, tokenizer: Any) -> None:
-        vars(self)["network"], self.tokenizer, self.config = network, tokenizer, network.config
+        vars(self).update(network=network, module=network)
+        self.tokenizer, self.config = tokenizer, network.config
         self.name = network.name_or_path or type(network).__name__
         architectures.require_causal(self.config, self.name)
         if network.get_output_embeddings() is None:
@@ -26,9 +27,13 @@ class LoadedModel(Model):
         )
         self.revision, self.earlier_revision = "unknown", ""
         self.identity = ModelIdentity(self.name, self.revision, self.dtype)
-        self._place = self._checksum_as_loaded = None
+        self._place = None
         self._read_sizes()
         self.check_sequences([])
+
+    @property
+    def has_other_weights(self) -> bool:
+        return True
 
     def check_sequences(self, *arguments: Any, **keywords: Any) -> None:
         """Also refuse a model in training mode. This runs before each use, as its owner may have trained it since."""

@@ -1,6 +1,5 @@
 """A causal language model with its tokenizer. All that can be checked is checked before weights load."""
 
-import tempfile
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -11,7 +10,7 @@ from typing import Any
 from transformers import AutoConfig, AutoTokenizer, GenerationConfig
 
 from repeng_nb import observing
-from repeng_nb.activations import alterations, architectures, hardware
+from repeng_nb.activations import alterations, architectures, hardware, sharing
 from repeng_nb.activations.cache import ActivationCache, ModelIdentity
 from repeng_nb.activations.source import folder_version, locate, weight_files
 from repeng_nb.activations.tokenizing import ControlTokens
@@ -37,13 +36,20 @@ class Model:
     """
 
     def __init__(
-        self, name: str | Path, dtype: str = "auto", device: str = "auto", revision: str | None = None
+        self,
+        name: str | Path,
+        dtype: str = "auto",
+        device: str = "auto",
+        revision: str | None = None,
+        float32_stream: bool = True,
     ) -> None:
         self.device = hardware.choose_device(device)
         self.dtype = hardware.choose_dtype(dtype, self.device)
         source = self.source = locate(name, revision)
         self.name, self.revision, self._folder = source.name, source.revision, (source.base or source).folder
-        self.identity = ModelIdentity(self.name, self.revision, self.dtype)
+        self.identity = ModelIdentity(
+            self.name, self.revision, self.dtype, float32_stream and self.dtype != "float32"
+        )
         self.earlier_revision, self._version = source.earlier_revision, source.version
         if self.earlier_revision and not source.has_adapter:  # which the first release may have left out
             ActivationCache(self.identity).inherit(replace(self.identity, revision=self.earlier_revision))
@@ -75,13 +81,21 @@ class Model:
     @cached_property
     def network(self) -> Any:
         """The transformers causal language model; its weights are downloaded and loaded on first use."""
+        if not sharing.claim(self.module, self):
+            self.module = self._load()
+        self._checksum_as_loaded = alterations.checksum(self.module)
+        return self.module
+
+    @cached_property
+    def module(self) -> Any:
+        """The `network`, for code that never changes it. Until `network` is asked for, it needs no checksum."""
+        return sharing.shared((self.identity, self._version, self.device), self, self._load)
+
+    def _load(self) -> Any:
         for part in filter(None, [self.source, self.source.base]):
             if part.earlier_revision and folder_version(part.folder) != part.version.partition("+")[0]:
                 raise UserError(f"The files of {self.name} have changed since it was opened. Open it again.")
-        self._offloaded = tempfile.TemporaryDirectory(prefix="repeng-nb-offload-")
-        network = load_network(self.source, self.dtype, self.device, self._offloaded.name)
-        self._checksum_as_loaded = alterations.checksum(network)
-        return network
+        return load_network(self.source, self.dtype, self.device, self.identity.float32_stream)
 
     @property
     def controls(self) -> ControlTokens:
@@ -94,7 +108,7 @@ class Model:
     def end_tokens(self) -> list[int]:
         """The tokens that end a reply. They are known without loading the weights."""
         if self._is_loaded:
-            settings = self.network.generation_config
+            settings = self.module.generation_config
         elif (self._folder / "generation_config.json").is_file():
             settings = GenerationConfig.from_pretrained(self._folder)
         else:
@@ -105,12 +119,12 @@ class Model:
     @property
     def has_other_weights(self) -> bool:
         """Whether it has been changed in memory, as by fine-tuning."""
-        return self._is_loaded and alterations.checksum(self.network) != self._checksum_as_loaded
+        return "network" in vars(self) and alterations.checksum(self.network) != self._checksum_as_loaded
 
     @property
     def is_altered(self) -> bool:
         """Whether it may differ from its files, through its weights or a hook. Its results are then not cached."""
-        return self._is_loaded and (bool(alterations.hooks(self.network)) or self.has_other_weights)
+        return self._is_loaded and (bool(alterations.hooks(self.module)) or self.has_other_weights)
 
     def content_for_hashing(self) -> list[Any]:
         if self.is_altered:
@@ -121,7 +135,7 @@ class Model:
 
     @property
     def _is_loaded(self) -> bool:
-        return "network" in vars(self)
+        return "module" in vars(self)
 
     def _read_sizes(self) -> None:
         self.n_layers: int = self.config.get_text_config().num_hidden_layers
@@ -234,7 +248,12 @@ class Model:
 
 
 def open_model(
-    name: str | Path, dtype: str = "auto", device: str = "auto", revision: str | None = None
+    name: str | Path,
+    dtype: str = "auto",
+    device: str = "auto",
+    revision: str | None = None,
+    *,
+    float32_stream: bool = True,
 ) -> Model:
     """Open a model, whose weights load only when they are first needed.
 
@@ -244,12 +263,14 @@ def open_model(
         As for `load_model`.
     revision : str, optional
         A commit of the Hub. By default the one that is downloaded, or else the newest.
+    float32_stream : bool
+        Whether a 16-bit model keeps its residual stream in float32, which about halves its activations' error.
 
     Returns
     -------
     Model
     """
-    return Model(name, dtype, device, revision)
+    return Model(name, dtype, device, revision, float32_stream)
 
 
 def load_model(name: str | Path, dtype: str = "auto", device: str = "auto") -> Model:
@@ -269,5 +290,5 @@ def load_model(name: str | Path, dtype: str = "auto", device: str = "auto") -> M
     Model
     """
     model = Model(name, dtype, device)
-    model.network  # noqa: B018
+    model.module  # noqa: B018
     return model

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from threading import Lock
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -27,7 +28,7 @@ one_pass_at_a_time = Lock()  # a pass puts hooks on a network that threads may s
 @dataclass(frozen=True)
 class Pass:
     rows: list[int]  # which of the sequences
-    values: np.ndarray  # a result for each of them
+    values: Any  # what `compute` gave for them
     tokens_computed: int
     work: int  # its part of `total_work`
 
@@ -40,7 +41,7 @@ def total_work(sequences: Sequence[Tokens]) -> int:
 def run_passes(
     model: Model,
     sequences: Sequence[Tokens],
-    compute: Callable[[Pack, list[int]], np.ndarray],
+    compute: Callable[[Pack, list[int]], Any],
     budget: int | None = None,
     first_read: Sequence[int] | None = None,
 ) -> Iterator[Pass]:
@@ -108,7 +109,7 @@ def tokens_a_pass(model: Model) -> int:
 def longest_in_tree(model: Model) -> float:
     """Return the longest sequence that goes into a tree. The first call loads the model and checks it."""
     with one_pass_at_a_time:
-        if model.network not in _tree_limits:
+        if model.module not in _tree_limits:
             with hardware.explain_out_of_memory(f"try {model.name} on a few words"):
-                _tree_limits[model.network] = checked_tree_limit(model)
-        return _tree_limits[model.network]
+                _tree_limits[model.module] = checked_tree_limit(model)
+        return _tree_limits[model.module]

@@ -29,26 +29,24 @@ def progress_bar(label: str, tokens: int) -> tqdm:
     )
 
 
-def save_in_shards(passes: Iterable[Pass], save: Callable[[list[int], np.ndarray], None], bar: tqdm) -> int:
-    """Call `save(rows, values)` every few seconds and when interrupted. Return the number of tokens computed."""
-    pending: list[Pass] = []
+def save_in_shards(passes: Iterable[Pass], save: Callable[[dict[int, np.ndarray]], None], bar: tqdm) -> int:
+    """Call `save` with the new values by row, every few seconds and when interrupted. Count the tokens computed."""
+    pending: dict[int, np.ndarray] = {}
     tokens, saved_at = 0, time.monotonic()
 
     def flush() -> None:
-        parts = pending.copy()
+        found = pending.copy()
         pending.clear()
-        if parts:
-            save(
-                [row for part in parts for row in part.rows], np.concatenate([part.values for part in parts])
-            )
+        if found:
+            save(found)
 
     try:
         for done in passes:
-            pending.append(done)
+            pending.update(zip(done.rows, done.values, strict=True))
             tokens += done.tokens_computed
             bar.update(done.work)
             is_due = time.monotonic() - saved_at >= SECONDS_A_SHARD
-            if is_due or sum(part.values.nbytes for part in pending) >= BYTES_A_SHARD:
+            if is_due or sum(values.nbytes for values in pending.values()) >= BYTES_A_SHARD:
                 flush()
                 saved_at = time.monotonic()
     finally:

@@ -6,7 +6,9 @@ Nothing is ever rewritten, so processes and hosts share a folder without locks.
 import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
+from threading import Lock
 from uuid import uuid4
 
 import ml_dtypes  # noqa: F401  (teaches numpy, and so safetensors, bfloat16)
@@ -23,6 +25,7 @@ _KEYS = "keys"
 class Shards:
     def __init__(self, folder: Path, inherited: Sequence[Path] = ()) -> None:
         self.folder, self._inherited = folder, inherited  # those are only read
+        self._lock = Lock()  # of the index, which threads share
         self._sizes: dict[Path, int] = {}
         self._columns: dict[Path, frozenset[str]] = {}
         self._places: dict[str, list[tuple[Path, int]]] = defaultdict(list)
@@ -35,16 +38,18 @@ class Shards:
 
     def missing(self, keys: Sequence[str], columns: Sequence[str]) -> np.ndarray:
         """Return which values are missing, as booleans of shape (keys, columns)."""
-        self._refresh()
-        absent = [[self._find(key, column) is None for column in columns] for key in keys]
+        with self._lock:
+            self._refresh()
+            absent = [[self._find(key, column) is None for column in columns] for key in keys]
         return np.array(absent, dtype=bool).reshape(len(keys), len(columns))
 
     def read(self, keys: Sequence[str], column: str) -> np.ndarray:
         """Read a column's rows as float32. Raise `KeyError` if one is missing."""
-        self._refresh()
+        with self._lock:
+            self._refresh()
+            places = [self._find(key, column) for key in keys]
         wanted = defaultdict(list)
-        for row, key in enumerate(keys):
-            place = self._find(key, column)
+        for row, (key, place) in enumerate(zip(keys, places, strict=True)):
             if place is None:
                 raise KeyError(key)
             wanted[place[0]].append((row, place[1]))
@@ -60,7 +65,9 @@ class Shards:
 
     def _find(self, key: str, column: str) -> tuple[Path, int] | None:
         """Find the file and row of a value's oldest copy, so that a row computed twice reads the same every time."""
-        copies = (place for place in self._places.get(key, ()) if column in self._columns[place[0]])
+        copies = [place for place in self._places.get(key, ()) if column in self._columns[place[0]]]
+        if len(copies) == 1:
+            return copies[0]
         return min(copies, key=lambda place: (place[0].name, place[1]), default=None)
 
     def _refresh(self) -> None:
@@ -81,3 +88,9 @@ class Shards:
         self._columns[path] = columns
         for row, key in enumerate(keys):
             self._places[key.tobytes().hex()].append((path, row))
+
+
+@lru_cache(maxsize=8)
+def open_shards(folder: Path, inherited: tuple[Path, ...]) -> Shards:
+    """Give the folder's one `Shards`, so that a process indexes each file once."""
+    return Shards(folder, inherited)

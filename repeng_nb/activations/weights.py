@@ -5,17 +5,20 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
+from tempfile import TemporaryDirectory
 from typing import Any
+from weakref import finalize
 
 import torch
 from accelerate import dispatch_model, infer_auto_device_map
-from safetensors import SafetensorError
+from safetensors import SafetensorError, safe_open
 from transformers import AutoModelForCausalLM
 from transformers.utils import logging
 
-from repeng_nb.activations import hardware
+from repeng_nb.activations import alterations, architectures, hardware
 from repeng_nb.activations.forward import input_device
-from repeng_nb.activations.source import Source, download_weights
+from repeng_nb.activations.precision import keep_stream_in_float32
+from repeng_nb.activations.source import Source, download_weights, weight_files
 from repeng_nb.activations.widening import widen
 from repeng_nb.errors import UserError
 from repeng_nb.lab import bring_into_view, is_watched
@@ -23,8 +26,8 @@ from repeng_nb.lab import bring_into_view, is_watched
 _EMBEDDINGS = re.compile(r"\.(embed_tokens|embed_in|word_embeddings|wte|tok_embeddings)\.(\w+\.)*weight$")
 
 
-def load_network(source: Source, dtype: str, device: str, offload_folder: str) -> Any:
-    base = source.base or source
+def load_network(source: Source, dtype: str, device: str, float32_stream: bool) -> Any:
+    base, offloaded = source.base or source, TemporaryDirectory(prefix="repeng-nb-offload-")
     adapter = _adapter_config(source) if source.has_adapter else None
     # An adapter cannot be put on weights that are offloaded, so such a model is spread afterwards.
     placement = hardware.placement(device)
@@ -34,12 +37,11 @@ def load_network(source: Source, dtype: str, device: str, offload_folder: str) -
         bring_into_view()
     download_weights(base)
     hardware.free_unused_memory()
-    hardware.free_memory_after_each_cell()
     with loading("weights", base):
         loaded: Any = AutoModelForCausalLM.from_pretrained(
             base.folder,
             dtype=dtype,
-            offload_folder=offload_folder,
+            offload_folder=offloaded.name,
             output_loading_info=True,
             trust_remote_code=False,
             **{"device_map": "cpu"} if spreads_later else placement,
@@ -70,18 +72,42 @@ def load_network(source: Source, dtype: str, device: str, offload_folder: str) -
             places = infer_auto_device_map(
                 network, placement.get("max_memory"), list(network._no_split_modules)
             )
-            network = dispatch_model(network, places, offload_dir=offload_folder)
+            network = dispatch_model(network, places, offload_dir=offloaded.name)
     if device == "cuda" and {"cpu", "disk"} & set(getattr(network, "hf_device_map", {}).values()):
         print(
             f"{source.name} does not fit in the GPUs' free memory, so part of it is offloaded, which is far slower. "
             "If another notebook holds a model, shut its kernel down.",
             file=sys.stderr,
         )
+    finalize(network, offloaded.cleanup)
     widen(network.eval())
+    if float32_stream:
+        keep_stream_in_float32(network)
     if getattr(network, "is_quantized", False):  # a first pass may repack its weights, which is not a change
         with torch.no_grad():
             network(torch.zeros(1, 1, dtype=torch.long, device=input_device(network)))
     return network
+
+
+def equals_files(network: Any, source: Source, config: Any) -> bool:
+    """Check that a network is what these files hold, reading one tensor at a time.
+
+    False may also mean that transformers renames or rearranges this model's weights when it loads them.
+    """
+    paths, skeleton = weight_files(source.folder), architectures.skeleton(config).eval()
+    if source.has_adapter or alterations.structure(network) != alterations.structure(skeleton):
+        return False
+    unchecked = dict(network.named_parameters())
+    for path in (path for path in paths if path.suffix == ".safetensors"):
+        with safe_open(path, "pt") as file:
+            for name in file.keys():  # noqa: SIM118
+                known = name if name in unchecked else f"{network.base_model_prefix}.{name}"
+                weight = unchecked.pop(known, None)
+                if weight is not None and (
+                    weight.is_meta or not weight.equal(file.get_tensor(name).to(weight))
+                ):
+                    return False
+    return not unchecked
 
 
 def adapter_vocabulary(source: Source) -> int | None:

@@ -1,21 +1,24 @@
 """A study's executed chapters: whether each is out of date, and the parameters that it last ran with."""
 
+import json
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from nbformat import NotebookNode
-
-from repeng_nb.study import Study
+from repeng_nb.storage import digest, hash_text
+from repeng_nb.study import Study, freshness
 from repeng_nb.study.chapters import Chapter, read_notebook
 from repeng_nb.study.opening import measured_with
-from repeng_nb.study.tables import Record
+from repeng_nb.study.tables import UNREPEATABLE, Record
+
+if TYPE_CHECKING:
+    from nbformat import NotebookNode
 
 
 def executed_path(study: Study, chapter: Chapter) -> Path:
     return study.path / "notebooks" / chapter.path.name
 
 
-def read_executed(study: Study, chapter: Chapter) -> NotebookNode | None:
+def read_executed(study: Study, chapter: Chapter) -> "NotebookNode | None":
     """Read an executed chapter without the cell that papermill added, or return None if it has not run."""
     if not executed_path(study, chapter).exists():
         return None
@@ -29,8 +32,33 @@ def current_inputs(study: Study, chapter: Chapter) -> dict[str, str | None]:
     return {table: study.key(table) for table in chapter.reads + chapter.tables}
 
 
-def recorded_inputs(page: NotebookNode) -> dict[str, str | None]:
+def recorded_inputs(page: "NotebookNode") -> dict[str, str | None]:
     return page.metadata.get("repeng_nb", {}).get("inputs", {})
+
+
+def request_key(study: Study, chapter: Chapter, parameters: dict[str, Any]) -> str:
+    """Give a digest of what a run is asked for: the notebook, its parameters, and the study's place."""
+    return digest(hash_text(chapter.path.read_bytes()), repr(sorted(parameters.items())), str(study.path))
+
+
+def would_be_the_same(study: Study, chapter: Chapter, parameters: dict[str, Any]) -> bool:
+    """Say whether a run would measure nothing and show what the executed chapter shows, since nothing has changed."""
+    try:
+        last = json.loads(executed_path(study, chapter).read_bytes())["metadata"]["repeng_nb"]
+        read = Record(**last["read"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return False
+    if last.get("request") != request_key(study, chapter, parameters) or not freshness.is_current(
+        study, read
+    ):
+        return False
+    if last["inputs"] != current_inputs(study, chapter) or freshness.what_changed(study, read.needs):
+        return False
+    if study.published:
+        return True
+    if any(record.call == UNREPEATABLE for record in filter(None, map(study.record, chapter.tables))):
+        return False
+    return "rows" not in chapter.tables or not study.cache.missing(study.rows["key"], study.layers).any()
 
 
 def why_out_of_date(study: Study, chapter: Chapter) -> str:
@@ -73,5 +101,5 @@ def _ran_elsewhere(study: Study, chapter: Chapter) -> bool:
     return not study.published and any(map(study.record, chapter.tables[-1:]))
 
 
-def _changed_inputs(study: Study, page: NotebookNode) -> set[str]:
+def _changed_inputs(study: Study, page: "NotebookNode") -> set[str]:
     return {table for table, key in recorded_inputs(page).items() if study.key(table) != key}

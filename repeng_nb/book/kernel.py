@@ -1,8 +1,10 @@
 """Executing one chapter with papermill, in a kernel that never outlives it."""
 
 import asyncio
+import json
 import logging
 import sys
+from ast import literal_eval
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -19,6 +21,7 @@ from repeng_nb.errors import UserError
 from repeng_nb.storage import write_atomically
 from repeng_nb.study.chapters import Chapter
 
+_READS = "repeng_nb.book.reads"
 _SECONDS_TO_SAVE = 30
 _ATTEMPTS_TO_START = 3  # a kernel's ports are chosen before it starts, and another program may take one
 
@@ -67,7 +70,7 @@ def _papermill(
     """Run papermill, and add to `started` the notebook that is being filled, once its kernel answers."""
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
     try:
-        return papermill.execute_notebook(
+        notebook = papermill.execute_notebook(
             str(chapter.path).replace("{", "{{").replace("}", "}}"),  # papermill formats the path
             None,
             parameters,
@@ -75,7 +78,12 @@ def _papermill(
             progress_bar=False,
             stderr_file=sys.stderr,
             on_notebook_start=lambda notebook: started.append(notebook),
+            extra_arguments=[f"--IPKernelApp.extra_extensions={_READS}"],
         )
+        notebook.metadata.setdefault("repeng_nb", {})["read"] = run_sync(_what_was_read)(
+            kernel, parameters["study"]
+        )
+        return notebook
     except KeyboardInterrupt:
         run_sync(_interrupt)(kernel if started else None)
         raise
@@ -86,6 +94,22 @@ def _papermill(
     finally:
         if kernel.has_kernel:
             run_sync(_stop)(kernel, now=not started or sys.exc_info()[0] is KeyboardInterrupt)
+
+
+async def _what_was_read(kernel: AsyncKernelManager, study: str) -> Any:
+    """Ask the kernel for its record of what the chapter read. Give None if it has none."""
+    client = kernel.client()
+    client.start_channels(iopub=False, stdin=False, hb=False, control=False)
+    asked = {"read": f"__import__('sys').modules[{_READS!r}].record({str(study)!r})"}
+    try:
+        reply = await client.execute(
+            "", silent=True, user_expressions=asked, reply=True, timeout=_SECONDS_TO_SAVE
+        )
+        return json.loads(literal_eval(reply["content"]["user_expressions"]["read"]["data"]["text/plain"]))
+    except (TimeoutError, KeyError):
+        return None
+    finally:
+        client.stop_channels()
 
 
 async def _stop(kernel: AsyncKernelManager, now: bool) -> None:

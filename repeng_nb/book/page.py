@@ -20,6 +20,7 @@ def lay_out(page: NotebookNode, chapter: str, figure_numbers: Iterator[int]) -> 
     """Put the answer first, and leave out what papermill added or what tells of this machine."""
     given = page.metadata.pop("papermill", {}).get("parameters", {})
     page.metadata.pop("widgets", None)
+    page.metadata.get("repeng_nb", {}).pop("read", None)
     for cell in page.cells:
         cell.metadata.pop("papermill", None)
         if "parameters" in cell.metadata.get("tags", []):

@@ -8,7 +8,13 @@ from typing import Any
 from filelock import Timeout
 from joblib import cpu_count
 
-from repeng_nb.book.executed import current_inputs, executed_path, lacks_only_its_page
+from repeng_nb.book.executed import (
+    current_inputs,
+    executed_path,
+    lacks_only_its_page,
+    request_key,
+    would_be_the_same,
+)
 from repeng_nb.book.kernel import execute, write_notebook
 from repeng_nb.book.launching import Launcher
 from repeng_nb.book.schedule import in_stages
@@ -22,11 +28,17 @@ _MOST_AT_ONCE = 4  # each holds a sweep's scores in memory
 def run_chapters(study: Study, chapters: list[Chapter], parameters: dict[str, dict[str, Any]]) -> None:
     """Run chapters in order. One that shows a later chapter's table, as `evaluate` does, is then drawn again."""
     try:
-        with study.lock("run").acquire(blocking=False), Launcher(len(chapters)) as launcher:
-            _run_stages(study, chapters, parameters, launcher)
-            if again := [chapter for chapter in chapters if lacks_only_its_page(study, chapter)]:
-                print(f"Adding later chapters' results to: {', '.join(chapter.name for chapter in again)}")
-                _run_stages(study, again, parameters, launcher)
+        with study.lock("run").acquire(blocking=False):
+            if all(would_be_the_same(study, chapter, parameters[chapter.name]) for chapter in chapters):
+                print(f"Up to date: {', '.join(chapter.name for chapter in chapters)}")
+                return
+            with Launcher(len(chapters)) as launcher:
+                _run_stages(study, chapters, parameters, launcher)
+                if again := [chapter for chapter in chapters if lacks_only_its_page(study, chapter)]:
+                    print(
+                        f"Adding later chapters' results to: {', '.join(chapter.name for chapter in again)}"
+                    )
+                    _run_stages(study, again, parameters, launcher)
     except Timeout as error:
         raise UserError(
             f"Another run is using {study.path}. Wait for it, or choose another --study."
@@ -81,12 +93,17 @@ def _execute(
     study: Study, chapter: Chapter, parameters: dict[str, Any], launcher: Launcher, threads: int | None = None
 ) -> None:
     """Execute a chapter. Only one that reaches its end replaces the earlier one in `notebooks/`."""
+    if would_be_the_same(study, chapter, parameters):
+        print(f"{chapter.name}: up to date\n", end="", flush=True)
+        return
     print(f"{chapter.name}: running\n", end="", flush=True)  # one write, as others run beside it
+    request = request_key(study, chapter, parameters)
     start, unfinished = time.perf_counter(), study.path / "unfinished" / chapter.path.name
     notebook = execute(
         chapter, parameters | {"study": str(study.path)}, unfinished, lambda: launcher.manager(threads)
     )
-    notebook.metadata.setdefault("repeng_nb", {})["inputs"] = current_inputs(study, chapter)
+    notebook.metadata["repeng_nb"]["inputs"] = current_inputs(study, chapter)
+    notebook.metadata["repeng_nb"]["request"] = request
     write_notebook(executed_path(study, chapter), notebook)
     unfinished.unlink(missing_ok=True)
     print(f"{chapter.name}: done in {time.perf_counter() - start:.0f} s\n", end="", flush=True)

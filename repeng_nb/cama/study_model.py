@@ -7,6 +7,7 @@ from repeng_nb import activations
 from repeng_nb.cama.plan import Condition
 from repeng_nb.cama.subjects import Subject
 from repeng_nb.study import Study
+from repeng_nb.study.plan import open_like_study_model
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -18,11 +19,10 @@ def model_to_test(study: Study, model: str) -> str:
 
 def open_tested_model(study: Study, name: str) -> "activations.Model":
     """Open a model in the study's dtype and on its device. The study's own model is opened at its revision."""
-    recorded, parameters = study.manifest.get("model", {}), study.parameters
-    revision = recorded["revision"] if name == parameters.get("model") else None
-    return activations.open_model(
-        name, recorded.get("dtype", "auto"), parameters.get("device", "auto"), revision
-    )
+    if not study.parameters:
+        return activations.open_model(name)
+    is_own = name == study.parameters["model"]
+    return open_like_study_model(study, name, study.manifest["model"]["revision"] if is_own else None)
 
 
 def template_options(study: Study, subject: Subject) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 """The `repeng-nb` command. Each subcommand imports what it needs when it runs, so `--help` is instant."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -24,6 +26,7 @@ from repeng_nb.errors import UserError
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         _buffer_the_output()
+        _collect_garbage_less()
         try:
             result = super().invoke(ctx)
             sys.stdout.flush()  # here, where a full disk can still be reported
@@ -39,6 +42,12 @@ class _Commands(click.Group):
         except KeyboardInterrupt:
             click.echo("\nInterrupted. Finished work is kept: run the same command to go on.", err=True)
             ctx.exit(130)
+
+
+def _collect_garbage_less() -> None:
+    """Spare a short command the collector's passes over the libraries' objects, while they load and at exit."""
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
 
 
 def _buffer_the_output() -> None:

@@ -1,7 +1,5 @@
 """The prompting baselines: how likely the model finds an answer, and what a probe knows beyond that."""
 
-from functools import partial
-
 import numpy as np
 import pandas as pd
 from scipy.special import softmax
@@ -9,7 +7,8 @@ from scipy.special import softmax
 from repeng_nb import activations
 from repeng_nb.probes.training import centred
 from repeng_nb.study import Study
-from repeng_nb.study.plan import claims_of, open_study_model
+from repeng_nb.study.plan import open_study_model
+from repeng_nb.study.prompts import answers_of
 
 
 def prompt_scores(study: Study, rows: pd.DataFrame, ratings: list[str] | None = None) -> pd.DataFrame:
@@ -19,12 +18,9 @@ def prompt_scores(study: Study, rows: pd.DataFrame, ratings: list[str] | None = 
     row's text, and count from -1 to +1 in even steps. Both are read from plain text, with no chat template.
     """
     model = open_study_model(study)
-    encode = partial(model.encode, control_tokens=study.parameters.get("control_tokens", False))
-    sequences, starts = claims_of(rows, model, study.parameters)
-    for rating in ratings or []:
-        sequences += encode([f"{text} {rating}" for text in rows.text])
-        starts += map(len, encode(rows.text))
-    answers, *rated = _summed_log_probabilities(model, sequences, starts).reshape(-1, len(rows))
+    continuations = answers_of(rows, model, study.parameters.get("control_tokens", False))
+    continuations += activations.after_prompts(model, rows.text, ratings) if ratings else []
+    answers, *rated = _log_probabilities(model, continuations).reshape(-1, len(rows))
     table = pd.DataFrame({"log_probability": answers}, rows.index)
     if ratings:
         table["rating"] = np.linspace(-1, 1, len(ratings)) @ softmax(rated, axis=0)
@@ -32,29 +28,27 @@ def prompt_scores(study: Study, rows: pd.DataFrame, ratings: list[str] | None = 
 
 
 def answer_likelihoods(study: Study, rows: pd.DataFrame) -> pd.DataFrame:
-    """Give each answer's log-probability, `summed` and `per token`.
+    """Give each answer's log-probability: `summed`, `per token`, and that of its `least` likely token.
 
     An answer begins where it parts from its question's others. A lone statement is scored from its second token.
     """
     model = open_study_model(study)
-    sequences, partings = claims_of(rows, model, study.parameters)
-    starts = np.where(rows.group.notna(), partings, 1)
-    lengths = np.array([len(tokens) for tokens in sequences]) - starts
-    sums = _summed_log_probabilities(model, sequences, starts.tolist())
-    return pd.DataFrame({"summed": sums, "per token": sums / lengths.clip(min=1)}, rows.index)
+    answers = answers_of(rows, model, study.parameters.get("control_tokens", False))
+    least = _log_probabilities(model, answers, least=True)  # first, as whatever has this has the sum too
+    sums = _log_probabilities(model, answers)
+    lengths = np.array([max(len(tokens) - start, 1) for tokens, start in answers])
+    return pd.DataFrame({"summed": sums, "per token": sums / lengths, "least": least}, rows.index)
 
 
-def _summed_log_probabilities(
-    model: "activations.Model", sequences: list[list[int]], starts: list[int]
+def _log_probabilities(
+    model: "activations.Model", continuations: list[activations.Continuation], least: bool = False
 ) -> np.ndarray:
-    """Sum each sequence's log-probability from its start on; it is 0 if it has no token there."""
-    # An answer that is the beginning of the others, as "New York" of "New York City", adds nothing to their sum.
-    scored = [i for i, start in enumerate(starts) if start < len(sequences[i])]
-    sums = np.zeros(len(starts))
-    sums[scored] = activations.log_probabilities(
-        model, [sequences[i] for i in scored], [starts[i] for i in scored]
-    )
-    return sums
+    """Score continuations as `log_probabilities` does. One that has no token to score gets 0."""
+    scored = {row: each for row, each in enumerate(continuations) if each.start < len(each.tokens)}
+    sequences, starts = [tokens for tokens, _ in scored.values()], [start for _, start in scored.values()]
+    values = np.zeros(len(continuations))
+    values[list(scored)] = activations.log_probabilities(model, sequences, starts, least=least)
+    return values
 
 
 def residual_scores(scores: pd.DataFrame, covariate: pd.Series, rows: pd.DataFrame) -> pd.DataFrame:

@@ -39,15 +39,15 @@ def checked_decoding(model: Model) -> Decoding:
     """Return the fast ways of decoding that work. The first call tries each on a few rows: a wrong reply is silent."""
     limit = longest_in_tree(model)
     with one_pass_at_a_time, hardware.explain_out_of_memory(f"try {model.name} on a few words"):
-        if model.network not in _checked:
+        if model.module not in _checked:
             rows = first_use.sample_rows(model, min(limit or np.inf, model.window or np.inf) - _STEPS)
             alike = [row for row in rows if len(row) == max(map(len, rows))]
             in_tree = limit and _matches_plain_pass(
                 model, partial(TreeBatch, room=_STEPS), rows, "in a prefix tree"
             )
             remembers = _matches_plain_pass(model, Batch, alike, "with its own cache")
-            _checked[model.network] = Decoding(limit if in_tree else 0, remembers)
-        return _checked[model.network]
+            _checked[model.module] = Decoding(limit if in_tree else 0, remembers)
+        return _checked[model.module]
 
 
 @torch.inference_mode()
@@ -56,15 +56,15 @@ def _matches_plain_pass(
 ) -> bool:
     """Check that a batch's logits match a plain pass's while its rows grow and the first of them ends."""
     try:
-        batch, agrees = start(model.network, rows), True
+        batch, agrees = start(model.module, rows), True
         batch.next_logits()
         for step in range(_STEPS):
             tokens, kept = [row[-2:][0] for row in rows], list(range(len(rows)))[step:] or [0]
             batch.extend(torch.tensor(tokens), kept)
             rows = [[*rows[place], tokens[place]] for place in kept]
             plain = pack_batch(rows)
-            expected = logits_at(model.network, plain, plain.last_tokens).float().cpu()
-            agrees &= first_use.agree(batch.next_logits().numpy(), expected.numpy(), model.dtype)
+            expected = logits_at(model.module, plain, plain.last_tokens).float().cpu()
+            agrees &= first_use.agree(batch.next_logits().cpu().numpy(), expected.numpy(), model.dtype)
         fault = "" if agrees else "it gives other logits"
     except Exception as error:  # whatever it is, plain passes got through
         if hardware.is_out_of_memory(error):
@@ -101,7 +101,7 @@ class Batch:
         output = self._forward(self.tokens[:, self.cached :])
         self.cache = output.get(self.cache_name) if self.remembers else None
         self.cached = 0 if self.cache is None else self.tokens.shape[1]
-        return output.logits[:, -1].float().cpu()
+        return output.logits[:, -1].float()
 
     def extend(self, tokens: torch.Tensor, kept: list[int]) -> None:
         """Append a token to each sequence, and drop those that have ended."""
@@ -112,7 +112,8 @@ class Batch:
     @torch.inference_mode()
     def _forward(self, tokens: torch.Tensor) -> Any:
         past = {} if self.cache is None else {self.cache_name: self.cache}
-        return self.network(input_ids=tokens, use_cache=self.remembers, **past, **self.last_only)
+        with hardware.steady_attention():
+            return self.network(input_ids=tokens, use_cache=self.remembers, **past, **self.last_only)
 
 
 class TreeBatch:
@@ -136,7 +137,7 @@ class TreeBatch:
         self.rows = list(range(len(prompts)))  # where each running sequence stands
 
     def next_logits(self) -> torch.Tensor:
-        return self.logits[self.rows].float().cpu()
+        return self.logits[self.rows].float()
 
     @torch.inference_mode()
     def extend(self, tokens: torch.Tensor, kept: list[int]) -> None:

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import torch
 
-from repeng_nb.activations import Model
+from repeng_nb.activations import Model, hardware
 from repeng_nb.activations.passes import one_pass_at_a_time, smaller_budget
 from repeng_nb.activations.progress import progress_bar
 from repeng_nb.datasets.thinking import TAGS
@@ -19,8 +19,10 @@ from repeng_nb.generation.token_stream import choose
 from repeng_nb.package_code import edits_to
 from repeng_nb.storage import digest
 
-_TOKENS_A_BATCH = 12_000  # bounds the memory of the attention's keys and values
-_ROWS_A_BATCH = 256  # bounds the memory of the logits
+# Tokens bound the memory of the attention's keys and values, and rows that of the logits.
+_CPU_TOKENS_A_BATCH = 12_000
+_CPU_ROWS_A_BATCH, _GPU_ROWS_A_BATCH = 256, 1024
+_SHARE_OF_FREE_MEMORY = 0.3  # a batch's keys and values are held twice while it starts
 
 
 def encode(model: Model, prompts: Sequence[str], settings: ReplySettings) -> list[list[int]]:
@@ -90,14 +92,17 @@ def _in_batches(
 
     Where a prefix tree would be wrong, a batch holds prompts of one length, so that no position can be mistaken.
     """
-    room, budget = longest_reply(model.tokenizer, settings), _TOKENS_A_BATCH
-    longest = checked_decoding(model).longest_in_tree - room if rows else 0
+    if not rows:
+        return
+    room = longest_reply(model.tokenizer, settings)
+    longest = checked_decoding(model).longest_in_tree - room
+    budget, most_rows = _batch_limits(model)
     by_length: dict[int | None, list[int]] = {}
     for row in sorted(rows, key=sequences.__getitem__):
         by_length.setdefault(len(sequences[row]) if len(sequences[row]) > longest else None, []).append(row)
     for length, waiting in by_length.items():
         while waiting:
-            widths = np.maximum.accumulate([len(sequences[row]) + room for row in waiting[:_ROWS_A_BATCH]])
+            widths = np.maximum.accumulate([len(sequences[row]) + room for row in waiting[:most_rows]])
             sizes = widths * np.arange(1, len(widths) + 1)
             rows = waiting[: max(int(np.searchsorted(sizes, budget, "right")), 1)]
             prompts = [sequences[row] for row in rows]
@@ -109,13 +114,22 @@ def _in_batches(
             try:
                 with one_pass_at_a_time:
                     replies = _decode(
-                        model, start(model.network, prompts), prompts, [seeds[r] for r in rows], settings
+                        model, start(model.module, prompts), prompts, [seeds[r] for r in rows], settings
                     )
             except (RuntimeError, MemoryError) as error:
                 budget = smaller_budget(error, int(sizes[len(rows) - 1]), prompts)
                 continue
             yield rows, replies
             del waiting[: len(rows)]
+
+
+def _batch_limits(model: Model) -> tuple[int, int]:
+    """Give the most tokens and rows in a batch. On a GPU, they follow the memory that the loaded weights leave."""
+    if model.module.device.type != "cuda":
+        return _CPU_TOKENS_A_BATCH, _CPU_ROWS_A_BATCH
+    bytes_a_token = 2 * model.n_layers * model.hidden_size * model.module.dtype.itemsize
+    free = hardware.free_memory(model.device)
+    return max(int(_SHARE_OF_FREE_MEMORY * free / bytes_a_token), 1), _GPU_ROWS_A_BATCH
 
 
 @torch.inference_mode()

@@ -4,7 +4,6 @@ import re
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import astuple
 
 from repeng_nb.activations import ModelIdentity
 from repeng_nb.errors import UserError
@@ -16,7 +15,7 @@ FORMAT_VERSION = 1
 
 def folder_name(identity: ModelIdentity) -> str:
     """Make a readable folder name that differs for every revision and dtype."""
-    return re.sub(r"[^\w.-]+", "--", identity.name) + "-" + digest(*astuple(identity))[:8]
+    return re.sub(r"[^\w.-]+", "--", identity.name) + "-" + digest(*identity.as_record().values())[:8]
 
 
 class ReplyCache:

@@ -17,9 +17,9 @@ def write(
     model: Model, prompt: list[int], layers: Sequence[int], max_new_tokens: int, temperature: float, seed: int
 ) -> Iterator[tuple[int, np.ndarray]]:
     """Yield each new token with its activations, (layers, hidden), read in the pass that chooses the next token."""
-    batch = Batch(model.network, [prompt], checked_decoding(model).remembers)
+    batch = Batch(model.module, [prompt], checked_decoding(model).remembers)
     ends, source = model.end_tokens, torch.Generator().manual_seed(seed)
-    blocks = architectures.blocks(model.network)
+    blocks = architectures.blocks(model.module)
     with hardware.explain_out_of_memory(f"write after {len(prompt):,} tokens"):
         logits = batch.next_logits()
         for _ in range(max_new_tokens):
@@ -27,7 +27,7 @@ def write(
             if token.item() in ends:
                 return
             batch.extend(token, [0])
-            with reading(model.network, blocks, layers, lambda stream: stream[-1]) as found:
+            with reading(model.module, blocks, layers, lambda stream: stream[-1]) as found:
                 logits = batch.next_logits()
             yield int(token), torch.stack([found[layer].cpu() for layer in layers]).float().numpy()
 
@@ -41,8 +41,8 @@ def choose(
     if temperature:
         # The largest of the logits plus Gumbel noise is a draw from their softmax.
         uniform = torch.stack([torch.rand(logits.shape[1], generator=source) for source in sources])
-        logits = logits - temperature * (-uniform.log()).log()
-    return logits.argmax(dim=1)
+        logits = logits - temperature * (-uniform.to(logits.device).log()).log()
+    return logits.argmax(dim=1).cpu()
 
 
 class TokenDecoder:

@@ -16,7 +16,6 @@ from torch.amp import GradScaler
 from tqdm import tqdm
 
 from repeng_nb.activations.forward import logits_with_gradients
-from repeng_nb.activations.likelihood import predicting_places
 from repeng_nb.activations.model import Model
 from repeng_nb.activations.packing import Pack
 from repeng_nb.activations.passes import longest_in_tree, run_passes
@@ -141,8 +140,8 @@ def _backward(model: Model, examples: list[Span], weights: list[torch.Tensor], s
 
     def compute(pack: Pack, rows: list[int]) -> np.ndarray:
         paths = [path[examples[row].start - 1 :] for path, row in zip(pack.paths, rows, strict=True)]
-        logits = logits_with_gradients(model.network, pack, places := predicting_places(paths))
         before, after = (np.concatenate([path[part] for path in paths]) for part in (np.s_[:-1], np.s_[1:]))
+        logits = logits_with_gradients(model.network, pack, places := np.unique(before))
         terms = logits.float().log_softmax(dim=-1)[
             np.searchsorted(places, before), pack.tokens.ravel()[after]
         ]

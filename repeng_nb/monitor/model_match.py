@@ -28,13 +28,15 @@ def open_for(wanted: ModelCard, name: str | None, device: str) -> "activations.M
 def require_same(wanted: ModelCard, model: "activations.Model") -> None:
     from repeng_nb.activations.alterations import checksum
     from repeng_nb.activations.loaded import LoadedModel
+    from repeng_nb.activations.weights import equals_files
 
     if isinstance(model, LoadedModel):
         # Its weights are compared with those in the files that it, or the probe, names.
         name, revision = (model.name, None) if wanted.local else (wanted.name, wanted.revision)
         original = activations.open_model(name, model.dtype, "cpu", revision)
         require_same(wanted, original)
-        is_changed = checksum(model.network) != checksum(original.network)
+        is_as_saved = equals_files(model.network, original.source, original.config)
+        is_changed = not is_as_saved and checksum(model.network) != checksum(original.module)
     elif wanted.revision not in (model.revision, model.earlier_revision):
         folders = (
             " A folder is known by its weights, configuration, tokenizer and chat template; to a probe of the "

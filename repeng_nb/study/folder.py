@@ -16,7 +16,7 @@ from filelock import FileLock
 from repeng_nb import observing
 from repeng_nb.activations import ActivationCache, ModelIdentity
 from repeng_nb.errors import NotShown, UserError
-from repeng_nb.paths import cache_root, locate, published_folder, published_folders
+from repeng_nb.paths import locate, published_folder, published_folders
 from repeng_nb.storage import digest, stamp, write_json, writing
 from repeng_nb.study.chapters import chapter_making
 from repeng_nb.study.tables import Record, read_record, read_table
@@ -150,9 +150,11 @@ class Study:
         -------
         ndarray of shape (rows, hidden)
         """
-        model = self.manifest["model"]
-        identity = ModelIdentity(model["name"], model["revision"], model["dtype"])
-        return _open_cache(identity, cache_root()).read(list(rows["key"]), layer)
+        return self.cache.read(rows["key"].tolist(), layer)
+
+    @property
+    def cache(self) -> ActivationCache:
+        return ActivationCache(ModelIdentity.from_record(self.manifest["model"]))
 
     def table(self, name: str) -> pd.DataFrame:
         """Read a measured table.
@@ -330,8 +332,3 @@ class StudyView:
 @lru_cache(maxsize=8)
 def _read_table(path: Path, _stamp: object) -> pd.DataFrame:
     return read_table(path)
-
-
-@lru_cache(maxsize=2)
-def _open_cache(identity: ModelIdentity, _root: Path) -> ActivationCache:
-    return ActivationCache(identity)

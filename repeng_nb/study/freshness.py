@@ -75,7 +75,7 @@ def what_changed(study: Study, names: Iterable[str], earlier_release: bool = Tru
 
 def say_what_changed(study: Study, names: Iterable[str]) -> None:
     # A measurement asks once, when it ends, and not at each of its reads.
-    if not observing.readings:
+    if not any(reading.is_of_a_measurement for reading in observing.readings):
         notify(what_changed(study, names))
 
 

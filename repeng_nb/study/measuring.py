@@ -24,7 +24,7 @@ from repeng_nb.study.chapters import chapter_making
 from repeng_nb.study.fingerprint import Fingerprint
 from repeng_nb.study.folder import Study, StudyView, handed_out
 from repeng_nb.study.kernel import notify
-from repeng_nb.study.tables import Record, content_key, write_table
+from repeng_nb.study.tables import UNREPEATABLE, Record, content_key, write_table
 
 Step = Callable[..., pd.DataFrame]
 # By study. Each table records them, so that a chapter that ran in JupyterLab can be run again alike.
@@ -132,7 +132,7 @@ def _run(study: Study, step: Step, arguments: dict[str, Any], call: Fingerprint)
         reading,
         key=_keep_folder(study, name, folder, content) if folder else content,
         parameters=call.parameters,
-        call=call.digest if call.digest and is_pure and reading.is_complete else "unrepeatable",
+        call=call.digest if call.digest and is_pure and reading.is_complete else UNREPEATABLE,
         cells=[call.cells],
         definitions=sorted(map(hash_text, call.texts)),
         content=content,

@@ -7,11 +7,9 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import partial
 from importlib.metadata import version
-from os.path import commonprefix
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from repeng_nb import activations, datasets, observing
@@ -22,6 +20,7 @@ from repeng_nb.storage import digest, write_json
 from repeng_nb.study import freshness, roles
 from repeng_nb.study.folder import FORMAT, Study
 from repeng_nb.study.parameters import checked, load_preset
+from repeng_nb.study.prompts import branches_of
 from repeng_nb.study.tables import write_table
 
 DEFAULTS: dict[str, Any] = {
@@ -71,10 +70,20 @@ def resolve_parameters(study: Study, **given: Any) -> dict[str, Any]:
         parameters["revision"] = (
             _pinned(parameters["model"], study.manifest["model"]["revision"]) if is_same else ""
         )
+    parameters["float32_stream"] = not _has_16_bit_stream(study, parameters)
     parameters["datasets"] = [_path_or_name(name, Path.is_file) for name in parameters["datasets"]]
     parameters |= roles.resolve_role_names(parameters)
     parameters["data_dir"] = parameters["data_dir"] and str(locate(parameters["data_dir"]))
     return parameters
+
+
+def _has_16_bit_stream(study: Study, parameters: dict[str, Any]) -> bool:
+    """Say whether the study goes on with a model that it read with a 16-bit residual stream. The two never mix."""
+    recorded = study.manifest.get("model", {})
+    is_same = parameters["model"] == study.parameters.get("model") and parameters["dtype"] == recorded.get(
+        "dtype"
+    )
+    return is_same and not recorded.get("float32_stream")
 
 
 def whole_files(study: Study) -> list[str]:
@@ -93,7 +102,11 @@ def make_plan(parameters: dict[str, Any]) -> Plan:
     if not any(roles.describe(name, parameters).role == "train" for name in names):
         raise UserError(f"No probe is trained on {', '.join(names)}: add another dataset.")
     model = activations.open_model(
-        parameters["model"], parameters["dtype"], parameters["device"], parameters.get("revision") or None
+        parameters["model"],
+        parameters["dtype"],
+        parameters["device"],
+        parameters.get("revision") or None,
+        float32_stream=parameters["float32_stream"],
     )
     layers = default_layers(model.n_layers) if parameters["layers"] == "auto" else parameters["layers"]
     if outside := [layer for layer in layers if not 0 <= layer < model.n_layers]:
@@ -163,15 +176,21 @@ def record_parameters(study: Study, **given: Any) -> None:
 
 def open_study_model(study: Study) -> "activations.Model":
     """Open the exact model whose activations the study holds; its weights load on first use."""
-    recorded, parameters = study.manifest["model"], study.parameters
-    model = activations.open_model(
-        parameters["model"], recorded["dtype"], parameters["device"], recorded["revision"]
-    )
-    if model.revision != recorded["revision"]:
+    revision = study.manifest["model"]["revision"]
+    model = open_like_study_model(study, study.parameters["model"], revision)
+    if model.revision != revision:
         raise UserError(
             f"{model.name} has changed since this study was made. Run the `extract` chapter again."
         )
     return model
+
+
+def open_like_study_model(study: Study, name: str | Path, revision: str | None = None) -> "activations.Model":
+    """Open any model with the study's device and numerics."""
+    identity, device = study.cache.identity, study.parameters["device"]
+    return activations.open_model(
+        name, identity.dtype, device, revision, float32_stream=identity.float32_stream
+    )
 
 
 def extract_activations(study: Study) -> None:
@@ -180,8 +199,8 @@ def extract_activations(study: Study) -> None:
         return
     model = open_study_model(study)
     sequences = sequences_of(study.rows, model, study.parameters)
-    answers = answers_in(sequences, study.rows, model, study.parameters)
-    work = activations.fill_cache(model, sequences, study.layers, answers)
+    branches = branches_of(study.rows, sequences, model, study.parameters.get("control_tokens", False))
+    work = activations.fill_cache(model, sequences, study.layers, branches)
     print(f"Extracted {work.rows_computed:,} rows; {work.rows_found:,} were in the cache.", file=sys.stderr)
     if work.rows_computed:
         earlier = study.manifest.get("seconds", {}).get("activations", 0)
@@ -218,27 +237,6 @@ def sequences_of(
     return activations.Encoder(model, **settings).sequences(inputs_of(rows), name_row)
 
 
-def claims_of(
-    rows: pd.DataFrame, model: "activations.Model", parameters: dict[str, Any]
-) -> tuple[list[list[int]], list[int]]:
-    """Return each row's tokens up to the end of its answer, and the index at which its question's answers diverge."""
-    claims = model.encode(rows.claim, control_tokens=(DEFAULTS | parameters)["control_tokens"])
-    starts = np.zeros(len(rows), int)
-    for members in rows.groupby(["dataset", "question"]).indices.values():
-        starts[members] = max(len(commonprefix([claims[row] for row in members])), 1)
-    return claims, starts.tolist()
-
-
-def answers_in(
-    sequences: list[list[int]], rows: pd.DataFrame, model: "activations.Model", parameters: dict[str, Any]
-) -> list[range]:
-    """Locate each row's answer in the tokens that are run for it. Under a chat template the range is empty."""
-    return [
-        range(start, len(claim)) if tokens[: len(claim)] == claim else range(0)
-        for tokens, claim, start in zip(sequences, *claims_of(rows, model, parameters), strict=True)
-    ]
-
-
 def _with_keys(rows: pd.DataFrame, model: "activations.Model", parameters: dict[str, Any]) -> pd.DataFrame:
     sequences = sequences_of(rows, model, parameters)
     return rows.assign(tokens=list(map(len, sequences)), key=activations.sequence_keys(sequences))
@@ -257,6 +255,7 @@ def _manifest(plan: Plan) -> dict[str, Any]:
     """Build the contents of `study.json`, which may be published and so hold no path, host or user."""
     parameters, model = dict(plan.parameters), plan.model
     default_sizes = parameters.pop("default_sizes")
+    del parameters["float32_stream"]  # the model's record has it
     described = {}
     for name in datasets.expand(parameters["datasets"]):
         info = asdict(roles.describe(name, parameters))
@@ -267,7 +266,7 @@ def _manifest(plan: Plan) -> dict[str, Any]:
         described[info.pop("name")] = info | {"hash": digest(text)}
     return {
         "format": FORMAT,
-        "key": digest(asdict(model.identity), plan.layers, parameters["seed"], list(described.items())),
+        "key": digest(model.identity.as_record(), plan.layers, parameters["seed"], list(described.items())),
         "parameters": parameters
         | {
             "model": model.name,
@@ -277,7 +276,7 @@ def _manifest(plan: Plan) -> dict[str, Any]:
             "dtype": model.dtype,
         },
         "default_sizes": default_sizes,
-        "model": asdict(model.identity) | {"n_layers": model.n_layers, "hidden_size": model.hidden_size},
+        "model": model.identity.as_record() | {"n_layers": model.n_layers, "hidden_size": model.hidden_size},
         "layers": plan.layers,
         "datasets": described,
         "hub_revisions": datasets.hub_revisions(

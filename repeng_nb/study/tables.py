@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 from repeng_nb.observing import Kind
 from repeng_nb.storage import hash_text, stamp, write_atomically
 
+UNREPEATABLE = "unrepeatable"  # the `call` of a table that must be measured each time
 # Two entries, because the earliest tables have only the first.
 _RECORD, _OBSERVED = b"repeng_nb", b"repeng_nb.observed"
 _FIRST_FIELDS = ["key", "needs", "parameters"]

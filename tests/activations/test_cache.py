@@ -45,7 +45,7 @@ def test_cached_work_loads_no_weights(model, folder):
     fill_cache(model, model.encode(TEXTS), [1])
     again = open_model(folder, dtype="float32")
     assert fill_cache(again, again.encode(TEXTS), [1]).rows_computed == 0
-    assert "network" not in vars(again)
+    assert "module" not in vars(again)
 
 
 @pytest.mark.parametrize("dtype", ["bfloat16", "float16"])

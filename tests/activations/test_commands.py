@@ -76,7 +76,7 @@ def test_a_dry_run_counts_without_weights_and_writes_nothing(options, plan, tmp_
     n_weights = plan.model.network.num_parameters()
     sequences = {tuple(tokens) for tokens in plan.model.encode(plan.rows.text)}
     prefixes = {tokens[: end + 1] for tokens in sequences for end in range(len(tokens))}
-    monkeypatch.delattr(Model, "network")
+    monkeypatch.delattr(Model, "module")
     output = invoke("run", "--dry-run", *options)
     assert f"{n_weights:,} weights" in output
     assert f"{len(prefixes):,} as a prefix tree, {sum(map(len, sequences)):,} flat" in output

@@ -29,7 +29,7 @@ def test_cached_sums_load_no_weights(model, folder):
     again = open_model(folder, dtype="float32")
     assert np.array_equal(log_probabilities(again, sequences[::-1], [1] * 8), first[::-1])
     assert log_probabilities(again, [], []).shape == (0,)
-    assert "network" not in vars(again)
+    assert "module" not in vars(again)
 
 
 @pytest.mark.parametrize("start", [0, 3])

@@ -37,7 +37,7 @@ def test_bad_input_is_refused_before_weights_load(folder, texts, layers, message
     model = open_model(folder)
     with pytest.raises(UserError, match=message):
         extract(model, texts, layers)
-    assert "network" not in vars(model)
+    assert "module" not in vars(model)
 
 
 def test_a_text_may_fill_the_window_and_the_caller_names_one_that_is_longer(tmp_path):

@@ -5,6 +5,7 @@ import pytest
 
 from repeng_nb.activations import (
     ActivationCache,
+    Continuation,
     Encoder,
     fill_cache,
     load_model,
@@ -64,17 +65,21 @@ def test_likelihoods_equal_a_plain_pass(tmp_path, family, while_extracting):
     model = load_model(folder, "float32")
     sequences = sorted(Encoder(model, system=SYSTEM).sequences(CHATS))
     # The first passes have no answer to score, and so could stop a block early.
-    answers = [
-        range(len(tokens) - 4, len(tokens) - 1) if n > 9 else range(0) for n, tokens in enumerate(sequences)
-    ]
-    ends, starts = zip(
-        *((t[: a.stop], a.start) for t, a in zip(sequences, answers, strict=True) if a), strict=True
-    )
+    ends, starts = [tokens[:-1] for tokens in sequences[10:]], [len(tokens) - 4 for tokens in sequences[10:]]
+    # Every other one goes on with tokens that its row lacks.
+    ends[::2] = [[*tokens, 7, 8, 9] for tokens in ends[::2]]
     asked = open_model(folder, "float32")
     if while_extracting:
-        fill_cache(model, sequences, [8], answers)
+        branches = [[Continuation(*row)] for row in zip(ends, starts, strict=True)]
+        fill_cache(model, sequences, [8], dict(zip(sequence_keys(sequences[10:]), branches, strict=True)))
         expected = np.stack([plain_tokens(model, tokens)[-1, 8:9] for tokens in sequences])
         assert_same(ActivationCache(model.identity).read(sequence_keys(sequences), 8)[:, None], expected)
-    expected = [plain_log_probability(model, *row) for row in zip(ends, starts, strict=True)]
-    assert log_probabilities(asked, ends, starts) == pytest.approx(expected, rel=1e-4)
-    assert ("network" not in vars(asked)) == while_extracting
+    by_token = [
+        [plain_log_probability(model, tokens[: place + 1], place) for place in range(start, len(tokens))]
+        for tokens, start in zip(ends, starts, strict=True)
+    ]
+    assert log_probabilities(asked, ends, starts) == pytest.approx(list(map(sum, by_token)), rel=1e-4)
+    assert log_probabilities(asked, ends, starts, least=True) == pytest.approx(
+        list(map(min, by_token)), rel=1e-4
+    )
+    assert ("module" not in vars(asked)) == (while_extracting and family == "llama")  # Bloom takes no tree

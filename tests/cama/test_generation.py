@@ -151,7 +151,7 @@ def test_a_rerun_loads_no_weights_and_each_perturbation_draws_afresh(tiny, folde
     first = evaluate(tiny, task, **settings).audit
     reopened = open_model(folder, dtype="float32")
     assert evaluate(reopened, task, **settings).audit.equals(first)
-    assert "network" not in vars(reopened)
+    assert "module" not in vars(reopened)
     assert first.reply.is_unique
 
 

@@ -14,7 +14,7 @@ from repeng_nb.generation.reading.answers import CUT_OFF
 from repeng_nb.generation.settings import ReplySettings
 from repeng_nb.monitor.lies.context import Context, with_replies
 from repeng_nb.study import Study
-from repeng_nb.study.plan import DEFAULTS, open_study_model
+from repeng_nb.study.plan import DEFAULTS, open_like_study_model, open_study_model
 
 if TYPE_CHECKING:
     from repeng_nb.activations.spans import Span
@@ -35,11 +35,8 @@ class ChatModel:
 
     def __init__(self, study: Study, source: str | Path = "") -> None:
         parameters = DEFAULTS | study.parameters
-        dtype = study.manifest["model"]["dtype"]
         self.seed, self.layers = study.seed, study.layers
-        self.model = (
-            activations.open_model(source, dtype, parameters["device"]) if source else open_study_model(study)
-        )
+        self.model = open_like_study_model(study, source) if source else open_study_model(study)
         if not self.model.tokenizer.chat_template:
             raise NotShown(f"{self.model.name} has no chat template, so it cannot be questioned.")
         settings = {name: parameters[name] for name in ("system", "template_options", "control_tokens")}
@@ -81,12 +78,12 @@ class ChatModel:
         `layers` are read besides the study's.
         """
         spans = self.encoder.spans(rows.messages)
-        sequences, scored = {}, []
-        for position in dict.fromkeys(positions):
-            sequences[str(position)] = [_tokens_at(span, position) for span in spans]
-            # The replies' probabilities come with the same pass.
-            scored += [range(span.start, span.stop if position == "last" else 0) for span in spans]
-        keys = activations.cached_keys(self.model, sequences, sorted({*self.layers, *layers}), scored)
+        sequences = {str(position): [_tokens_at(span, position) for span in spans] for position in positions}
+        # The replies' probabilities come with the same pass.
+        replies = [activations.Continuation(span.at("last"), span.start) for span in spans]
+        last = activations.sequence_keys(reply.tokens for reply in replies)
+        branches = {key: [reply] for key, reply in zip(last, replies, strict=True)}
+        keys = activations.cached_keys(self.model, sequences, sorted({*self.layers, *layers}), branches)
         return rows.assign(**keys)
 
     def activations(self, rows: pd.DataFrame, layer: int) -> np.ndarray:

@@ -1,6 +1,5 @@
 """Exported probes as detectors of lies, and the lie monitor that `export --lies` hands out."""
 
-from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -67,7 +66,7 @@ def write_monitor(
     scores = probe_scores(model, pd.DataFrame([probe]), model.read(rows, [probe.position]))
     shifted = scores.to_numpy()[:, 0] - cutoff
     card = Card(
-        model=ModelCard(**asdict(model.model.identity), local=bool(model.model.earlier_revision)),
+        model=ModelCard(**model.model.identity.as_record(), local=bool(model.model.earlier_revision)),
         layers=[probe.layer],
         intercept=probe.intercept - cutoff,
         algorithm=f"LDA ({probe.detector})",
