@@ -4,7 +4,7 @@ APPENDICES ?=
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: book read lab test test-all lint bench
+.PHONY: book read lab test test-all lint bench gpu-check
 
 book: $(READY)
 	$(BIN)/repeng-nb run --study studies/quick --preset quick $(if $(APPENDICES),--appendices)
@@ -34,6 +34,9 @@ lint: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m tests.benchmarks
+
+gpu-check: $(READY)
+	$(BIN)/python -m tests.benchmarks gpu
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

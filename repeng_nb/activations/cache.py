@@ -104,6 +104,7 @@ class ActivationCache:
     def read(self, keys: Iterable[str], layer: int) -> np.ndarray:
         """Read one layer's activations as float32, of shape (keys, hidden)."""
         keys = list(keys)
+        self._know_dtype()
         try:
             return self._shards.read(keys, _column(layer))
         except KeyError:
@@ -115,6 +116,7 @@ class ActivationCache:
     def write(self, keys: Iterable[str], activations: Mapping[int, np.ndarray]) -> None:
         """Add one shard, in the model's own dtype."""
         keys, columns = list(keys), {}
+        self._know_dtype()
         for layer, values in activations.items():
             with np.errstate(over="ignore"):
                 stored = np.asarray(values).astype(self.identity.dtype, copy=False)
@@ -129,6 +131,11 @@ class ActivationCache:
         """Make the folder, with a note that says which model it belongs to."""
         if not (self.folder / "model.json").exists():
             self._write_note()
+
+    def _know_dtype(self) -> None:
+        """Teach numpy, and so safetensors, bfloat16. That takes most of a second, so it waits until it is needed."""
+        if self.identity.dtype == "bfloat16":
+            import ml_dtypes  # noqa: F401
 
     def _write_note(self, **more: object) -> None:
         write_json(

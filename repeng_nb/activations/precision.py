@@ -14,15 +14,23 @@ from repeng_nb.activations import architectures
 
 def keep_stream_in_float32(network: PreTrainedModel) -> None:
     """Widen the stream as it enters the first block, and narrow it for each part of the model that reads it."""
-    first_block = architectures.blocks(network)[0]
-    first_block.register_forward_pre_hook(partial(_cast_input, torch.float32), with_kwargs=True)
+    weight = network.get_input_embeddings().weight  # its dtype stays the model's, even if that is converted
+    architectures.blocks(network)[0].register_forward_pre_hook(partial(_widen, weight), with_kwargs=True)
     for reader in architectures.stream_readers(network):
-        reader.register_forward_pre_hook(partial(_cast_input, network.dtype), with_kwargs=True)
+        reader.register_forward_pre_hook(partial(_narrow, weight), with_kwargs=True)
 
 
-def _cast_input(
-    dtype: torch.dtype, _module: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]
-) -> tuple[tuple[Any, ...], dict[str, Any]]:
+def _widen(weight: torch.Tensor, _module: Any, arguments: Any, keywords: Any) -> tuple[Any, Any]:
+    return _with_stream_in(torch.promote_types(weight.dtype, torch.float32), arguments, keywords)
+
+
+def _narrow(weight: torch.Tensor, _module: Any, arguments: Any, keywords: Any) -> tuple[Any, Any]:
+    return _with_stream_in(weight.dtype, arguments, keywords)
+
+
+def _with_stream_in(
+    dtype: torch.dtype, arguments: tuple[Any, ...], keywords: dict[str, Any]
+) -> tuple[Any, Any]:
     def cast(value: Any) -> Any:
         return value.to(dtype) if isinstance(value, torch.Tensor) and value.is_floating_point() else value
 

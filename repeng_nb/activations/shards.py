@@ -11,7 +11,6 @@ from pathlib import Path
 from threading import Lock
 from uuid import uuid4
 
-import ml_dtypes  # noqa: F401  (teaches numpy, and so safetensors, bfloat16)
 import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save

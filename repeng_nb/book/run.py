@@ -3,7 +3,7 @@
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from threading import Event
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from filelock import Timeout
 from joblib import cpu_count
@@ -15,12 +15,13 @@ from repeng_nb.book.executed import (
     request_key,
     would_be_the_same,
 )
-from repeng_nb.book.kernel import execute, write_notebook
-from repeng_nb.book.launching import Launcher
 from repeng_nb.book.schedule import in_stages
 from repeng_nb.errors import UserError
 from repeng_nb.study import Study
 from repeng_nb.study.chapters import Chapter
+
+if TYPE_CHECKING:
+    from repeng_nb.book.launching import Launcher
 
 _MOST_AT_ONCE = 4  # each holds a sweep's scores in memory
 
@@ -32,6 +33,8 @@ def run_chapters(study: Study, chapters: list[Chapter], parameters: dict[str, di
             if all(would_be_the_same(study, chapter, parameters[chapter.name]) for chapter in chapters):
                 print(f"Up to date: {', '.join(chapter.name for chapter in chapters)}")
                 return
+            from repeng_nb.book.launching import Launcher  # slow to import
+
             with Launcher(len(chapters)) as launcher:
                 _run_stages(study, chapters, parameters, launcher)
                 if again := [chapter for chapter in chapters if lacks_only_its_page(study, chapter)]:
@@ -46,7 +49,7 @@ def run_chapters(study: Study, chapters: list[Chapter], parameters: dict[str, di
 
 
 def _run_stages(
-    study: Study, chapters: list[Chapter], parameters: dict[str, dict[str, Any]], launcher: Launcher
+    study: Study, chapters: list[Chapter], parameters: dict[str, dict[str, Any]], launcher: "Launcher"
 ) -> None:
     # On a published study nothing is measured, so no chapter needs another or a model.
     for stage in [chapters] if study.published else in_stages(chapters):
@@ -61,7 +64,7 @@ def _side_by_side(
     study: Study,
     stage: list[Chapter],
     parameters: dict[str, dict[str, Any]],
-    launcher: Launcher,
+    launcher: "Launcher",
     at_once: int,
 ) -> None:
     """Run a stage's chapters in parallel. After a failure no chapter is begun, and those that are running finish."""
@@ -90,9 +93,15 @@ def _side_by_side(
 
 
 def _execute(
-    study: Study, chapter: Chapter, parameters: dict[str, Any], launcher: Launcher, threads: int | None = None
+    study: Study,
+    chapter: Chapter,
+    parameters: dict[str, Any],
+    launcher: "Launcher",
+    threads: int | None = None,
 ) -> None:
     """Execute a chapter. Only one that reaches its end replaces the earlier one in `notebooks/`."""
+    from repeng_nb.book.kernel import execute, write_notebook  # while the kernels' libraries load
+
     if would_be_the_same(study, chapter, parameters):
         print(f"{chapter.name}: up to date\n", end="", flush=True)
         return

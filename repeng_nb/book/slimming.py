@@ -4,6 +4,7 @@ import re
 import shutil
 from base64 import b64decode
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from os.path import relpath
 from pathlib import Path
@@ -45,15 +46,17 @@ def slim(html: Path, chapters: Iterable[Chapter]) -> None:
         for use, tag in _LOADED_ONLY_FOR.items():
             page = page if use in page else tag.sub("", page)
         path.write_text(page, encoding="utf-8")
-    for path in html.glob("_images/*.png"):
-        with Image.open(path) as image:
-            fewer_colours = image.convert("RGB").quantize(
-                method=Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE
-            )
-        fewer_colours.save(path)
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(_reduce_colours, html.glob("_images/*.png")))
     for chapter in chapters:  # a page's download is the chapter as it is run, without its outputs
         for path in html.glob(f"_sources/**/{chapter.path.name}"):
             shutil.copyfile(chapter.path, path)
+
+
+def _reduce_colours(path: Path) -> None:
+    with Image.open(path) as image:
+        fewer = image.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+    fewer.save(path)
 
 
 def _as_file(tables: Path, pages: Path, link: re.Match[str]) -> str:

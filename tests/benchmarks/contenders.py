@@ -1,6 +1,6 @@
 """Times one way to extract: given a folder, it reads job.json there and writes beside it.
 
-Each way has a process of its own, and nnterp an environment of its own, so each imports what it needs.
+Each way has a process of its own, and the peers an environment of their own, so each imports what it needs.
 Every timing runs from texts to an array of shape (texts, layers, hidden).
 """
 
@@ -36,7 +36,12 @@ def padded_batches(name, dtype, device, layers):
 
     tokenizer = AutoTokenizer.from_pretrained(name, padding_side="right")
     network = AutoModel.from_pretrained(name, dtype=dtype, num_hidden_layers=max(layers) + 1).to(device)
-    network.norm = torch.nn.Identity()
+    return in_padded_batches(network, tokenizer, layers)
+
+
+def in_padded_batches(network, tokenizer, layers):
+    """For a network that ends at the deepest layer."""
+    network.norm, device = torch.nn.Identity(), network.device
 
     @torch.inference_mode()
     def run_sorted(texts, batch_size):
@@ -66,6 +71,22 @@ def nnterp(name, dtype, device, layers):
     return _by_length(run_sorted, model.tokenizer)
 
 
+def lmprobe(name, dtype, device, layers):
+    from lmprobe.extraction import ActivationExtractor
+
+    extractor = ActivationExtractor(name, device, layers, dtype=getattr(torch, dtype))
+
+    def run_sorted(texts, batch_size):
+        rows = []
+        for start in range(0, len(texts), batch_size):
+            states, mask = extractor.extract_batch(texts[start : start + batch_size], layers)
+            last = (mask * torch.arange(mask.shape[1], device=mask.device)).argmax(dim=1)
+            rows.append(states[torch.arange(len(last)), last].unflatten(1, (len(layers), -1)))
+        return torch.cat(rows)
+
+    return _by_length(run_sorted, extractor.tokenizer)
+
+
 def _by_length(run_sorted, tokenizer):
     def run(texts, batch_size):
         order = np.argsort([len(tokens) for tokens in tokenizer(texts).input_ids], kind="stable")
@@ -83,7 +104,7 @@ def timed(run, texts, batch_size):
 def main(folder):
     job = json.loads((folder / "job.json").read_bytes())
     torch.set_num_threads(job["threads"])
-    ways = {way.__name__: way for way in (prefix_tree, into_the_cache, padded_batches, nnterp)}
+    ways = {way.__name__: way for way in (prefix_tree, into_the_cache, padded_batches, nnterp, lmprobe)}
     run = ways[job["way"]](job["model"], job["dtype"], job["device"], job["layers"])
     run(["The first pass is slow, and is not timed.", "Nor is this one."], 2)
     best = []

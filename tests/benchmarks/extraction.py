@@ -21,15 +21,16 @@ TOLERANCES = {"float32": 1e-4, "bfloat16": 0.05}  # as a share of a layer's larg
 def against_peers(data_dir):
     model = open_model(SMALL_MODEL, device="cpu")
     workloads = {  # texts, and the batch sizes that the peers try
-        "18-dataset mix": (texts.mix(model, data_dir, 4), [2, 4, 8]),
-        "short statements": (texts.short_statements(100), [16, 32, 64, 128, 200]),
-        "nothing shared": (texts.unrelated(model, 64, 20, 100), [4, 8, 16, 32]),
+        "18-dataset mix": (texts.mix(model, data_dir, 4), [4, 8]),
+        "short statements": (texts.short_statements(100), [32, 128]),
+        "nothing shared": (texts.unrelated(model, 64, 20, 100), [4, 16]),
     }
     trials = list(workloads.values())
     timings = zip(
         time_trials("prefix_tree", model, [(rows, [None, None]) for rows, _ in trials]),
         time_trials("padded_batches", model, trials),
         time_trials("nnterp", model, trials),
+        time_trials("lmprobe", model, trials),
         time_trials("padded_batches", model, [(rows, [1]) for rows, _ in trials]),
         strict=True,
     )
@@ -53,7 +54,7 @@ def against_peers(data_dir):
     print(
         f"{model.name}, {model.dtype}. All agree with one pass a row within {worst:.2g} of the largest value.\n"
     )
-    ways = ["prefix tree", "padded batches (size)", "nnterp (size)", "one pass a row"]
+    ways = ["prefix tree", "padded batches (size)", "nnterp (size)", "lmprobe (size)", "one pass a row"]
     print_table(["texts", "rows", "tokens, flat / tree", *ways, "speed-up"], table)
 
 
@@ -111,38 +112,6 @@ def against_the_limit(data_dir):
                 f"{runs[0].peak_bytes / 1e9:.1f} GB",
             ]
         ],
-    )
-
-
-def on_a_gpu(data_dir):
-    if not torch.cuda.is_available():
-        print("There is no GPU.\n")
-        return
-    model = open_model(LARGE_MODEL, device="cuda:0")
-    workloads = {
-        "18-dataset mix": texts.mix(model, data_dir, 100),
-        "nothing shared": texts.unrelated(model, 4000, 20, 100),
-    }
-    trials = [(rows, [32, 128, 512]) for rows in workloads.values()]
-    trees = time_trials("prefix_tree", model, [(rows, [None, None]) for rows, _ in trials])
-    peers, table, worst = time_trials("padded_batches", model, trials), [], 0.0
-    for (name, rows), tree, peer in zip(workloads.items(), trees, peers, strict=True):
-        worst, sequences = max(worst, disagreement(tree.result, peer.result)), model.encode(rows)
-        table.append(
-            [
-                name,
-                f"{len(rows):,}",
-                f"{sum(map(len, sequences)):,} / {total_work(sequences):,}",
-                f"{tree.seconds:.2f} s",
-                f"{peer.seconds:.2f} s ({peer.batch_size})",
-                f"{peer.seconds / tree.seconds:.2f}×",
-            ]
-        )
-    if not worst <= TOLERANCES[model.dtype]:
-        sys.exit(f"Activations differ by {worst:.2g} of the largest value, so their timings mean nothing.")
-    print(f"{model.name}, {model.dtype}, {torch.cuda.get_device_name()}. They agree within {worst:.2g}.\n")
-    print_table(
-        ["texts", "rows", "tokens, flat / tree", "prefix tree", "padded batches (size)", "speed-up"], table
     )
 
 

@@ -39,7 +39,7 @@ def time_trials(way, model, trials):
         "threads": torch.get_num_threads(),
         "trials": trials,
     }
-    python = nnterp_python() if way == "nnterp" else sys.executable
+    python = peers_python() if way in ("nnterp", "lmprobe") else sys.executable
     with TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "job.json").write_text(json.dumps(job))
@@ -71,11 +71,11 @@ def in_turns(ways, rounds):
     return seconds, results
 
 
-def nnterp_python():
-    """An environment with nnterp, and the same torch and transformers as this one."""
+def peers_python():
+    """An environment with nnterp and lmprobe, and the same torch and transformers as this one."""
     python, installed = NNTERP_ENVIRONMENT / "bin" / "python", NNTERP_ENVIRONMENT / "requirements.txt"
     shared = [f"{package}=={version(package).split('+')[0]}" for package in ("torch", "transformers")]
-    requirements = ["nnterp==1.3.0", "nnsight<0.8", *shared]
+    requirements = ["nnterp==1.3.0", "nnsight<0.8", "lmprobe==0.10.3", *shared]
     if not installed.exists() or installed.read_text().split() != requirements:
         subprocess.run([sys.executable, "-m", "venv", NNTERP_ENVIRONMENT], check=True)
         subprocess.run([python, "-m", "pip", "install", "--quiet", *requirements], check=True)

@@ -26,7 +26,7 @@ def test_an_answer_may_be_the_beginning_of_another(tmp_path, monkeypatch, while_
 
     if while_extracting:
         extract_activations(study)
-        monkeypatch.setattr(likelihood, "run_passes", None)  # so there is no pass of their own
+        monkeypatch.setattr(likelihood, "Job", None)  # so there is no pass of their own
     found = prompt_scores(study, rows, None if while_extracting else ["low", "high"]).log_probability
     gap = found - list(map(whole, model.encode(rows.claim)))  # what a question's answers share
     assert (gap - gap.groupby(rows.question).transform("mean")).abs().max() == pytest.approx(0, abs=1e-3)

@@ -18,20 +18,21 @@ from repeng_nb import Study
 from repeng_nb.activations import ActivationCache, ModelIdentity
 from repeng_nb.cli import main
 from tests.faults.work import PARAMETERS
+from tests.tiny_models import save_tiny_model
 
 WAIT = (
     "import os, time; print(os.getpid(), file=open('.pid', 'w')); os.rename('.pid', 'pid'); time.sleep(600)"
 )
 # The third pass never ends, so Ctrl-C comes when two are finished and not yet saved.
 STALL = f"""
-from repeng_nb.activations import extraction, passes
-passes.CPU_TOKENS_A_PASS, calls, compute = 400, [], extraction.read
+from repeng_nb.activations import jobs, passes
+passes.CPU_TOKENS_A_PASS, calls, compute = 400, [], jobs.read
 def stalling(*arguments):
     if len(calls) == 2:
         {WAIT}
     calls.append(1)
     return compute(*arguments)
-extraction.read = stalling
+jobs.read = stalling
 """
 SMALL_DISK = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o size=64k tmpfs "$0" && exec "$@"']
 
@@ -198,3 +199,24 @@ def test_init_never_replaces_an_edit(book):
 def test_another_books_table_of_contents_is_refused(book, toc, message):
     (book / "_toc.yml").write_text(toc)
     assert message in invoke("run", "--study", "study").output
+
+
+@pytest.mark.slow
+def test_a_chapter_runs_again_only_if_something_that_it_read_has_changed(book, tmp_path):
+    model, note = save_tiny_model(tmp_path / "tiny"), book / "note.txt"
+    note.write_text("first")
+    edit(book, "print(open('note.txt').read())", keep_the_rest=True)
+
+    def runs(*options):
+        result = invoke("run", "extract", "--study", "mine", *on_tiny(model), *options)
+        assert result.exit_code == 0, result.output
+        assert ("extract: running" in result.output) != ("Up to date: extract" in result.output)
+        return "extract: running" in result.output
+
+    assert [runs(), runs()] == [True, False]
+    note.write_text("second")  # which no measurement reads
+    assert [runs(), runs()] == [True, False]
+    assert "second" in (book / "mine" / "notebooks" / "extract.ipynb").read_text()
+    next(Study("mine").cache.folder.glob("*.safetensors")).unlink()
+    assert runs()
+    assert runs("-p", "seed", "1")

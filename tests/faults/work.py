@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from repeng_nb import Study, UserError, make_probe, measurement
-from repeng_nb.activations import extraction, passes, progress
+from repeng_nb.activations import jobs, passes, progress
 from repeng_nb.evaluation import sweep
 from repeng_nb.study.plan import extract_activations, record_parameters
 
@@ -81,13 +81,13 @@ def _die_while_writing(folder_name, nth):
 
 def _meet_before_computing(barrier):
     """Both runs have then found the cache empty, and will write the same rows at the same time."""
-    passes_of = extraction._passes
+    passes_of = jobs.Job.passes
 
-    def together(*arguments):
+    def together(job):
         barrier.wait(120)
-        return passes_of(*arguments)
+        return passes_of(job)
 
-    extraction._passes = together
+    jobs.Job.passes = together
 
 
 def assert_same_results(study, expected):
