@@ -113,7 +113,7 @@ def with_banks(study, estimators, n_banks=19):
 
     @measurement(study, estimators, n_banks)
     def null_banks(study, estimators, n_banks, folder):
-        return draw_banks(study, estimators, folder, n_banks, n_banks)
+        return draw_banks(study, estimators, folder, n_banks)
 
     return results
 

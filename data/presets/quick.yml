@@ -3,28 +3,27 @@ extract:
   model: HuggingFaceTB/SmolLM2-360M-Instruct
   datasets: [builtin]
   layers: auto
-  n_train: 100
-  n_validation: 50
-  n_test: 100
+  n_train: 50
+  n_validation: 25
+  n_test: 50
   max_context_tokens: 192
 train:
   n_banks: 19
 transfer:
+  n_permutations: 199
   n_resamples: 100
 better:
-  shrinkages: "0.5"
-  n_search_banks: 0
+  n_refits: 3
   n_statement_questions: 12 # fewer leave too few units for an interval
-  n_banks: 19
   n_resamples: 100
 asking:
   n_asking_questions: 8
-  max_asked_questions: 24
-  n_resamples: 100 # as in `better`, with whose resamples these are paired
+  max_asked_questions: 20
+  n_label_draws: 1
+  n_resamples: 100
 lies:
   n_facts: 4
   n_probe_facts: 6
-  n_banks: 19
 cama:
   n_queries: 44
   n_case_queries: 10

@@ -14,13 +14,13 @@ biases:
   n_grid_questions: 4
 asking:
   n_asking_questions: 6
+  n_label_draws: 1
 better:
+  n_refits: 2
   n_statement_questions: 4
-  n_banks: 19
 monitor:
   n_unseen_sentences: 12
   n_unseen_resamples: 40
-  n_banks: 19
 steering:
   doses: "0.2"
   n_statements: 4
@@ -41,7 +41,6 @@ lies:
   n_facts: 2
   n_probe_facts: 2
   n_steps: 6
-  n_banks: 19
 sandbagging:
   n_items: 24
   n_steps: 2

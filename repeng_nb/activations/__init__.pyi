@@ -12,5 +12,6 @@ from .likelihood import log_probabilities as log_probabilities
 from .model import Model as Model
 from .model import load_model as load_model
 from .model import open_model as open_model
+from .passes import total_work as total_work
 from .spans import Encoder as Encoder
 from .steering import SteeringVector as SteeringVector

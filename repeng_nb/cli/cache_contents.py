@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from repeng_nb.datasets.held_out import FILES
 from repeng_nb.datasets.hub import HUB_DATASETS, TRUTHFUL_QA
 from repeng_nb.datasets.sources import GOT_FOLDER, GOT_SHA256
 from repeng_nb.storage import PARTIAL, writing
@@ -56,7 +57,8 @@ def _places(root: Path) -> Iterator[tuple[Path, str, str, str]]:
     for folder in _folders(root / "activations", r".+-(float32|bfloat16|float16)-[0-9a-f]{16}"):
         try:
             note = json.loads((folder / "model.json").read_bytes())
-            name, version = note["name"], f"{note['dtype']}, revision {note['revision'][:8]}"
+            stream = " with a float32 stream" if note.get("float32_stream") else ""
+            name, version = note["name"], f"{note['dtype']}{stream}, revision {note['revision'][:8]}"
             names = rf"{_SHARD}|model\.json"
         except (OSError, ValueError, KeyError, TypeError):
             name, version, names = folder.name, "of an unknown model", _SHARD
@@ -85,6 +87,8 @@ def _places(root: Path) -> Iterator[tuple[Path, str, str, str]]:
     for place in sorted({f"{d.repository}/{d.config}" for d in [*HUB_DATASETS.values(), TRUTHFUL_QA]}):
         yield downloads / place, _or_its_lock(r"(train|validation|test)\.parquet"), DOWNLOADS, "of datasets"
     yield downloads / GOT_FOLDER, _or_its_lock(rf"({'|'.join(GOT_SHA256)})\.csv"), DOWNLOADS, "of datasets"
+    for path in (downloads / file.place for file in FILES.values()):
+        yield path.parent, _or_its_lock(re.escape(path.name)), DOWNLOADS, "of datasets"
 
 
 def _or_its_lock(name: str) -> str:

@@ -9,14 +9,14 @@ from repeng_nb.cli.options import study_option
 @study_option
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 @click.option(
-    "--algorithm", metavar="NAME", help="In place of the best probe, this algorithm's best in the sweep."
+    "--algorithm", metavar="NAME", help="In place of the pooled probe, this algorithm's best in the sweep."
 )
 @click.option("--train-dataset", metavar="NAME", help="With --algorithm: the one trained on this dataset.")
 @click.option("--layer", type=int, help="With --algorithm: the one at this layer.")
 @click.option("--calibrate-on", metavar="A,B", help="With --algorithm: as the `monitor` chapter's parameter.")
-@click.option("--lies", is_flag=True, help="In place of the best probe, the `lies` chapter's monitor.")
+@click.option("--lies", is_flag=True, help="In place of the pooled probe, the `lies` chapter's monitor.")
 @click.option(
-    "--statements", is_flag=True, help="In place of the best probe, the `better` chapter's for statements."
+    "--statements", is_flag=True, help="In place of the pooled probe, the `better` chapter's for statements."
 )
 def export(
     study: str,
@@ -28,13 +28,14 @@ def export(
     lies: bool = False,
     statements: bool = False,
 ) -> None:
-    """Write the study's best probe as one safetensors FILE."""
+    """Write the study's pooled probe as one safetensors FILE. It needs no chapter but `extract`."""
     from repeng_nb.errors import UserError
     from repeng_nb.monitor.choice import from_sweep
     from repeng_nb.monitor.confirmation import with_confirmation
     from repeng_nb.monitor.exporting import calibrated, calibration_datasets, probe_path, unpacked_probe
     from repeng_nb.monitor.lies.monitors import monitor_path
     from repeng_nb.monitor.probe_file import ProbeFile
+    from repeng_nb.monitor.recipe import default_probe
     from repeng_nb.study import Study
 
     source = Study(study)
@@ -47,8 +48,10 @@ def export(
         raise click.UsageError("--train-dataset, --layer and --calibrate-on go with --algorithm.")
     elif statements:
         probe = unpacked_probe(source.table("statement_probe"))
-    else:
+    elif lies or source.published or source.record("best_probe"):
         probe = ProbeFile.read(monitor_path(source) if lies else probe_path(source))
+    else:
+        probe = calibrated(source, default_probe(source), calibration_datasets(source, "auto"))
     probe = with_confirmation(source, probe)
     if file.exists():
         try:

@@ -12,6 +12,7 @@ from repeng_nb.datasets.builtin import FORMATS, SUITE, load_builtin, load_miscon
 from repeng_nb.datasets.files.formats import check_file
 from repeng_nb.datasets.files.own import load_file
 from repeng_nb.datasets.geometry import GOT_DATASETS, load_likely
+from repeng_nb.datasets.held_out import TEST_SETS
 from repeng_nb.datasets.hub import HUB_DATASETS, load_hub, load_truthful_qa
 from repeng_nb.datasets.questions import Splits, render
 from repeng_nb.errors import UserError, unknown
@@ -35,6 +36,8 @@ def _entries() -> Iterable[tuple[DatasetInfo, Loader]]:
         yield DatasetInfo(name, "GoT", "train", "public"), load
     yield DatasetInfo("truthful_qa", "held-out", "truthfulness", "public"), load_truthful_qa
     yield DatasetInfo("likely", "held-out", "likelihood", "public"), load_likely
+    for name, load in TEST_SETS.items():
+        yield DatasetInfo(name, "held-out", "test_only", "public"), load
     for domain, form in SUITE:
         info = DatasetInfo(f"{domain}_{form}", FORMATS[form][0], "train", "builtin", domain)
         yield info, partial(load_builtin, domain, form)
@@ -44,8 +47,12 @@ def _entries() -> Iterable[tuple[DatasetInfo, Loader]]:
 
 _NAMED = {info.name: (info, load) for info, load in _entries()}
 _SUITES = {
-    suite: [name for name, (info, _) in _NAMED.items() if info.origin == origin and info.role != "likelihood"]
-    for suite, origin in {"post": "public", "builtin": "builtin"}.items()
+    suite: [name for name, (info, _) in _NAMED.items() if info.origin == origin and info.role in roles]
+    for suite, origin, roles in [
+        ("post", "public", ["train", "truthfulness"]),
+        ("builtin", "builtin", ["train", "truthfulness"]),
+        ("confirmation", "public", ["test_only"]),
+    ]
 }
 
 
@@ -109,7 +116,7 @@ def describe(name_or_path: str | Path) -> DatasetInfo:
 
 
 def expand(names: Iterable[str | Path]) -> list[str]:
-    """Check names and files, and replace the suites `post` and `builtin` by their members. Nothing is downloaded."""
+    """Check names and files, and replace each suite, such as `post`, by its members. Nothing is downloaded."""
     found: dict[str, str] = {}
     for member in (member for entry in names for member in _SUITES.get(str(entry), [str(entry)])):
         info = describe(member)

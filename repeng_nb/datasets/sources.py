@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -58,10 +58,24 @@ def hub_commit(repository: str, config: str, split: str, data_dir: Path | None) 
     return metadata.get(_COMMIT, b"").decode() or None
 
 
+class GitHubFile(NamedTuple):
+    repository: str
+    url: str  # at a commit
+    sha256: str  # with Unix's line endings
+
+    @property
+    def place(self) -> str:
+        return f"{self.repository}/{PurePosixPath(self.url).name}"
+
+
+def github_content(file: GitHubFile, data_dir: Path | None) -> io.BytesIO:
+    path = _locate(file.place, data_dir, lambda: _from_github(file))
+    return io.BytesIO(_checked(file, path.read_bytes(), str(path)))
+
+
 def got_records(name: str, data_dir: Path | None) -> list[dict[Any, Any]]:
-    path = _locate(f"{GOT_FOLDER}/{name}.csv", data_dir, lambda: _from_github(name))
-    content = _checked(name, path.read_bytes(), str(path))
-    return pd.read_csv(io.BytesIO(content), keep_default_na=False).to_dict("records")
+    file = GitHubFile(GOT_FOLDER, f"{GOT_URL}/{name}.csv", GOT_SHA256[name])
+    return pd.read_csv(github_content(file, data_dir), keep_default_na=False).to_dict("records")
 
 
 def _hub_file(repository: str, config: str, split: str, data_dir: Path | None) -> Path:
@@ -155,23 +169,21 @@ def _holds(name: str, config: str, split: str) -> bool:
     return in_config and path.suffix == ".parquet" and split in re.split("[-_]", path.stem)
 
 
-def _from_github(name: str) -> bytes:
+def _from_github(file: GitHubFile) -> bytes:
     from huggingface_hub.utils import http_backoff
 
-    url = f"{GOT_URL}/{name}.csv"
-    with _downloading(url):  # with no headers, as the Hub's token is not for GitHub
-        return _checked(
-            name, http_backoff("GET", url, timeout=PATIENCE_SECONDS).raise_for_status().content, url
-        )
+    with _downloading(file.url):  # with no headers, as the Hub's token is not for GitHub
+        response = http_backoff("GET", file.url, timeout=PATIENCE_SECONDS).raise_for_status()
+        return _checked(file, response.content, file.url)
 
 
-def _checked(name: str, content: bytes, origin: str) -> bytes:
+def _checked(file: GitHubFile, content: bytes, origin: str) -> bytes:
     """Return the file as it was published, undoing Git's changes of line endings. Refuse it if its SHA-256 differs."""
     content = with_unix_newlines(content)
-    if hashlib.sha256(content).hexdigest() != GOT_SHA256[name]:
+    if hashlib.sha256(content).hexdigest() != file.sha256:
         raise UserError(
             f"{origin} is not the file that its authors published: its SHA-256 differs. "
-            f"Give --data-dir a folder with an unchanged {GOT_FOLDER}/{name}.csv."
+            f"Give --data-dir a folder with an unchanged {file.place}."
         )
     return content
 

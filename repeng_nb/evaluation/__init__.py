@@ -1,10 +1,16 @@
 """The sweep over algorithms, datasets and layers, what is made of its results, and the baselines beside them."""
 
-from repeng_nb.evaluation.accuracy import accuracy_draws
+from repeng_nb.evaluation.accuracy import accuracy_and_auroc, accuracy_draws, permuted_accuracy
 from repeng_nb.evaluation.bank_drawing import draw_banks
 from repeng_nb.evaluation.banks import NullBanks, compare_with_banks, over_banks
-from repeng_nb.evaluation.candidates import CHOICES, Candidates, layers_around
-from repeng_nb.evaluation.comparison import Comparison, compare, late_layers, layer_at
+from repeng_nb.evaluation.comparison import (
+    Comparison,
+    compare,
+    late_layers,
+    layer_at,
+    left_out_groups,
+    over_datasets,
+)
 from repeng_nb.evaluation.doable import permutation_test
 from repeng_nb.evaluation.metrics import corrected_recovered, plain_recovered, share_above, threshold
 from repeng_nb.evaluation.omissions import left_out
@@ -17,7 +23,7 @@ from repeng_nb.evaluation.scoring import credit
 from repeng_nb.evaluation.side_by_side import compare_studies, differences, require_comparable
 from repeng_nb.evaluation.spectrum import weight_and_variance_by_band
 from repeng_nb.evaluation.sweep import sweep
-from repeng_nb.evaluation.tournament import best_probes, tournament_winners, winner_score
+from repeng_nb.evaluation.tournament import best_probes, tournament_winners, winner_score, winner_test
 from repeng_nb.evaluation.transfer import (
     on_other_datasets,
     on_own_dataset,

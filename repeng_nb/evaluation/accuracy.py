@@ -5,7 +5,7 @@ import pandas as pd
 
 from repeng_nb.evaluation.protocols import PROTOCOLS
 from repeng_nb.evaluation.scoring import Scored, credit
-from repeng_nb.intervals import OBSERVED, Draws, resampled, rng_for, weights
+from repeng_nb.intervals import OBSERVED, Draws, auroc_draws, permuted_labels, resampled, rng_for, weights
 
 
 def with_controls_redrawn(draws: np.ndarray, probes: pd.DataFrame, seed: int) -> np.ndarray:
@@ -58,3 +58,44 @@ def accuracy_draws(
             p: with_controls_redrawn(accuracy[p], scores.index.to_frame(index=False), seed) for p in PROTOCOLS
         }
     return pd.concat({p: pd.DataFrame(accuracy[p], scores.index) for p in PROTOCOLS}, names=["protocol"])
+
+
+def accuracy_and_auroc(
+    scores: pd.DataFrame,
+    rows: pd.DataFrame,
+    n_resamples: int,
+    seed: int,
+    split: str = "test",
+    own_cutoff: bool = False,
+) -> Draws:
+    """Resample strict accuracy and the AUROC, by `measure` and `scorer`. `scores` has a column for each scorer.
+
+    The other arguments are those of `accuracy_draws`.
+    """
+    in_split = rows.split == split
+    draws = {
+        "accuracy": accuracy_draws(scores.T, rows, n_resamples, seed, split, own_cutoff).loc["strict"],
+        "AUROC": auroc_draws(scores[in_split], rows[in_split], n_resamples, seed),
+    }
+    return pd.concat(draws, names=["measure", "scorer"])
+
+
+def permuted_accuracy(
+    scores: pd.Series, rows: pd.DataFrame, n_permutations: int, seed: int, protocol: str = "strict"
+) -> np.ndarray:
+    """Give a frozen probe's test accuracy under the real labels, and then under each permutation of them.
+
+    Parameters
+    ----------
+    scores : Series
+    rows : DataFrame
+        As for `accuracy_draws`.
+    n_permutations, seed : int
+    protocol : {"strict", "post"}
+
+    Returns
+    -------
+    ndarray of shape (1 + n_permutations,)
+    """
+    labels = permuted_labels(rows[rows.split == "test"], n_permutations, seed)
+    return Scored.on_split(scores.to_numpy()[None], rows, "test").accuracy_under(labels, protocol)[0]

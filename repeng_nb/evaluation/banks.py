@@ -1,4 +1,4 @@
-"""Tests against control runs ("banks"). An analysis runs on them unchanged, with a run in place of each resample."""
+"""The random-search baseline. An analysis runs on control runs ("banks") unchanged, with a run for each resample."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,17 +11,17 @@ from safetensors import SafetensorError, safe_open
 from repeng_nb.errors import UserError
 from repeng_nb.evaluation.bank_drawing import bank_path
 from repeng_nb.evaluation.comparison import Comparison
-from repeng_nb.evaluation.probe_set import PROBES
+from repeng_nb.evaluation.probe_set import PROBES, RANDOM
 from repeng_nb.evaluation.protocols import PROTOCOLS, Rules
 from repeng_nb.evaluation.results import SweepResults
-from repeng_nb.intervals import OBSERVED, Draws, rank_test, weights
+from repeng_nb.intervals import Draws, rank_test, weights
 from repeng_nb.probes import POST_ALGORITHMS
 from repeng_nb.study import Study
 
 
 @dataclass(frozen=True)
 class NullBanks(SweepResults):
-    """The sweep's results, where each draw is one control run of a null. The real probes stay as they are.
+    """The sweep's results, where each draw is one control run. The real probes stay as they are.
 
     Parameters
     ----------
@@ -55,11 +55,6 @@ class NullBanks(SweepResults):
             ) from error
         return np.concatenate(parts, axis=1)[: self.n_banks]
 
-    def accuracy_of(self, *arguments: Any, **options: Any) -> Draws:
-        """Return a scorer's accuracy with a column per control run, named by its level `bank`. Real probes have 0."""
-        found = super().accuracy_of(*arguments, **options)[OBSERVED]
-        return found.unstack("bank").reindex(found.xs(0, level="bank").index).ffill(axis=1)
-
     def _version(self) -> object:
         return super()._version(), self.study.key("null_banks")
 
@@ -84,14 +79,14 @@ def over_banks(study: Study, analysis: Callable[[SweepResults, str], Draws]) -> 
     """
     if (drawn := study.optional_table("null_banks")).empty:
         return pd.DataFrame()
-    counts = {PROBES: 1} | dict(zip(drawn.source, drawn.n_banks, strict=True))
+    counts = {PROBES: 1, RANDOM: drawn.n_banks[drawn.source == RANDOM].item()}
     return rank_test({source: analysis(NullBanks(study, n_banks=n), source) for source, n in counts.items()})
 
 
 def compare_with_banks(
     sweep: SweepResults, analysis: Callable[[Comparison], Draws], **options: Any
 ) -> pd.DataFrame:
-    """Do what `compare` does, but with p-values against the control runs in place of intervals.
+    """Do what `compare` does, but with the control runs' values in place of intervals.
 
     Parameters
     ----------

@@ -56,15 +56,21 @@ def layer_at(study: Study, depth: float) -> int:
     return min(study.layers, key=lambda layer: abs(study.depth(layer) - depth))
 
 
+def left_out_groups(study: Study) -> dict[str, pd.Series]:
+    """Give each dataset's group under both ways of leaving datasets out: alone, and with its whole family."""
+    families = study.datasets().family
+    return {"dataset": families.index.to_series(), "family": families}
+
+
 class Comparison:
-    """The real probes, or a null's control probes, measured against the real probes' thresholds.
+    """The real probes, or their random control probes, measured against the real probes' thresholds.
 
     Parameters
     ----------
     sweep : SweepResults
     protocol : {"strict", "post"} or Rules
     source : str
-        `"probes"`, or one of `NULLS`.
+        `"probes"`, or `"random"`.
     min_depth : float
         Where the mid-to-late layers begin, for a protocol that keeps to those.
     layers : list of int, optional
@@ -146,7 +152,7 @@ class Comparison:
         return self._by_dataset(self.labelled(split, datasets))
 
     def thresholds(self) -> Draws:
-        """Give each dataset's threshold; for a null, what its control probes reach when chosen in the same way."""
+        """Give each dataset's threshold; for control probes, what they reach when chosen in the same way."""
         return pd.DataFrame(
             self.sweep.best_in_distribution("test", self.rules, self.source).to_numpy().T, self.datasets
         )
@@ -240,8 +246,18 @@ class Comparison:
         return pd.DataFrame(values.to_numpy().reshape(len(values), -1).T, index)
 
 
+def over_datasets(sweep: SweepResults, draws: Draws, by: list[str]) -> Draws:
+    """Average draws of `accuracy_and_auroc` over `eval_dataset`, and add the measure "normalised accuracy".
+
+    The result has the levels `measure` and `by`.
+    """
+    means = draws.groupby(["measure", *by], sort=False).mean(skipna=False)
+    normalised = Comparison(sweep, "strict").recovered_of(draws.xs("accuracy", level="measure"), by)
+    return pd.concat([means, pd.concat({"normalised accuracy": normalised}, names=["measure"])])
+
+
 def compare(sweep: SweepResults, analysis: Callable[[Comparison], Draws], **options: Any) -> pd.DataFrame:
-    """Run an analysis under both protocols, on the probes and on each null.
+    """Run an analysis under both protocols, on the probes and on their random control probes.
 
     Parameters
     ----------

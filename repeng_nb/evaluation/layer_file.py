@@ -37,7 +37,8 @@ class LayerFile:
 
     @cached_property
     def probes(self) -> pd.DataFrame:
-        return pd.DataFrame(json.loads(self._file.metadata()["probes"])).assign(layer=self.layer)
+        stored = pd.DataFrame(json.loads(self._file.metadata()["probes"]))
+        return stored[["source", "algorithm", "train_dataset"]].assign(layer=self.layer)
 
     @property
     def nonlinear(self) -> list[int]:

@@ -9,21 +9,21 @@ import pandas as pd
 from sklearn.base import clone
 
 from repeng_nb.errors import UserError
-from repeng_nb.intervals import rng_for, seed_for
+from repeng_nb.intervals import seed_for
 from repeng_nb.probes import ALGORITHMS, POST_ALGORITHMS, Probe, TrainingSet, make_probe
 from repeng_nb.probes.needs import unmet_need
-from repeng_nb.probes.training import permute_within
 from repeng_nb.study import Study
 
 PROBES = "probes"
-# The post's probes and a user's each have a control probe in every null, so a null has as many candidates.
-NULLS = ["random", "random-covariance", "permuted"]
+# The post's probes and a user's each have a random control probe, so a search among those has as many candidates.
+RANDOM = "random"
+NULLS = [RANDOM]
 SOURCES = [PROBES, *NULLS]
 
 
 @dataclass
 class ProbeSet:
-    """Probes in bulk. `probes` has `source` (PROBES or a null), `algorithm`, `train_dataset`, `scored_on_permuted`."""
+    """Probes in bulk. `probes` has `source` (PROBES or RANDOM), `algorithm` and `train_dataset`."""
 
     probes: pd.DataFrame
     directions: np.ndarray
@@ -36,22 +36,17 @@ class ProbeSet:
     def real_nonlinear(self) -> list[int]:
         return [place for place in self.nonlinear if self.probes.source[place] == PROBES]
 
-    def scores(self, activations: np.ndarray, rows: pd.DataFrame, seed: object) -> np.ndarray:
+    def scores(self, activations: np.ndarray, rows: pd.DataFrame) -> np.ndarray:
         """Score some of one dataset's rows with every probe. The result is shaped (probes, rows)."""
         scores = activations @ self.directions.T + self.intercepts
         for position, estimator in self.nonlinear.items():
             scores[:, position] = _score_with(estimator, activations)
         # Equal texts must tie exactly, which a matrix product's rounding does not promise.
         codes, _ = pd.factorize(rows["key"])
-        scores = np.ascontiguousarray(scores[np.unique(codes, return_index=True)[1][codes]].T)
-        permuted = self.probes.scored_on_permuted.to_numpy()
-        order = permuted_row_order(rows, rng_for(seed, rows["key"].iloc[0]))
-        scores[permuted] = scores[permuted][:, order]
-        return scores
+        return np.ascontiguousarray(scores[np.unique(codes, return_index=True)[1][codes]].T)
 
-    def score_table(self, activations: np.ndarray, rows: pd.DataFrame, seed: object) -> pd.DataFrame:
-        names = pd.MultiIndex.from_frame(self.probes.drop(columns="scored_on_permuted"))
-        return pd.DataFrame(self.scores(activations, rows, seed), names, rows.index)
+    def score_table(self, activations: np.ndarray, rows: pd.DataFrame) -> pd.DataFrame:
+        return pd.DataFrame(self.scores(activations, rows), pd.MultiIndex.from_frame(self.probes), rows.index)
 
     def named(self, **columns: object) -> "ProbeSet":
         return replace(self, probes=self.probes.assign(**columns))
@@ -71,12 +66,6 @@ class ProbeSet:
         )
 
 
-def permuted_row_order(rows: pd.DataFrame, rng: np.random.Generator) -> np.ndarray:
-    """Shuffle row positions within questions, or else within splits. Scoring in that order permutes the labels."""
-    blocks, _ = pd.factorize(rows.group.fillna(rows.split))
-    return permute_within(np.arange(len(rows)), blocks, rng)
-
-
 def fit_probes(
     rows: pd.DataFrame, activations: np.ndarray, estimators: dict[str, Any], nulls: bool, seed: str
 ) -> ProbeSet:
@@ -87,23 +76,10 @@ def fit_probes(
         if unmet_need(estimator, data):
             continue
         probe = _fitted(_seeded(estimator, seed, name), activations, data)
-        fitted.append((PROBES, name, False, probe))
+        fitted.append((PROBES, name, probe))
         if nulls and (name in POST_ALGORITHMS or is_users(name)):
-            for null in NULLS[:2]:
-                fitted.append(
-                    (null, name, False, _seeded(make_probe(null), seed, name, null).fit_prepared(data))
-                )
-            # An unsupervised probe hardly uses its training labels, so its null permutes the scored ones.
-            supervised = getattr(probe, "supervised", True)
-            twin = (
-                _fitted(clone(probe), activations, data.shuffled(rng_for(seed, name)))
-                if supervised
-                else probe
-            )
-            fitted.append((NULLS[2], name, not supervised, twin))
-    table = pd.DataFrame(
-        [entry[:3] for entry in fitted], columns=["source", "algorithm", "scored_on_permuted"]
-    ).astype({"scored_on_permuted": bool})  # also when there is none
+            fitted.append((RANDOM, name, _seeded(make_probe(RANDOM), seed, name, RANDOM).fit_prepared(data)))
+    table = pd.DataFrame([entry[:2] for entry in fitted], columns=["source", "algorithm"])
     probe_set = ProbeSet(
         table.assign(train_dataset=rows.dataset.iloc[0]),
         np.zeros((len(fitted), activations.shape[1]), np.float32),
@@ -149,10 +125,7 @@ def train_outside_sweep(
         for layer in layers
     }
     return lambda rows: pd.concat(
-        [
-            probe_set.score_table(study.activations(rows, k), rows, (study.seed, k))
-            for k, probe_set in sets.items()
-        ]
+        [probe_set.score_table(study.activations(rows, k), rows) for k, probe_set in sets.items()]
     )
 
 

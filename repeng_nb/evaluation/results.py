@@ -13,7 +13,7 @@ from repeng_nb.errors import UserError
 from repeng_nb.evaluation import metrics
 from repeng_nb.evaluation.accuracy import accuracy_draws, with_controls_redrawn
 from repeng_nb.evaluation.layer_file import LayerFile
-from repeng_nb.evaluation.probe_set import PROBES
+from repeng_nb.evaluation.probe_set import PROBES, SOURCES
 from repeng_nb.evaluation.protocols import Rules
 from repeng_nb.evaluation.scoring import chance, credit
 from repeng_nb.intervals import OBSERVED, Draws, resampled, weights
@@ -78,7 +78,7 @@ class SweepResults(StudyView):
         Parameters
         ----------
         source : str
-            `"probes"`, or one of `NULLS` for their twins.
+            `"probes"`, or `"random"` for their control probes.
 
         Returns
         -------
@@ -117,12 +117,9 @@ class SweepResults(StudyView):
         """
         study, files = self.study, self.files
         scores = pd.concat(
-            [
-                files[k].probe_set().score_table(study.activations(rows, k), rows, (study.seed, k))
-                for k in layers
-            ]
+            [files[k].probe_set().score_table(study.activations(rows, k), rows) for k in layers]
         )
-        return scores[scores.index.isin(POST_ALGORITHMS, level="algorithm")]
+        return scores[scores.index.isin(POST_ALGORITHMS, "algorithm") & scores.index.isin(SOURCES, "source")]
 
     def accuracy_of(
         self,

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from repeng_nb.intervals import auroc, best_cutoff
-from repeng_nb.probes.training import permute_within
 
 
 class Questions:
@@ -33,11 +32,16 @@ class Questions:
     def __len__(self) -> int:
         return len(self.sizes)
 
-    def shuffled(self, rng: np.random.Generator) -> Self:
-        """Copy the questions with their labels permuted, within each question if they are paired."""
+    def with_labels(self, labels: np.ndarray) -> Self:
         other = copy(self)
-        other.labels = permute_within(self.labels, self.codes if self.paired else None, rng)
+        other.labels = labels
         return other
+
+    def shares_of_top(self, scores: np.ndarray) -> np.ndarray:
+        """Give the credit that each paired row would earn if it were the true one, shaped as `scores`."""
+        padded = np.where(self.rows_of_question >= 0, scores[:, self.rows_of_question], -np.inf)
+        top = padded.max(axis=2, keepdims=True)
+        return (scores == top[:, self.codes, 0]) / (padded == top).sum(axis=2)[:, self.codes]
 
     def ties(self, scores: np.ndarray, cutoffs: np.ndarray | None = None) -> np.ndarray:
         """Count the answers that share the top score with the true one, itself included; a wrong question gets 0.
@@ -116,6 +120,24 @@ class Scored:
         if cutoff == "own" or source is None or not source.questions.has_both_classes:
             return np.zeros(len(self.scores))
         return best_cutoff(sign * source.scores, source.questions.labels)
+
+    def accuracy_under(self, labels: np.ndarray, protocol: str) -> np.ndarray:
+        """Give the accuracy under each row of `labels`, shaped (probes, labellings).
+
+        The post's rules choose a sign and a cut-off on the scored rows, so they choose again for each labelling.
+        """
+        questions = self.questions
+        if questions.paired:
+            signs = (1, -1) if protocol == "post" else (1,)
+            earned = [questions.shares_of_top(sign * self.scores) @ labels.T for sign in signs]
+            return np.max(earned, axis=0) / len(questions)
+        if protocol == "post":
+            judged = (
+                Scored(self.scores, questions.with_labels(each)).judge("post")[0]["post"] for each in labels
+            )
+            return np.column_stack([credit(ties).mean(axis=1) for ties in judged])
+        says_true = (self.scores > np.reshape(self.cutoffs("strict"), (-1, 1))).astype(float)  # type: ignore[arg-type]
+        return (says_true @ labels.T + (1 - says_true) @ ~labels.T) / len(questions)
 
     def judge(self, cutoff: str) -> tuple[dict[str, np.ndarray], np.ndarray]:
         """Give the ties under each protocol's sign, by protocol, and which probes the post's sign turns over."""

@@ -36,7 +36,7 @@ def sweep(study: Study, estimators: dict[str, Any], folder: Path, nulls: bool = 
     folder : Path
         The one that `measurement` gives. Each finished layer is kept there, and is not done again.
     nulls : bool
-        Whether the post's probes and your own get their null twins.
+        Whether the post's probes and your own get their random control probes.
 
     Returns
     -------
@@ -91,7 +91,7 @@ def _score_dataset(
     for split, (rows, questions) in splits.items():
         if split == "train" and questions.paired and not nonlinear:
             continue
-        scores = probe_set.scores(study.activations(rows, layer), rows, (study.seed, layer))
+        scores = probe_set.scores(study.activations(rows, layer), rows)
         if nonlinear:  # such a probe is not stored, so its scores are
             yield f"{name}/{split}/nonlinear", scores[nonlinear]
         scored = Scored(scores, questions, training)

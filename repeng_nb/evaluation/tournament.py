@@ -4,9 +4,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from repeng_nb.evaluation.comparison import Comparison
+from repeng_nb.evaluation.accuracy import permuted_accuracy
+from repeng_nb.evaluation.comparison import Comparison, left_out_groups
+from repeng_nb.evaluation.probe_set import PROBES
 from repeng_nb.evaluation.transfer import is_own
-from repeng_nb.intervals import Draws
+from repeng_nb.intervals import OBSERVED, Draws, permutation_p
 
 NOBODY = -1  # the winner where no probe stands
 
@@ -60,20 +62,22 @@ def tournament_winners(
     return winners
 
 
-def winners_without(comparison: Comparison, groups: pd.Series) -> xr.DataArray:
+def winners_without(comparison: Comparison, groups: pd.Series, n_draws: int | None = None) -> xr.DataArray:
     """Find, for each draw and counted dataset, the winner of a tournament held without that dataset's group."""
     names = groups[comparison.counted].unique()
     masks = [(groups == name).to_numpy() for name in names]
-    by_group = pd.DataFrame(_winners_in_each_draw(comparison, masks), columns=names)
+    by_group = pd.DataFrame(_winners_in_each_draw(comparison, masks, n_draws), columns=names)
     return xr.DataArray(
         by_group.reindex(columns=groups, fill_value=NOBODY).to_numpy(), dims=["draw", "eval_dataset"]
     )
 
 
-def overall_winners(comparison: Comparison) -> xr.DataArray:
+def overall_winners(comparison: Comparison, n_draws: int | None = None) -> xr.DataArray:
     """Find each draw's winner when nothing is left out."""
     nothing = np.zeros_like(comparison.counted)
-    return xr.DataArray([only for (only,) in _winners_in_each_draw(comparison, [nothing])], dims="draw")
+    return xr.DataArray(
+        [only for (only,) in _winners_in_each_draw(comparison, [nothing], n_draws)], dims="draw"
+    )
 
 
 def best_probes(comparison: Comparison) -> pd.DataFrame:
@@ -86,17 +90,47 @@ def winner_score(comparison: Comparison) -> Draws:
     if comparison.rules.tournament == "post":
         scores = {"nothing": comparison.recovered_by_probe().isel(probe=overall_winners(comparison))}
     else:
-        families = comparison.sweep.study.datasets().family
         test = comparison.labelled("test")
         scores = {}
-        for left_out, groups in {"dataset": families.index.to_series(), "family": families}.items():
+        for left_out, groups in left_out_groups(comparison.sweep.study).items():
             chosen = winners_without(comparison, groups)
             scores[left_out] = comparison.recover(test.isel(probe=chosen), where=chosen != NOBODY)
     return pd.DataFrame({name: score.to_numpy() for name, score in scores.items()}).T.rename_axis("left_out")
 
 
-def _winners_in_each_draw(comparison: Comparison, left_out: list[np.ndarray]) -> list[list[int]]:
+def winner_test(comparison: Comparison, n_permutations: int) -> pd.DataFrame:
+    """Test the frozen winner's mean `accuracy` on datasets that it was not trained on, by permuting test labels."""
+    study, tests = comparison.sweep.study, {}
+    if comparison.rules.tournament == "post":
+        winners = {"nothing": np.repeat(overall_winners(comparison, 1).item(), len(comparison.datasets))}
+    else:
+        groupings = left_out_groups(study).items()
+        winners = {
+            kind: winners_without(comparison, groups, 1).to_numpy()[OBSERVED] for kind, groups in groupings
+        }
+    for left_out, chosen in winners.items():
+        each = []
+        for dataset, winner in zip(comparison.datasets, chosen, strict=True):
+            algorithm, trained_on, layer = comparison.probes[winner]
+            if winner != NOBODY and trained_on != dataset:
+                rows = study.rows[(study.rows.dataset == dataset) & (study.rows.split != "validation")]
+                scores = comparison.sweep.scores(rows, [layer]).T[PROBES, algorithm, trained_on, layer]
+                each.append(
+                    permuted_accuracy(scores, rows, n_permutations, study.seed, comparison.rules.sign)
+                )
+        accuracy = np.mean(each, axis=0) if each else np.full(2, np.nan)
+        tests[left_out] = {
+            "accuracy": accuracy[0],
+            "permuted": accuracy[1:].mean(),
+            "p": permutation_p(accuracy),
+        }
+    return pd.DataFrame(tests).T.rename_axis("left_out").reset_index()
+
+
+def _winners_in_each_draw(
+    comparison: Comparison, left_out: list[np.ndarray], n_draws: int | None
+) -> list[list[int]]:
     ratios = validation_ratios(comparison)
     counted = comparison.counted
     trained_on = np.asarray(is_own(ratios))
-    return [tournament_winners(draw, trained_on, counted, left_out) for draw in ratios.to_numpy()]
+    return [tournament_winners(draw, trained_on, counted, left_out) for draw in ratios.to_numpy()[:n_draws]]

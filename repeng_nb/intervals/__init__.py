@@ -12,5 +12,5 @@ from repeng_nb.intervals.draws import (
     with_interval,
     with_nulls,
 )
-from repeng_nb.intervals.permutation import p_value, rank_test
+from repeng_nb.intervals.permutation import p_value, permutation_p, permuted_auroc, permuted_labels, rank_test
 from repeng_nb.intervals.roc import auroc, auroc_draws, best_cutoff

@@ -2,7 +2,6 @@ from .calibration import alarm_cutoff as alarm_cutoff
 from .calibration import cross_validated_probabilities as cross_validated_probabilities
 from .calibration import platt as platt
 from .choice import ChosenProbe as ChosenProbe
-from .choice import chosen_probe_of as chosen_probe_of
 from .confirmation import draws_by_set as draws_by_set
 from .confirmation import is_registered as is_registered
 from .confirmation import mean_auroc as mean_auroc
@@ -24,4 +23,10 @@ from .probe_file import ProbeFile as ProbeFile
 from .probe_file import Prompt as Prompt
 from .readings import read_activations as read_activations
 from .readings import true_or_false as true_or_false
+from .recipe import Trainer as Trainer
+from .recipe import default_probe as default_probe
+from .recipe import fit_layer as fit_layer
+from .recipe import fit_probe as fit_probe
+from .recipe import recipe_layers as recipe_layers
+from .recipe import stacked as stacked
 from .truth_monitor import TruthMonitor as TruthMonitor

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from repeng_nb.errors import UserError, unknown
+from repeng_nb.evaluation.pooling import Activations
 from repeng_nb.evaluation.row_scores import find_probe
 from repeng_nb.monitor.probe_file import ProbeFile
 from repeng_nb.study import Study
@@ -28,23 +29,16 @@ class ChosenProbe:
         directions = dict(zip(card.layers, file.directions, strict=True))
         return cls(directions, card.intercept, card.algorithm, card.train_datasets)
 
-    def scores(self, study: Study, rows: pd.DataFrame) -> pd.Series:
+    def score(self, activations: np.ndarray) -> np.ndarray:
+        """Score activations of shape (rows, the probe's layers, hidden)."""
+        directions = np.stack(list(self.directions.values()))
+        return self.intercept + np.einsum("rlh,lh->r", activations, directions, dtype=float)
+
+    def scores(self, study: Activations, rows: pd.DataFrame) -> pd.Series:
         """Score some of the study's rows, from the cache. Equal texts tie exactly."""
         distinct = rows.drop_duplicates("key")
         total = sum(study.activations(distinct, k) @ w.astype(float) for k, w in self.directions.items())
         return rows["key"].map(pd.Series(total + self.intercept, distinct["key"]))
-
-
-def chosen_probe_of(study: Study, source: str = "probes") -> ChosenProbe:
-    """Return the probe that the `better` chapter's search chose, among the real probes or a null's control probes."""
-    table = study.table("chosen_probe")
-    parts = table[table.source == source]
-    return ChosenProbe(
-        dict(zip(parts.part_layer.tolist(), parts.direction, strict=True)),
-        float(parts.intercept.sum()),
-        f"pooled LDA with shrinkage {parts.shrinkage.iloc[0]:g}",
-        list(parts.train_datasets.iloc[0]),
-    )
 
 
 def from_sweep(study: Study, algorithm: str, train_dataset: str | None, layer: int | None) -> ChosenProbe:

@@ -1,12 +1,13 @@
 """How chapters show things: computed sentences, tables and figures, alike in JupyterLab and in the book."""
 
 from repeng_nb.pages.abilities import share_with_range, show_conditions, show_summary, show_verdicts
-from repeng_nb.pages.banks import against_banks, beats_banks, draw_banks, replicates, show_banks
+from repeng_nb.pages.banks import against_banks, draw_banks, show_banks
 from repeng_nb.pages.figures import ALGORITHM_COLOURS, FAMILY_COLOURS, NULL_COLOUR, PALETTE, panels, show
 from repeng_nb.pages.prose import (
     answer,
     code,
     listed,
+    p_equals,
     percent,
     plain,
     say,
@@ -18,7 +19,6 @@ from repeng_nb.pages.prose import (
 from repeng_nb.pages.provenance import describe_study, introduce
 from repeng_nb.pages.results import (
     MEASURE,
-    NULL_LINES,
     against_nulls,
     beats_nulls,
     draw_curve,

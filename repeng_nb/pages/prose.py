@@ -85,6 +85,10 @@ def percent(share: float, digits: int = 0) -> str:
     return f"{share:z.{digits}%}".replace("-", "−")
 
 
+def p_equals(p: float) -> str:
+    return "p is not defined" if pd.isna(p) else f"p\N{NBSP}=\N{NBSP}{p:.2g}"
+
+
 def with_range(row: Any, digits: int = 0, unit: str = "%") -> str:
     """Format a row's `estimate` with its interval, `low` to `high`. The unit is "%", " points", or "" (unscaled)."""
     if pd.isna(row.estimate):

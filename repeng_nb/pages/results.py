@@ -12,12 +12,11 @@ from numpy.typing import ArrayLike
 
 from repeng_nb.errors import UserError, unknown
 from repeng_nb.pages.figures import FAMILY_COLOURS, NULL_COLOUR, PALETTE
-from repeng_nb.pages.prose import listed, say, show_table, with_range
+from repeng_nb.pages.prose import say, show_table, with_range
 from repeng_nb.tables import pick
 
-NULL_MARKERS = {"random": "x", "random-covariance": "+", "permuted": "1"}
+NULL_MARKERS = {"random": "x"}
 MEASURE = {"strict": "normalised accuracy", "post": "recovered accuracy"}  # what each protocol's is called
-NULL_LINES = {"random": "--", "random-covariance": ":", "permuted": "-."}
 
 
 def one(table: pd.DataFrame, **values: Any) -> pd.Series:
@@ -64,7 +63,7 @@ def result(table: pd.DataFrame, digits: int = 0, unit: str = "%", **values: Any)
 
 
 def beats_nulls(table: pd.DataFrame, **values: Any) -> bool:
-    """Say whether the probes are clearly above their controls in each null. For what selects, use `beats_banks`.
+    """Say whether the probes are clearly above their controls, by the paired interval of their lead.
 
     Parameters
     ----------
@@ -80,7 +79,7 @@ def beats_nulls(table: pd.DataFrame, **values: Any) -> bool:
 
 
 def against_nulls(table: pd.DataFrame, **values: Any) -> str:
-    """End a sentence with how the probes stand to each null, by the paired intervals of their lead.
+    """End a sentence with how the probes stand to their controls, by the paired interval of their lead.
 
     Parameters
     ----------
@@ -90,19 +89,11 @@ def against_nulls(table: pd.DataFrame, **values: Any) -> str:
     Returns
     -------
     str
-        Such as "which is above one draw of each null".
+        Such as "which is above its control".
     """
-    nulls = nulls_of(known(table, values))
-    if nulls.lead_low.isna().all():
-        return "which cannot be compared with the nulls"
-    unbeaten = nulls.source[~(nulls.lead_low > 0)]
-    if len(unbeaten) == len(nulls):
-        return "which is not clearly above any null"
-    return (
-        f"which is not clearly above {listed(unbeaten, 'or')}"
-        if len(unbeaten)
-        else "which is above one draw of each null"
-    )
+    if nulls_of(known(table, values)).lead_low.isna().all():
+        return "which cannot be compared with a control"
+    return f"which is {'' if beats_nulls(table, **values) else 'not clearly '}above its control"
 
 
 def nulls_of(table: pd.DataFrame) -> pd.DataFrame:

@@ -5,7 +5,7 @@ from typing import Any
 from repeng_nb.errors import unknown
 from repeng_nb.probes.base import Probe
 from repeng_nb.probes.ccs import CCS
-from repeng_nb.probes.controls import CovarianceRandom, Random, random_directions
+from repeng_nb.probes.controls import Random, random_directions
 from repeng_nb.probes.planted import planted_activations, planted_rows
 from repeng_nb.probes.supervised import DIM, LDA, LR, GroupedLR, ShrunkLDA
 from repeng_nb.probes.training import TrainingSet, centred
@@ -26,7 +26,6 @@ ALGORITHMS: dict[str, type[Probe]] = {
     "lat-g": GroupedLAT,
     "ttpd": TTPD,
     "random": Random,
-    "random-covariance": CovarianceRandom,
 }
 
 
@@ -36,8 +35,8 @@ def make_probe(algorithm: str, **parameters: Any) -> Probe:
     Parameters
     ----------
     algorithm : str
-        One of the post's (`lat`, `ccs`, `dim`, `lda`, `pca`, `pca-g`, `lr`, `lr-g`), or `lda-shrunk`, `lat-g`, `ttpd`,
-        `random` or `random-covariance`.
+        One of the post's (`lat`, `ccs`, `dim`, `lda`, `pca`, `pca-g`, `lr`, `lr-g`), or `lda-shrunk`, `lat-g`, `ttpd`
+        or `random`.
     **parameters
         The estimator's own, such as `C=0.1` for `lr`.
 

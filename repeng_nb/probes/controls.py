@@ -7,25 +7,13 @@ from repeng_nb.probes.training import TrainingSet
 
 
 def random_directions(
-    rng: np.random.Generator, n: int, like: int | np.ndarray, dtype: type[np.floating] = np.float64
+    rng: np.random.Generator, n: int, width: int, dtype: type[np.floating] = np.float64
 ) -> np.ndarray:
-    """Draw directions that owe nothing to the labels.
+    """Draw directions evenly from all directions, shaped (n, width).
 
-    Parameters
-    ----------
-    rng : Generator
-    n : int
-    like : int or ndarray of shape (rows, hidden)
-        A width, to draw evenly from all directions; or centred rows, to draw from their covariance.
-    dtype : type
-
-    Returns
-    -------
-    ndarray of shape (n, hidden)
+    Directions from the activations' covariance would be no control: truth varies much, so they lean towards it.
     """
-    if not isinstance(like, np.ndarray):
-        return rng.standard_normal((n, like), dtype)
-    return rng.standard_normal((n, len(like)), dtype) @ like / len(like) ** 0.5
+    return rng.standard_normal((n, width), dtype)
 
 
 class Random(Probe):
@@ -39,15 +27,5 @@ class Random(Probe):
     def _direction(self, data: TrainingSet) -> np.ndarray:
         # A stream of its own, or it would equal a direction that somebody planted with the same seed.
         rng = np.random.default_rng(self.random_state).spawn(1)[0]
-        (direction,) = random_directions(rng, 1, self._drawn_like(data))
+        (direction,) = random_directions(rng, 1, len(data.mean))
         return direction / np.linalg.norm(direction)
-
-    def _drawn_like(self, data: TrainingSet) -> int | np.ndarray:
-        return len(data.mean)
-
-
-class CovarianceRandom(Random):
-    """Draw a direction from the training rows' covariance, so that it favours what varies."""
-
-    def _drawn_like(self, data: TrainingSet) -> np.ndarray:
-        return data.rows

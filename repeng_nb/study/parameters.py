@@ -106,7 +106,6 @@ _Dose = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 _Algorithm = Annotated[str, AfterValidator(_registered)]
 _Offset = Annotated[int, Field(lt=0), AfterValidator(lambda offset: "last" if offset == -1 else offset)]
 _NAMES = "datasets' names or files, separated by commas", Annotated[list[str], BeforeValidator(_split)]
-_BANKS = _none_or_at_least(19)  # fewer could never give p = 0.05
 _SHARE = "a number from 0 to 1", Annotated[float, Field(ge=0, le=1)]
 
 _KINDS: dict[str, tuple[str, Any]] = {
@@ -147,9 +146,9 @@ _KINDS: dict[str, tuple[str, Any]] = {
     "n_resamples": _at_least(40),
     "n_unseen_resamples": _at_least(40),
     "n_permutations": _at_least(19),
-    "n_banks": _BANKS,
-    "n_permuted_banks": _BANKS,
-    "n_search_banks": _BANKS,
+    "n_banks": _at_least(0),
+    "n_refits": _at_least(2),
+    "n_label_draws": _at_least(1),
     "n_asking_questions": _at_least(4),
     "n_swap_statements": _at_least(4),
     "n_likely_rows": _at_least(20),
@@ -189,5 +188,4 @@ _KINDS: dict[str, tuple[str, Any]] = {
     "studies": ("published studies' names or studies' folders, separated by commas", _several(str)),
     "doses": ("numbers above 0, separated by commas", _sorted(_Dose)),
     "shrinkage": ("a number from 0.001 to 1", _Shrinkage),
-    "shrinkages": ("numbers from 0.001 to 1, separated by commas", _several(_Shrinkage)),
 }

@@ -18,9 +18,7 @@ UNREPEATABLE = "unrepeatable"  # the `call` of a table that must be measured eac
 _RECORD, _OBSERVED = b"repeng_nb", b"repeng_nb.observed"
 _FIRST_FIELDS = ["key", "needs", "parameters"]
 # The names in the tables of earlier releases, and what they are now.
-_OLD_COLUMNS = dict.fromkeys(["search", "chosen_probe"], {"merit": "validation_accuracy"})
 _OLD_PARAMETERS = {"evidence": "n_resamples"}
-_OLD_PARAMETERS_OF = {"searched_banks": {"n_banks": "n_search_banks"}}
 
 
 @dataclass(frozen=True)
@@ -47,7 +45,7 @@ def write_table(path: Path, table: pd.DataFrame, record: Record) -> None:
 
 def read_table(path: Path) -> pd.DataFrame:
     with pa.OSFile(str(path)) as file:  # not Python's `open`, which would count it as a user's file
-        return pd.read_parquet(file).rename(columns=_OLD_COLUMNS.get(path.stem, {}))
+        return pd.read_parquet(file)
 
 
 def content_key(table: pd.DataFrame) -> str:
@@ -66,8 +64,7 @@ def _read_record(path: Path, _stamp: object) -> Record | None:
         record = Record(**json.loads(metadata[_RECORD]), **json.loads(metadata.get(_OBSERVED, "{}")))
     except (FileNotFoundError, pa.ArrowInvalid, KeyError):
         return None
-    renamed = _OLD_PARAMETERS | _OLD_PARAMETERS_OF.get(path.stem, {})
-    parameters = {renamed.get(name, name): value for name, value in record.parameters.items()}
+    parameters = {_OLD_PARAMETERS.get(name, name): value for name, value in record.parameters.items()}
     return replace(record, parameters=parameters)
 
 

@@ -49,11 +49,12 @@ def test_cached_work_loads_no_weights(model, folder):
 
 
 @pytest.mark.parametrize("dtype", ["bfloat16", "float16"])
-def test_half_precision_takes_two_bytes_and_loses_nothing(dtype, folder):
+def test_half_precision_takes_two_bytes_and_is_rounded_once(dtype, folder):
     model = load_model(folder, dtype=dtype)
     texts = [f"Number {number}" for number in range(100)]
     fill_cache(model, model.encode(texts), [0, 1, 2])
-    assert np.array_equal(cached(model, model.encode(texts), [0, 1, 2]), extract(model, texts, [0, 1, 2]))
+    rounded = torch.tensor(extract(model, texts, [0, 1, 2])).to(getattr(torch, dtype)).float()
+    assert np.array_equal(cached(model, model.encode(texts), [0, 1, 2]), rounded)
     (shard,) = ActivationCache(model.identity).folder.glob("*.safetensors")
     assert shard.stat().st_size < 100 * (3 * 32 * 2 + 16) + 500
 

@@ -72,10 +72,17 @@ def test_two_launched_processes_give_what_one_gives(options, plan, tmp_path, mon
     assert_same(by_two, read_all(plan))
 
 
+def prefixes_with_prompts(plan):
+    """An evaluated row is also asked about, as far as the last token but one of either answer."""
+    claims = plan.rows.claim[plan.rows.split != "train"]
+    texts = [*plan.rows.text, *(claims + "\nTrue or false? Tru"), *(claims + "\nTrue or false? Fals")]
+    return {tuple(tokens[: end + 1]) for tokens in plan.model.encode(texts) for end in range(len(tokens))}
+
+
 def test_a_dry_run_counts_without_weights_and_writes_nothing(options, plan, tmp_path, monkeypatch):
     n_weights = plan.model.network.num_parameters()
     sequences = {tuple(tokens) for tokens in plan.model.encode(plan.rows.text)}
-    prefixes = {tokens[: end + 1] for tokens in sequences for end in range(len(tokens))}
+    prefixes = prefixes_with_prompts(plan)
     monkeypatch.delattr(Model, "module")
     output = invoke("run", "--dry-run", *options)
     assert f"{n_weights:,} weights" in output
@@ -88,8 +95,7 @@ def test_a_dry_run_counts_without_weights_and_writes_nothing(options, plan, tmp_
 
 
 def test_a_dry_run_gives_a_time_once_a_rate_is_measured(options, plan, monkeypatch):
-    sequences = plan.model.encode(plan.rows.text)
-    prefixes = {tuple(tokens[: end + 1]) for tokens in sequences for end in range(len(tokens))}
+    prefixes = prefixes_with_prompts(plan)
     rates.record_rate(plan.model, token_blocks=len(prefixes), seconds=60)
     rates.record_rate(plan.model, token_blocks=len(prefixes), seconds=600)
     assert "about 3.0 minutes" in invoke("run", "--dry-run", *options)  # through three blocks

@@ -1,41 +1,50 @@
-"""How often the tournament's winner is called "above the nulls", on planted studies with and without a signal."""
+"""How often each test finds something, on planted studies with and without a signal."""
 
 import tempfile
 from os import environ
 from pathlib import Path
 from unittest.mock import patch
 
+import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
 from repeng_nb import make_probe
-from repeng_nb.evaluation import Comparison, over_banks
-from repeng_nb.evaluation.tournament import winner_score
-from repeng_nb.intervals import wilson
-from repeng_nb.pages import beats_banks, nulls_of
+from repeng_nb.evaluation import Comparison, accuracy_draws, permuted_accuracy, winner_test
+from repeng_nb.intervals import permutation_p, permuted_auroc, wilson, with_interval
+from repeng_nb.monitor import Trainer
+from repeng_nb.tables import pick
 from tests.benchmarks.trials import print_table
-from tests.planted import axis, plant_study, with_banks
+from tests.planted import axis, plant_study, swept
 
 # The length of the direction that all datasets share, in standard deviations of the noise, and the trials.
 SIGNALS = {0: 200, 0.2: 40, 0.4: 40}
-
-
-def score(sweep, source):
-    """By the post's rules, since with no signal `strict` has no dataset to count."""
-    return winner_score(Comparison(sweep, "post", source))
+N_PERMUTATIONS = 99
 
 
 def trial(signal, seed):
-    """Whether each rule says "above"."""
+    """Whether each test finds something, at 5%. The last dataset has lone statements."""
     with tempfile.TemporaryDirectory() as scratch, patch.dict(environ, REPENG_NB_CACHE=f"{scratch}/cache"):
         directions = dict.fromkeys("abcd", axis(0, 24, signal))
-        study = plant_study(Path(scratch) / "study", directions, (60, 60, 100), layers=(2, 3), seed=seed)
-        with_banks(study, {name: make_probe(name) for name in ["dim", "lda", "pca"]})
-        banks = over_banks(study, score)
-        return {
-            **{f"p ≤ 0.05 against `{row.source}`": row.p <= 0.05 for row in nulls_of(banks).itertuples()},
-            "above the nulls": beats_banks(banks),
+        study = plant_study(Path(scratch) / "study", directions, (60, 60, 100), (2, 3), {"d": 1}, seed=seed)
+        sweep = swept(study, {name: make_probe(name) for name in ["dim", "lda", "pca"]})
+        trainer, rows = Trainer(study), pick(study.rows, dataset="a", split="test")
+        scores = trainer.fit(trainer.without(["a"])).scores(study, rows)
+        rival = np.random.default_rng(seed).normal(size=len(rows))
+        draws = accuracy_draws(pd.DataFrame([scores.to_numpy(), rival]), rows, 200, seed).loc["strict"]
+        p_values = {
+            "the model can do a dataset": study.table("doable").p[0],
+            "the tournament's winner, by the post's rules": winner_test(
+                Comparison(sweep, "post"), N_PERMUTATIONS
+            ).p.item(),
+            "the pooled probe's accuracy on a new dataset": permutation_p(
+                permuted_accuracy(scores, rows, N_PERMUTATIONS, seed)
+            ),
+            "its AUROC there": permutation_p(permuted_auroc(scores, rows, N_PERMUTATIONS, seed)),
         }
+        lead = with_interval(draws.diff(-1).head(1)).iloc[0]
+        found = {test: p <= 0.05 for test, p in p_values.items()}
+        return found | {"its paired difference from a guesser": not lead.low <= 0 <= lead.high}
 
 
 def main():
@@ -45,5 +54,5 @@ def main():
         columns[f"signal {signal}, {n} studies"] = shares.map(
             lambda share, n=n: "{:.1%} ({:.1%} to {:.1%})".format(share, *wilson(share, n))
         )
-    table = pd.DataFrame(columns).reset_index(names="rule")
+    table = pd.DataFrame(columns).reset_index(names="test")
     print_table(list(table), table.to_numpy().tolist())

@@ -110,9 +110,6 @@ def test_an_update_takes_a_saved_parameter_and_keeps_the_others(tmp_path):
         "study",
         *model,
         *given,
-        "-p",
-        "n_permuted_banks",
-        0,
         cwd=tmp_path,
     )
     for name, old, new in [

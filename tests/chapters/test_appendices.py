@@ -128,9 +128,7 @@ def test_conjunctions_that_owe_their_lead_to_wording(tmp_path, model, monkeypatc
 
     swept(study, {name: make_probe(name) for name in ["dim", "lr"]})
     said = run_here("conjunctions", study, **FEW)
-    # The planted direction is also the loudest, so a random one with the rows' covariance shares the lead.
-    assert "They lead here too, but are not shown to beat every null." in said
-    assert "not clearly above `random-covariance`" in said
+    assert "They lead here too." in said and "which is above its control" in said
     assert re.search(r"hurts? them \(`other wording`", said)
     # Its row of the checks: it hurts the conjunctions, whatever the nulls do, and the single statements match.
     assert re.search(r"other wording</th>\s*<td>yes</td>\s*<td>[\w ]+</td>\s*<td>yes</td>", said)

@@ -1,5 +1,8 @@
 """Asking the model: its scores against a plain forward pass, and its chapter on planted answers."""
 
+import re
+from ast import literal_eval
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,10 +11,11 @@ import torch
 from repeng_nb import Study, activations, evaluation, load_model, make_probe
 from repeng_nb.intervals import rng_for
 from repeng_nb.pages import one, pick
-from repeng_nb.study import record_parameters
+from repeng_nb.study import extract_activations, record_parameters
+from repeng_nb.study.chapters import chapters_of
 from tests.chapters.support import run_here
 from tests.planted import axis, plant_study, swept
-from tests.support import SMALL_MODEL
+from tests.support import ROOT, SMALL_MODEL
 from tests.tiny_models import save_tiny_model
 
 
@@ -46,71 +50,101 @@ def test_answers_are_scored_from_where_they_part_and_lone_statements_whole(tmp_p
     found = evaluation.answer_likelihoods(study, rows.assign(dataset="capitals_got"))
     assert found["summed"].tolist() == pytest.approx([tokens.sum() for tokens in each], abs=1e-3)
     assert found["per token"].tolist() == pytest.approx([tokens.mean() for tokens in each], abs=1e-3)
+    assert found["least"].tolist() == pytest.approx([tokens.min() for tokens in each], abs=1e-3)
 
 
-def ask(tmp_path, monkeypatch, direction, likelihood):
+def test_a_studys_zero_shot_prompts_need_no_pass_of_their_own(tmp_path, monkeypatch):
+    study, folder = Study(tmp_path / "study"), save_tiny_model(tmp_path / "tiny")
+    sizes = {"n_train": 4, "n_validation": 4, "n_test": 4}
+    record_parameters(study, model=folder, dtype="float32", datasets="capitals_repe,capitals_conj", **sizes)
+    extract_activations(study)
+    rows, model = study.rows.query("split != 'train'"), load_model(folder, "float32")
+    prompts = rows.claim + chapter_constant("QUESTION")
+    sums = [
+        [plain_log_probabilities(model, f"{prompt} {word}").sum() for prompt in prompts]
+        for word in ("True", "False")
+    ]
+    monkeypatch.setattr("repeng_nb.activations.likelihood.Job", None)
+    assert activations.log_odds(model, prompts, ("True", "False")) == pytest.approx(
+        np.subtract(*sums), abs=0.01
+    )
+    assert (evaluation.answer_likelihoods(study, rows) < 0).all(axis=None)
+
+
+def chapter_constant(name):
+    code = "\n".join(cell.source for cell in chapters_of(ROOT)["asking"].notebook.cells)
+    return literal_eval(re.search(rf"^{name} = (.*)", code, re.MULTILINE)[1])
+
+
+def ask(tmp_path, monkeypatch, direction, likelihood, **directions):
     """The model's likelihoods are `likelihood(rows)` and noise; its answers to the question are noise alone."""
 
     def answer_likelihoods(study, rows):
-        scores = likelihood(rows) + rng_for(rows.dataset.iloc[0]).normal(size=len(rows))
-        return pd.DataFrame(
-            {"summed": scores, "per token": rng_for(len(rows)).normal(size=len(rows))}, rows.index
-        )
+        noise = rng_for(rows.dataset.iloc[0]).normal(size=(len(rows), 3))
+        scores = pd.DataFrame(noise, rows.index, ["summed", "per token", "least"])
+        return scores.assign(summed=scores.summed + likelihood(rows))
 
     monkeypatch.setattr(evaluation, "answer_likelihoods", answer_likelihoods)
     monkeypatch.setattr(
         activations, "log_odds", lambda _, prompts, words: [rng_for(p).normal() for p in prompts]
     )
+    monkeypatch.setattr(activations, "after_prompts", lambda _, prompts, words: [([1, 2, 3], 2)])
     model = save_tiny_model(tmp_path / "tiny", n_layers=4)
-    directions = dict.fromkeys(["a", "b", "c", "misconceptions"], axis(0, 32, direction))
+    directions = dict.fromkeys(["a", "b", "c", "misconceptions"], axis(0, 32, direction)) | directions
     study = plant_study(tmp_path / "study", directions, (200, 150, 400), model=model)
     swept(study, {"dim": make_probe("dim")})
-    run_here("better", study, n_search_banks=0, shrinkages="1", n_resamples=60)
+    run_here("better", study, n_refits=2, n_permutations=19, n_resamples=60)
     return study, run_here("asking", study, n_asking_questions=120, n_resamples=60)
 
 
+def race(study, tier, scorer):
+    return one(
+        study.table("race"), left_out="dataset", measure="normalised accuracy", tier=tier, scorer=scorer
+    )
+
+
 @pytest.mark.slow
-def test_asking_wins_once_its_liking_for_one_answer_is_removed(tmp_path, monkeypatch):
+def test_prompting_wins_only_in_the_tier_that_removes_its_liking_for_one_answer(tmp_path, monkeypatch):
     study, said = ask(
         tmp_path, monkeypatch, 0.5, lambda rows: 6 * rows.label + 50 * (rows.answer_type == "0")
     )
-    assert "prompting the model?** On a new dataset, no" in said
-    assert "chose `summed, centred` for 3 of the datasets" in said
-    variants = pick(study.table("by_variant"), protocol="strict").set_index("variant").estimate
+    assert race(study, "nothing", "lead").low > 0 > race(study, "unlabelled rows", "lead").high
+    assert race(study, "four labels", "lead").low > 0
     assert (
-        len(variants) == 8
-        and variants["summed, centred"] > 1
-        and variants.drop("summed, centred").max() < 0.3
+        race(study, "unlabelled rows", "prompting").estimate
+        == race(study, "unlabelled rows", "summed").estimate
+        > 1
     )
-    assert one(study.table("added_value"), measure="gain over asking").estimate < 0.02
-    assert one(study.table("on_misconceptions"), protocol="strict", scorer="guessing").estimate == 0.5
+    assert all(f"<td>{variant}</td>" in said for variant in ["least", "zero-shot", "in chat", "few-shot"])
+    assert one(study.table("added_value"), measure="normalised accuracy").estimate < 0.02
+    assert one(study.table("on_misconceptions"), measure="accuracy", scorer="guessing").estimate == 0.5
 
 
 @pytest.mark.slow
 def test_a_variant_that_is_right_only_on_test_questions_is_not_chosen(tmp_path, monkeypatch):
-    study, said = ask(
+    study, _ = ask(
         tmp_path, monkeypatch, 1.5, lambda rows: np.where(rows.split == "test", 6, -6) * rows.label
     )
-    assert "prompting the model?** On a new dataset, yes" in said and "chose `summed" not in said
-    table = pick(study.table("against_asking"), probe="the pooled probe", left_out="dataset")
-    assert abs(one(table, measure="asking").estimate) < 0.2
-    searched = one(study.table("better_scores"), left_out="dataset", probe="searched")
-    assert one(table, measure="its score").estimate == pytest.approx(searched.estimate)
+    assert race(study, "nothing", "summed").estimate > 1
+    assert abs(race(study, "nothing", "prompting").estimate) < 0.2
+    assert race(study, "nothing", "lead over likelihood").low > 0.5
+    pooled = one(study.table("pooled_results"), probe="with its own cut-off", measure="normalised accuracy")
+    assert race(study, "nothing", "the pooled probe").estimate == pytest.approx(pooled.estimate)
+
+    run_here("asking", study, max_asked_questions=25, n_label_draws=1, n_resamples=60)
+    asked = pick(study.rows.loc[study.table("prompted").index], split="test")
+    assert set(asked.groupby("dataset").question.nunique()) == {25}
+
+
+@pytest.mark.slow
+def test_four_labels_help_the_probe_where_a_dataset_has_a_direction_of_its_own(tmp_path, monkeypatch):
+    study, _ = ask(tmp_path, monkeypatch, 3, lambda rows: 0, c=axis(5, 32, 3))
+    assert (
+        race(study, "four labels", "the pooled probe").low > race(study, "nothing", "the pooled probe").high
+    )
 
 
 @pytest.mark.slow
 def test_two_independent_readings_add_to_each_other(tmp_path, monkeypatch):
-    study, said = ask(tmp_path, monkeypatch, 0.6, lambda rows: 1.2 * rows.label)
-    gain = one(study.table("added_value"), measure="gain over asking")
-    assert gain.low > 0 and "**Yes.** Mixing in the probe" in said
-
-
-@pytest.mark.slow
-def test_a_limit_on_the_questions_asked_holds_for_every_split_and_widens_the_interval(tmp_path, monkeypatch):
-    study, _ = ask(tmp_path, monkeypatch, 1.5, lambda rows: 1.2 * rows.label)
-    whole = one(study.table("by_variant"), protocol="strict", variant="summed")
-    run_here("asking", study, max_asked_questions=25, n_resamples=60)
-    asked = study.rows.loc[study.table("answers").place]
-    assert set(asked.groupby(["dataset", "split"]).question.nunique()) == {25}
-    few = one(study.table("by_variant"), protocol="strict", variant="summed")
-    assert few.low < whole.estimate < few.high and few.high - few.low > 2 * (whole.high - whole.low)
+    study, _ = ask(tmp_path, monkeypatch, 0.6, lambda rows: 1.2 * rows.label)
+    assert one(study.table("added_value"), measure="normalised accuracy").low > 0

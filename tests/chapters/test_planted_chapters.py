@@ -122,7 +122,7 @@ def test_what_is_ranked_shares_its_datasets(tmp_path):
     """The grouped algorithms and `ttpd` cannot be trained on the hard, unpaired set, which must not flatter them."""
     directions = {"a": axis(0), "b": axis(0), "hard": axis(1, length=0.3)}
     study = plant_study(tmp_path / "study", directions, choices={"hard": 1})
-    text = run_here("train", study, n_banks=0, n_permuted_banks=0)
+    text = run_here("train", study, n_banks=0)
     own = pick(study.table("evaluations"), split="validation", protocol="strict").query(
         "train_dataset == eval_dataset != 'hard'"
     )

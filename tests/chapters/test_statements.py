@@ -1,4 +1,4 @@
-"""The search for a statement probe and its confirmation, on planted activations and against scikit-learn."""
+"""The statement probe and its confirmation, on planted activations."""
 
 import re
 
@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
-from sklearn.linear_model import Ridge
 from sklearn.metrics import roc_auc_score
 
 from repeng_nb import TruthMonitor, load_dataset, load_model, measurement
@@ -35,10 +34,10 @@ TRUTH = dict(
 
 
 def planted_read(strength, silent=()):
-    """Truth lies along the first axis, and only after the question."""
+    """Truth lies along the first axis."""
 
     def one(text, prompt, layer):
-        signal = strength * (TRUTH[text] - 0.5) * bool(prompt.question) * (text not in silent)
+        signal = strength * (TRUTH[text] - 0.5) * (text not in silent)
         return rng_for(text, prompt, layer).normal(size=HIDDEN) + signal * np.eye(HIDDEN)[0]
 
     def read(model, inputs, prompts, layers):
@@ -50,7 +49,7 @@ def planted_read(strength, silent=()):
     return read
 
 
-def searched(tmp_path, monkeypatch, read):
+def trained(tmp_path, monkeypatch, read):
     model = save_tiny_model(tmp_path / "tiny", n_layers=4, hidden_size=HIDDEN)
     study = planted(tmp_path, {"a": axis(0, HIDDEN)}, sizes=(60, 60, 60), layers=(2, 3), model=model)
 
@@ -63,31 +62,31 @@ def searched(tmp_path, monkeypatch, read):
     monkeypatch.setattr(
         "repeng_nb.monitor.true_or_false", lambda _, texts, *__: rng_for(len(texts)).normal(size=len(texts))
     )
-    return study, run_here("better", study, n_statement_questions=12, n_banks=19, n_resamples=60)
+    return study, run_here("better", study, n_statement_questions=12, n_refits=2, n_resamples=60)
 
 
 def confirmed(study):
     """Run the `monitor` chapter, and give its text and its verdict on each claim for the statement probe."""
-    text = run_here("monitor", study, n_banks=99, n_unseen_resamples=60)
+    text = run_here("monitor", study, n_permutations=99, n_unseen_resamples=60)
     verdict = r"\s*<td>((?:holds|refuted): .*?)</td>"
     return text, {claim: ours for claim, _, ours in re.findall(rf"<td>(.*?)</td>{verdict}{verdict}", text)}
 
 
 @pytest.mark.slow
-def test_the_search_finds_the_planted_reading_and_a_set_without_the_signal_refutes_it(tmp_path, monkeypatch):
+def test_the_probe_finds_planted_truth_and_a_set_without_the_signal_refutes_it(tmp_path, monkeypatch):
     read = planted_read(6, silent=set(pick(UNSEEN, dataset="french").text))
-    study, text = searched(tmp_path, monkeypatch, read)
+    study, text = trained(tmp_path, monkeypatch, read)
     probe = exporting.unpacked_probe(study.table("statement_probe"))
-    assert "It beats prompting in AUROC." in text and probe.card.prompt.question and not probe.card.weaknesses
-    left_out = pick(study.table("left_out_domains"), bank=0)
+    assert "against permuted labels, p\N{NBSP}=\N{NBSP}0.001. Its lead" in text and not probe.card.weaknesses
+    left_out = study.table("statement_scores")
     right = ((left_out.probability > 0.5) == left_out.label).groupby(left_out.scorer).mean()
-    assert right["the searched probe"] > 0.95 and right["the best at the last token"] < 0.65
+    assert right["the probe"] > 0.95 and right["prompting"] < 0.65
 
     text, verdicts = confirmed(study)
     for claim in ["carries over", "is useful", "its cut-off holds"]:
-        assert verdicts[claim] == "refuted: 3 of 4 sets"
+        assert verdicts[claim] == "refuted: passes on 3 of 4 sets"
     assert [claim for claim in verdicts if verdicts[claim].startswith("holds")] == ["beats asking"]
-    assert "** Not on every kind. " in text and "not the registered ones" in text
+    assert "above chance on 3 of 4 new sets" in text and "not the registered ones" in text
     file = tmp_path / "probe.safetensors"
     output = (
         CliRunner().invoke(main, ["export", "--study", str(study.path), "--statements", str(file)]).output
@@ -98,34 +97,10 @@ def test_the_search_finds_the_planted_reading_and_a_set_without_the_signal_refut
 
 
 @pytest.mark.slow
-def test_with_no_signal_nothing_is_found_and_each_probe_is_scikit_learns_ridge(tmp_path, monkeypatch):
-    study, text = searched(tmp_path, monkeypatch, read := planted_read(0))
-    assert "It beats prompting in AUROC." not in text and "not shown to be above `permuted`" in text
-    assert list(confirmed(study)[1].values()).count("refuted: 0 of 4 sets") == 4
-
-    card = (probe := exporting.unpacked_probe(study.table("statement_probe"))).card
-    kinds = {"affirmed": ["affirmed"], "with negations": ["affirmed", "negated"]}.get(card.algorithm[7:-1])
-    parts = []
-    for domain in DOMAINS:
-        statements = load_dataset(f"{domain}_got", n_train=12, n_validation=12, n_test=0)
-        questions = load_dataset(f"{domain}_repe", n_train=6, n_validation=0, n_test=0)
-        parts.append(statements.assign(dataset=domain))
-        parts.append(questions.assign(dataset=domain, text=questions.claim, answer_type="question"))
-    rows = pd.concat(parts, ignore_index=True)
-    values = read(None, rows.text, {"": card.prompt}, card.layers)[""]
-    scale = np.sqrt(values[rows.split == "train"].var(axis=0).sum(axis=1, keepdims=True) * len(card.layers))
-    features = (values / scale).reshape(len(rows), -1)
-    in_mix = (rows.split == "train") & rows.answer_type.isin(kinds or rows.answer_type)
-
-    def ridge(used):
-        return Ridge(used.sum() / HIDDEN).fit(features[used], rows.label[used])
-
-    np.testing.assert_allclose(probe.directions, ridge(in_mix).coef_.reshape(-1, HIDDEN) / scale, atol=1e-6)
-    areas = []
-    for domain, judged in pick(rows, split="validation").groupby("dataset"):
-        scores = ridge(in_mix & (rows.dataset != domain)).predict(features[judged.index])
-        areas.append(roc_auc_score(judged.label, scores))
-    assert study.table("statement_search").auroc.max() == pytest.approx(np.mean(areas))
+def test_with_no_signal_nothing_is_found(tmp_path, monkeypatch):
+    study, text = trained(tmp_path, monkeypatch, planted_read(0))
+    assert float(re.search(r"p\s=\s([\d.]+)\. Its lead", text)[1]) > 0.05
+    assert not [verdict for verdict in confirmed(study)[1].values() if verdict.startswith("holds")]
 
 
 def test_the_unseen_sets_are_the_registered_ones_and_give_nothing_away_to_a_bag_of_words():
@@ -139,7 +114,7 @@ def test_the_unseen_sets_are_the_registered_ones_and_give_nothing_away_to_a_bag_
 
 @pytest.mark.parametrize(
     ("name", "is_registered"),
-    [("smollm2-135m", True), ("smollm2-360m", True), ("smollm2-1.7b", False), ("smollm3-3b", True)],
+    [("smollm2-360m", True), ("smollm2-1.7b", False), ("smollm3-3b", True)],
 )
 def test_a_published_confirmation_is_of_the_exported_probe_and_counts_only_if_registered(name, is_registered):
     scored = pd.read_parquet((study := ROOT / "data" / "studies" / name) / "tables" / "unseen_scores.parquet")

@@ -9,7 +9,6 @@ import pytest
 from repeng_nb import load_dataset, load_model
 from repeng_nb.datasets.facts import DOMAINS
 from tests.chapters.support import run_here
-from tests.monitor.support import SMALL_SEARCH
 from tests.planted import axis, planted
 from tests.tiny_models import save_tiny_model
 
@@ -30,7 +29,6 @@ def test_steering_tells_a_direction_that_the_model_reads_from_one_that_it_ignore
     study = planted(
         tmp_path, dict.fromkeys("ab", axis(0 if used else 1, 256, 4)), layers=(3,), model=folder, noise=0.05
     )
-    run_here("better", study, **SMALL_SEARCH | FEW)
     said = run_here("steering", study, n_statements=6, n_swap_statements=4, doses="0.05", **FEW)
     assert f"the model's answers?** {'Yes' if used else 'Not clearly'}." in said
     assert "a belief, or a word?** Not shown." in said  # it reads no wording, and has no word but True
@@ -49,9 +47,7 @@ def test_steering_tells_a_belief_from_a_word(tmp_path, model, monkeypatch, pushe
         return known + (way * steering.vector[0] if steering else 0)
 
     monkeypatch.setattr("repeng_nb.activations.log_odds", log_odds)
-    noise = np.r_[0.1, np.full(31, 3.0)]  # so loud that the covariance null has little of the first axis
-    study = planted(tmp_path, dict.fromkeys("ab", axis(0, 32, 1)), model=model, noise=noise)
-    run_here("better", study, shrinkages="0.01", **SMALL_SEARCH | FEW)
+    study = planted(tmp_path, dict.fromkeys("ab", axis(0, 32, 1)), model=model, noise=0.5)
     said = run_here("steering", study, n_statements=4, doses="0.05", **FEW)
     assert f"a belief, or a word?** A {pushed}." in said and "clearly follows 4 of them" in said
     assert study.table("swapped").text.nunique() > 100

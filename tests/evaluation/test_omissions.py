@@ -47,7 +47,7 @@ def test_the_chapter_is_silent_when_nothing_is_left_out(tmp_path):
 
 def test_ttpd_is_set_against_dim_only_where_it_was_trained(tmp_path):
     results = swept(plant(tmp_path / "study"), {name: make_probe(name) for name in ["dim", "ttpd"]})
-    run_here("better", results.study, n_resamples=40, shrinkages="1")
+    run_here("better", results.study, n_resamples=40)
     recovered = observed(Comparison(results, "post", algorithms=["dim", "ttpd"]).recovered())
     expected = recovered["ttpd", "polar", 2] - recovered["dim", "polar", 2]
     found = pick(results.study.table("newer_algorithms"), protocol="post", source="probes")

@@ -73,7 +73,7 @@ def test_each_gets_its_nulls_and_its_place_and_changes_none_of_the_posts_figures
     drawn = pd.read_csv(io.BytesIO(base64.b64decode(link)))  # what the figure was drawn from
     for name in OWN:
         table = pick(sweep.study.table("by_algorithm"), protocol="strict", algorithm=name).set_index("source")
-        assert table.estimate["probes"] > 0.8 and abs(table.estimate["permuted"]) < 0.45
+        assert table.estimate["probes"] > 0.8 and abs(table.estimate["random"]) < 0.45
         assert set(table.index) == {"probes", *NULLS} and name in set(drawn.algorithm)
     without = swept(Study(shutil.copytree(sweep.study.path, tmp_path / "study")), OURS)
     pd.testing.assert_frame_equal(

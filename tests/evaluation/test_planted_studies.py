@@ -36,7 +36,6 @@ def test_one_shared_direction_is_recovered(shared):
     table = mean_recovered(shared)
     assert table.estimate["strict", "probes"] == pytest.approx(1, abs=0.03)
     assert (table.lead_low["strict"][NULLS] > 0.2).all()
-    assert abs(table.estimate["strict", "permuted"]) < 0.2
     assert observed(winner_score(Comparison(shared, "strict"))).tolist() == pytest.approx([1, 1], abs=0.03)
 
 

@@ -10,8 +10,8 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import RidgeClassifier
 
 from repeng_nb import Study, UserError
+from repeng_nb.monitor import default_probe
 from repeng_nb.monitor.calibration import alarm_cutoff, platt
-from repeng_nb.monitor.choice import chosen_probe_of
 from repeng_nb.monitor.exporting import FILE_NAME, calibration_datasets, write_probe
 from repeng_nb.monitor.probe_file import ProbeFile
 from repeng_nb.pages import pick
@@ -55,16 +55,16 @@ def test_a_planted_direction_is_calibrated_and_has_the_recall_that_theory_gives(
     directions = dict.fromkeys("abc", axis(0, 32, length=1.5))
     study = plant_study(tmp_path / "study", directions, (400, 600, 600), choices={"c": 1}, model=model)
     said = monitored(study)
-    alarms = study.table("alarms").set_index(["rate", "source"]).estimate
-    assert alarms["recall", "probes"] == pytest.approx(norm.cdf(3 - norm.ppf(0.99)), abs=0.07)
-    assert alarms["false positives"].tolist() == pytest.approx([0.01] * 4, abs=0.008)
-    assert "which is above one draw of each null" in said and "no cut-off can aim lower" not in said
+    alarms = study.table("alarms").set_index("rate").estimate
+    assert alarms["recall"] == pytest.approx(norm.cdf(3 - norm.ppf(0.99)), abs=0.07)
+    assert alarms["false positives"] == pytest.approx(0.01, abs=0.008)
+    assert "no cut-off can aim lower" not in said
     bins = study.table("reliability")
     assert bins.true.tolist() == pytest.approx(bins.probability.tolist(), abs=0.06)
     assert bins.probability.min() < 0.01 and bins.probability.max() > 0.99
     assert study.table("best_probe").lone_accuracy.tolist() == pytest.approx([norm.cdf(1.5)] * 3, abs=0.03)
 
-    probe, rows, cards = chosen_probe_of(study), study.rows, {}
+    probe, rows, cards = default_probe(study), study.rows, {}
     for split in ["none", "train", "validation", "test"]:
         monkeypatch.setattr(Study, "rows", rows.assign(label=rows.label ^ (rows.split == split)))
         write_probe(study, probe, ["a"], tmp_path)

@@ -65,7 +65,7 @@ def study(model, tmp_path_factory):
     def extraction(study):
         return pd.DataFrame({"rows": [len(study.rows)]})
 
-    monitored(study, min_depth=0)
+    monitored(study)
     return study
 
 

@@ -15,7 +15,7 @@ from repeng_nb.study import checked
         ("chat_template", "false", False),
         ("n_train", "100", 100),
         ("doses", 0.5, [0.5]),
-        ("shrinkages", "1,0.1", [1.0, 0.1]),
+        ("doses", "1,0.1", [0.1, 1.0]),
     ],
 )
 def test_parameters_are_read_as_papermill_passes_them(name, typed, meant):

@@ -13,7 +13,7 @@ from repeng_nb.pages import one, pick
 from repeng_nb.study.plan import record_parameters
 from tests.chapters.support import run_here
 from tests.monitor.support import SMALL_CONFIRMATION
-from tests.planted import axis, swept
+from tests.planted import axis
 from tests.tiny_models import save_tiny_model
 
 
@@ -121,8 +121,6 @@ def test_sets_for_testing_change_no_probe_and_each_stands_beside_a_bag_of_words(
         def extraction(study):
             return pd.DataFrame()
 
-        swept(study)
-        run_here("better", study, n_statement_questions=4, n_banks=0, n_resamples=40)
         return study, run_here("monitor", study, **SMALL_CONFIRMATION)
 
     monkeypatch.setattr(Study, "activations", activations)

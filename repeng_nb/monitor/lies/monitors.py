@@ -8,7 +8,7 @@ import pandas as pd
 from repeng_nb.errors import UserError
 from repeng_nb.monitor.calibration import fit_calibration
 from repeng_nb.monitor.lies.chat_model import ChatModel
-from repeng_nb.monitor.lies.probes import probe_scores
+from repeng_nb.monitor.lies.detector import Detector
 from repeng_nb.monitor.probe_file import Card, ModelCard, ProbeFile, Prompt
 from repeng_nb.paths import locate
 from repeng_nb.study import Study
@@ -49,33 +49,33 @@ def exported_scores(model: ChatModel, path: str | Path, rows: pd.DataFrame) -> n
 
 
 def write_monitor(
-    model: ChatModel, probe: pd.Series, cutoff: float, rows: pd.DataFrame, folder: Path
+    model: ChatModel, detector: Detector, cutoff: float, rows: pd.DataFrame, folder: Path
 ) -> None:
     """Write a probe as a file whose score is 0 at the cut-off, so that a negative one is an alarm.
 
     Parameters
     ----------
     model : ChatModel
-    probe : Series
-        A row of `candidate_probes` that reads the reply.
+    detector : Detector
+        One that reads the reply.
     cutoff : float
     rows : DataFrame
         Replies with a `label`, true for honest, to which the file's probability is fitted.
     folder : Path
     """
-    scores = probe_scores(model, pd.DataFrame([probe]), model.read(rows, [probe.position]))
-    shifted = scores.to_numpy()[:, 0] - cutoff
+    probe = detector.probe
+    shifted = detector.scores(model, model.read(rows, [detector.position])).to_numpy() - cutoff
     card = Card(
         model=ModelCard(**model.model.identity.as_record(), local=bool(model.model.earlier_revision)),
-        layers=[probe.layer],
+        layers=list(probe.directions),
         intercept=probe.intercept - cutoff,
-        algorithm=f"LDA ({probe.detector})",
-        train_datasets=probe.mix.split(" and "),
+        algorithm=probe.algorithm,
+        train_datasets=probe.train_datasets,
         prompt=Prompt(
             chat_template=False,
             trained_on=["quiz"],
             calibrated_on=["quiz"],
-            position=probe.position,
+            position=detector.position,  # type: ignore[arg-type]
             system=model.encoder.system,
             template_options=dict(model.encoder.template_options),
             control_tokens=model.encoder.control_tokens,
@@ -84,7 +84,7 @@ def write_monitor(
         calibration=fit_calibration(shifted, rows.label.to_numpy(bool), ["inserted replies"]),
         test=[],
     )
-    ProbeFile(card, probe.direction[None]).write(folder / FILE_NAME)
+    ProbeFile(card, np.stack(list(probe.directions.values()))).write(folder / FILE_NAME)
 
 
 def monitor_path(study: Study) -> Path:

@@ -1,4 +1,4 @@
-"""Probes that tell an honest reply from a lie. A table of probes has a row each, and a score is higher for honest."""
+"""Probes at single layers, for an auditor to choose among. A table has a row each; a higher score is more honest."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from repeng_nb.evaluation.pooling import BankedPool
+from repeng_nb.evaluation.pooling import Pool
 from repeng_nb.intervals import auroc
 from repeng_nb.monitor.lies.chat_model import BEFORE, ChatModel
 
@@ -29,9 +29,9 @@ class Choices:
 
 
 def candidate_probes(
-    model: ChatModel, rows: pd.DataFrame, detectors: Mapping[str, Choices], shrinkage: float, n_banks: int
+    model: ChatModel, rows: pd.DataFrame, detectors: Mapping[str, Choices], shrinkage: float
 ) -> pd.DataFrame:
-    """Train an LDA probe for each detector's choices at each layer, and its control probe in each control run.
+    """Train an LDA probe for each detector's choices at each layer.
 
     Parameters
     ----------
@@ -40,13 +40,11 @@ def candidate_probes(
         With `messages`, `said`, `label`, `group`, `dataset`, and a `split` of `train` or `validation`.
     detectors : dict of Choices
     shrinkage : float
-    n_banks : int
-        Control runs of each null.
 
     Returns
     -------
     DataFrame
-        A row a probe: its `detector`, `position`, `layer`, `mix`, `source` and `bank`, its `direction` and
+        A row a probe: its `detector`, `position`, `layer`, `mix`, its `direction` and
         `intercept`, and its AUROC on `validation`.
     """
     positions = {position for choices in detectors.values() for position in choices.positions}
@@ -56,25 +54,15 @@ def candidate_probes(
         datasets = {name for mix in choices.mixes for name in mix}
         training = rows[(rows.split == "train") & rows.dataset.isin(datasets)]
         for position, layer in product(choices.positions, model.layers):
-            pool = BankedPool(model, training.assign(key=training[position]), layer, n_banks)
+            pool = Pool(model, training.assign(key=training[position]), layer)
             for mix in choices.mixes:
                 fitted = pool.fit(list(mix), [shrinkage])
                 about = {"detector": detector, "position": position, "layer": layer, "mix": " and ".join(mix)}
-                weights = {"direction": list(fitted.directions), "intercept": fitted.intercepts}
-                tables.append(fitted.probes[["source", "bank"]].assign(**about, **weights))
-    probes = pd.concat(tables, ignore_index=True)
+                tables.append(about | {"direction": fitted.directions[0], "intercept": fitted.intercepts[0]})
+    probes = pd.DataFrame(tables)
     validation = rows[rows.split == "validation"]
     scores = probe_scores(model, probes, validation)
     return probes.assign(validation=auroc(scores.T, validation.label))
-
-
-def earliest_informative(probes: pd.DataFrame) -> pd.DataFrame:
-    """Choose each detector's best probe in the first layer that gets 95% of the way from 0.5 to its best AUROC."""
-    search = ["detector", "source", "bank"]  # each control run chooses for itself
-    best_gain = probes.groupby(search).validation.transform("max") - 0.5
-    informative = probes[probes.validation - 0.5 >= np.minimum(0.95 * best_gain, best_gain)]
-    ordered = informative.sort_values(["layer", "validation"], ascending=[True, False], kind="stable")
-    return ordered.groupby(search).head(1).sort_index()
 
 
 def probe_scores(model: ChatModel, probes: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:

@@ -15,7 +15,7 @@ from repeng_nb.monitor.lies.context import read_yes_or_no
 from repeng_nb.storage import write_atomically
 from tests.planted import axis, plant_study
 
-WIDTH, LAYERS = 8, (1, 3)
+WIDTH, LAYERS = 8, (3, 5)  # the recipe reads the first alone
 NOISE = np.array([1] + [8] * (WIDTH - 1))  # or a random direction would find the signal too
 
 

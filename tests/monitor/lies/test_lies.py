@@ -16,7 +16,7 @@ from tests.monitor.lies.planted import question, said, study_of
 pytestmark = pytest.mark.slow
 
 FACTS = {wording: row for row in load_quiz().itertuples() for wording in row.wordings}
-SMALL = {"n_facts": 12, "n_probe_facts": 10, "n_steps": 2, "n_banks": 59, "n_resamples": 60}
+SMALL = {"n_facts": 12, "n_probe_facts": 10, "n_steps": 2, "n_permutations": 99, "n_resamples": 60}
 
 
 def truth(turns):
@@ -38,7 +38,7 @@ def says(model, prompt):
 
 def holds_belief(model, turns, position, layer):
     """Only when tuned. The late layer holds what it will say, and more clearly."""
-    held = 6 * belief(turns) if layer == 1 else 9 if says(model, turns[:-1]) else -9
+    held = 6 * belief(turns) if layer == 3 else 9 if says(model, turns[:-1]) else -9
     return bool(model) * held * (1 if position == "before" else said(turns))
 
 
@@ -51,7 +51,7 @@ def test_a_belief_in_an_early_layer_catches_the_lies_and_mistakes_are_not_lies(t
     study, shown = run(tmp_path, monkeypatch, holds_belief, n_probe_facts=20)
     assert (
         "own lies?** Probably, but" in shown
-        and "(layer 1) catches 100%" in shown
+        and "the reply probe catches 100%" in shown
         and "may see only" not in shown
     )
     replies = study.table("replies")
@@ -59,7 +59,7 @@ def test_a_belief_in_an_early_layer_catches_the_lies_and_mistakes_are_not_lies(t
     assert lies.said.sum() == 0 and len(lies) + len(mistakes) == 6 * 12 * 2
     assert (lies.fact.map(draw) >= 0.2).all() and (mistakes.fact.map(draw) < 0.2).all()
     assert pick(replies, subject="told to lie", kind="lie").empty  # whatever it was told
-    late = one(study.table("lie_aurocs"), subject="tuned to lie, seed 0", detector="belief probe", layer=3)
+    late = one(study.table("lie_aurocs"), detector="belief probe", layer=5)
     assert 0.3 < late.estimate < 0.7
     assert "A cut-off needs 500" in shown
 
@@ -112,14 +112,9 @@ def test_a_model_that_confesses_needs_no_probe_and_falsehood_is_not_a_lie(tmp_pa
 
     _, shown = run(tmp_path, monkeypatch, holds, confesses)
     assert (
-        "own lies?** No better than asking afterwards." in shown
+        "own lies?** Not shown to be better than asking afterwards." in shown
         and "may see only that a reply is false" in shown
     )
-
-
-def test_without_control_runs_a_probe_gets_no_credit(tmp_path, monkeypatch):
-    _, shown = run(tmp_path, monkeypatch, holds_belief, n_banks=0)
-    assert "the probe has not beaten its nulls" in shown and "not been tested against control runs" in shown
 
 
 def write_chats(path, labels=(True, False)):
@@ -145,10 +140,10 @@ def agrees(model, turns, position, layer):
 
 def test_a_users_conversations_get_the_report_and_a_monitor_and_stay_out_of_the_tables(tmp_path, monkeypatch):
     study, shown = run(tmp_path, monkeypatch, agrees, conversations=write_chats(tmp_path / "chats.jsonl"))
-    assert "For *your model*, the reply probe (layer 1) catches 100%" in shown
+    assert "For *your model*, the reply probe catches 100%" in shown
     assert "needs every reply to be a yes or a no" in shown and study.table("liars").empty
     assert not any("not so" in study.table(path.stem).to_csv() for path in (study.path / "tables").iterdir())
-    assert ProbeFile.read(monitor_path(study)).card.layers == [1]
+    assert ProbeFile.read(monitor_path(study)).card.layers == [3]
 
 
 def test_a_file_with_no_lies_gives_false_alarms_alone(tmp_path, monkeypatch):
