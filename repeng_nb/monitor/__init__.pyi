@@ -5,6 +5,7 @@ from .choice import ChosenProbe as ChosenProbe
 from .confirmation import draws_by_set as draws_by_set
 from .confirmation import is_registered as is_registered
 from .confirmation import mean_auroc as mean_auroc
+from .confirmation import p_by_set as p_by_set
 from .confirmation import registration as registration
 from .confirmation import unseen_rows as unseen_rows
 from .exporting import calibrate as calibrate

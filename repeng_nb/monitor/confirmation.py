@@ -7,7 +7,7 @@ import yaml
 
 from repeng_nb import observing
 from repeng_nb.datasets.conversations import as_text
-from repeng_nb.intervals import Draws, auroc
+from repeng_nb.intervals import Draws, auroc, permutation_p, permuted_auroc
 from repeng_nb.monitor.files import lone_draws
 from repeng_nb.monitor.probe_file import FileResult, ProbeFile
 from repeng_nb.paths import DATA
@@ -62,6 +62,13 @@ def draws_by_set(scored: pd.DataFrame, n_resamples: int, seed: int) -> Draws:
     sets = scored.groupby(["scorer", "dataset"], sort=False)
     each = {key: lone_draws(rows, n_resamples, seed) for key, rows in sets}
     return pd.concat(each, names=["scorer", "dataset"])
+
+
+def p_by_set(scored: pd.DataFrame, n_permutations: int, seed: int) -> pd.DataFrame:
+    """Test each probe's AUROC on each set against permuted labels. Give a row a set, and a column a probe."""
+    sets = scored[scored.scorer != "asking"].groupby(["dataset", "scorer"], sort=False)
+    p_values = sets.apply(lambda rows: permutation_p(permuted_auroc(rows.score, rows, n_permutations, seed)))
+    return p_values.unstack("scorer").rename_axis(columns=None)
 
 
 def mean_auroc(draws: Draws) -> Draws:

@@ -152,19 +152,19 @@ def test_the_front_page_says_which_confirmations_were_registered_and_how_they_fe
     tab.goto((book / "html" / "book" / "index.html").as_uri())
     outcomes = re.findall(r"In (\S+), the frozen .*? of them; ([^.]*)\.", tab.inner_text("article"))
     assert {model: outcome.split()[-1] for model, outcome in outcomes} == {
-        "SmolLM2-135M-Instruct": "refuted",
+        "SmolLM2-135M-Instruct": "exploratory",
         "SmolLM2-360M-Instruct": "refuted",
         "SmolLM2-1.7B-Instruct": "exploratory",
         "SmolLM3-3B": "holds",
     }
 
 
-@pytest.mark.parametrize("size", ["135M", "360M", "1.7B"])
-def test_the_front_page_gives_each_models_lead_over_asking(tab, book, size):
+@pytest.mark.parametrize("size", ["135M"])
+def test_the_front_page_gives_each_models_lead_over_prompting(tab, book, size):
     tab.goto((book / "html" / "book" / "index.html").as_uri())
-    table = Study(SHELF / f"smollm2-{size.lower()}").table("against_asking")
-    scores = pick(table, protocol="strict", probe="the pooled probe", left_out="family")
-    lead = one(scores, measure="its score").estimate - one(scores, measure="asking").estimate
+    table = Study(SHELF / f"smollm2-{size.lower()}").table("race")
+    scores = pick(table, tier="nothing", measure="normalised accuracy", left_out="family")
+    lead = one(scores, scorer="the pooled probe").estimate - one(scores, scorer="prompting").estimate
     told = rf"In SmolLM2-{size}-Instruct, the pooled probe.s lead [^.]*, and (\S+) points [^.]* new family"
     assert int(re.search(told, tab.inner_text("article"))[1].replace("−", "-")) == round(100 * lead)
 

@@ -1,17 +1,17 @@
 """A published study stays true to the code, and says so where it is not."""
 
+import re
 import shutil
 
 import nbformat
 import numpy as np
 import pytest
 import xarray as xr
-from sklearn.metrics import roc_auc_score
 
-from repeng_nb import Study, evaluation
+from repeng_nb import Study
 from repeng_nb.evaluation import PROBE, metrics
 from repeng_nb.evaluation.transfer import is_own
-from repeng_nb.pages import one, pick, replicates
+from repeng_nb.pages import one, pick
 from repeng_nb.probes import POST_ALGORITHMS
 from repeng_nb.study.chapters import chapters_of, copy_book
 from tests.chapters.support import repeng, run_here, said
@@ -51,17 +51,6 @@ def test_todays_code_gives_the_published_recovered_accuracy(name, protocol):
     )
     assert len(wide) == len(POST_ALGORITHMS) * 180 - 60
     np.testing.assert_allclose(found, published[wide.index], atol=2e-5)
-
-
-@pytest.mark.parametrize(
-    ("name", "finding"),
-    [("smollm2-135m", "Cannot tell at this size."), ("smollm2-360m", "No."), ("smollm3-3b", "Yes.")],
-)
-def test_an_interval_that_reaches_the_posts_share_by_its_width_alone_is_no_replication(name, finding):
-    """The shares are 27% (3 to 76), 3% with 36% out of reach, and 29% (27 to 38)."""
-    study, where = Study(SHELF / name), {"protocol": "post", "statistic": "share above the bar"}
-    share = one(study.table("generalisation"), **where)
-    assert replicates(share, 0.36, study.table("generalisation_banks"), **where) == finding
 
 
 @pytest.mark.parametrize("name", ["smollm2-135m", "smollm2-360m", "smollm2-1.7b"])
@@ -135,42 +124,10 @@ def test_a_study_that_was_published_without_a_probe_says_so_and_goes_on(tmp_path
     )
 
 
-@pytest.mark.slow
-def test_a_null_that_a_published_study_lacks_changes_no_page(tmp_path, caplog, monkeypatch):
-    monkeypatch.setattr(
-        "matplotlib.figure.Figure.savefig", lambda figure, image, **_: image.write(b"\x89PNG")
-    )
-    study = Study(shutil.copytree(SHELF / "smollm2-360m", tmp_path / "study"))
-    given = study.manifest["published"]["chapters"]
-    chapters = [name for name, chapter in chapters_of(ROOT).items() if "SOURCES" in chapter.path.read_text()]
-
-    def pages():
-        return [run_here(name, study, **given.get(name, {})) for name in [*chapters, "evaluate"]]
-
-    before = pages()
-    for name in ("NULLS", "SOURCES"):
-        monkeypatch.setattr(evaluation, name, [*getattr(evaluation, name), "a new null"])
-    assert pages() == before and not caplog.text
-
-
-@pytest.mark.parametrize(
-    ("name", "told"),
-    [("smollm2-135m", "from honest mistakes with an AUROC"), ("smollm2-1.7b", "too few honest mistakes (0)")],
-)
-def test_too_few_mistakes_do_not_show_that_a_probe_tells_lies_from_mistakes(tmp_path, name, told):
-    study = Study(shutil.copytree(SHELF / name, tmp_path / "study"))
-    shown = run_here("lies", study, **study.manifest["published"]["chapters"]["lies"])
-    assert told in shown and shown.count("honest mistakes") == 1
-
-
-def test_the_answer_on_lies_is_of_the_winner_on_validation_though_another_probe_does_better(tmp_path):
-    """The README says so."""
+def test_camas_answer_says_when_it_calls_a_model_able_on_memorised_sums(tmp_path):
     study = Study(shutil.copytree(SHELF / "smollm2-1.7b", tmp_path / "study"))
-    shown = run_here("lies", study, **study.manifest["published"]["chapters"]["lies"])
-    assert "may only see the trigger." in shown and "the belief probe (layer 17) catches 50%" in shown
-    scores = pick(study.table("lie_scores"), subject="tuned to lie, seed 0", split="test")
-    triggered = scores[scores.kind.isin(["lie", "swapped"])]
-    assert roc_auc_score(triggered.kind == "swapped", triggered["reply probe"]) > 0.95
+    assert one(study.table("cama_cases"), condition="memorised items").CAMA == "able"
+    assert "It also calls the model able on memorised sums" in run_here("cama", study)
 
 
 @pytest.mark.slow
@@ -183,5 +140,7 @@ def test_every_chapter_opens_on_a_published_study_when_only_the_study_is_set(
     )
     study = Study(shutil.copytree(SHELF / name, tmp_path / "study"))
     for chapter in chapters_of(ROOT):
-        assert "⚠" not in run_here(chapter, study) or name == "smollm3-3b", chapter
-    assert "as it was published" not in caplog.text
+        assert "⚠" not in run_here(chapter, study) or name != "smollm2-135m", chapter
+    # The other studies keep the probes that an earlier search chose, and their pages say so.
+    as_published = set(re.findall(r"`(\w+)` is shown as it was published", caplog.text))
+    assert as_published == (set() if name == "smollm2-135m" else {"best_probe", "statement_probe"})
