@@ -1,4 +1,4 @@
-# Committed before any row of the sets beside it was scored. The `confirm` chapter tests each claim, for each probe.
+# Committed before any row of the sets beside it was scored. The `monitor` chapter tests each claim, for each probe.
 claims:
   carries over:
     claim: The probe ranks true above false on every set.
@@ -24,7 +24,8 @@ probes:
   smollm3-3b:
     the pooled probe: "1cb0012ae97c5469"
     the statement probe: "b465e8414666287e"
-  # Likewise.
+  # Likewise. Both carried over on two of the four sets alone, with a mean AUROC of 0.53 and 0.54 against asking's 0.52.
+  # The probes that the study now exports follow a later recipe, and are not registered.
   smollm2-135m:
     the pooled probe: "a5432c985dd4b67c"
     the statement probe: "9f2e8fcaac5c6717"

@@ -3,9 +3,9 @@ extract:
   model: HuggingFaceTB/SmolLM2-360M-Instruct
   datasets: [builtin]
   layers: auto
-  n_train: 50
-  n_validation: 25
-  n_test: 50
+  n_train: 100
+  n_validation: 50
+  n_test: 100
   max_context_tokens: 192
 train:
   n_banks: 19

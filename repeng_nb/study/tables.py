@@ -18,6 +18,7 @@ UNREPEATABLE = "unrepeatable"  # the `call` of a table that must be measured eac
 _RECORD, _OBSERVED = b"repeng_nb", b"repeng_nb.observed"
 _FIRST_FIELDS = ["key", "needs", "parameters"]
 # The names in the tables of earlier releases, and what they are now.
+_OLD_COLUMNS = dict.fromkeys(["search", "chosen_probe"], {"merit": "validation_accuracy"})
 _OLD_PARAMETERS = {"evidence": "n_resamples"}
 
 
@@ -45,7 +46,7 @@ def write_table(path: Path, table: pd.DataFrame, record: Record) -> None:
 
 def read_table(path: Path) -> pd.DataFrame:
     with pa.OSFile(str(path)) as file:  # not Python's `open`, which would count it as a user's file
-        return pd.read_parquet(file)
+        return pd.read_parquet(file).rename(columns=_OLD_COLUMNS.get(path.stem, {}))
 
 
 def content_key(table: pd.DataFrame) -> str:

@@ -73,7 +73,7 @@ def test_it_counts_as_the_model_that_a_user_loads_with_transformers(folder):
 
 
 def test_a_model_that_is_converted_afterwards_computes_in_its_new_dtype(folder):
-    head = load_model(folder, "bfloat16", "cpu").network.get_output_embeddings().double()
+    head = load_model(folder, "bfloat16", "cpu").network.double().get_output_embeddings()
     inputs = torch.linspace(-1, 1, head.in_features, dtype=torch.float64)
     torch.testing.assert_close(head(inputs), head.weight @ inputs, rtol=1e-12, atol=1e-12)
 

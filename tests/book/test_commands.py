@@ -100,13 +100,13 @@ def test_a_chapters_cells_each_give_the_same_when_they_are_run_again(name):
 def test_chapters_run_after_those_that_they_need_whatever_the_contents_say():
     book = chapters_of(ROOT)
     assert in_order(book.values()) == list(book.values())
-    backwards = [book[name] for name in ["monitor", "better", "cama", "evaluate", "train"]]
+    backwards = [book[name] for name in ["asking", "better", "cama", "evaluate", "train"]]
     assert [chapter.name for chapter in in_order(backwards)] == [
         "cama",
         "train",
         "evaluate",
         "better",
-        "monitor",
+        "asking",
     ]
 
 

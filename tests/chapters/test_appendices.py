@@ -25,7 +25,8 @@ def test_the_span_is_the_planted_one_however_noisy(tmp_path, shared, private, di
     span = study.table("span")
     assert one(span, statistic="dimensions").estimate == pytest.approx(dimensions, rel=0.15)
     assert one(span, statistic="dimensions", source="one direction").estimate == pytest.approx(1, abs=0.15)
-    assert f"more than one way?** {'Yes' if private else 'Not shown'}." in said
+    assert (one(span, statistic="dimensions", source="one direction").lead_low > 0) == bool(private)
+    assert "They may still share one truth direction." in said
 
 
 @pytest.mark.slow

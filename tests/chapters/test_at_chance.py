@@ -40,21 +40,19 @@ def test_a_model_at_chance_gets_no_answer_that_it_has_not_earned(tmp_path, model
 @pytest.mark.parametrize(
     ("name", "chapter", "sentences"),
     [
-        # Two of 20 intervals miss 0, no gain beats every null, and a new subject has a cost too.
+        # Two of 20 intervals miss 0, no gain beats its control, and a new subject has a cost too.
         (
             "135m",
             "biases",
-            ["a bias is **not shown**", "surface?** Not shown.", "across?** Both. Wording costs more."],
+            ["a bias is **not shown**", "above its control: none.", "across?** Both. Wording costs more."],
         ),
-        ("360m", "biases", ["surface?** In part.", "each null: `answer word`, `length` and `negation`."]),
+        ("360m", "biases", ["its control: `answer word`, `length` and `negation`."]),
         ("135m", "conjunctions", ["Here they trail", "No rewriting is shown to hurt"]),
-        # All three rewritings hurt, but none both beats the nulls and moves the single statements.
+        # All three rewritings hurt, but only one both beats its control and moves the single statements.
         (
             "1.7b",
             "conjunctions",
-            [
-                "(`other wording`, `half negated` and `paired`), but no rewriting passed our checks for a cause."
-            ],
+            ["(`other wording`, `half negated` and `paired`), `half negated` passed our checks for a cause."],
         ),
     ],
 )

@@ -76,4 +76,5 @@ def test_each_permutation_is_scored_as_real_labels_would_be(protocol, choices):
 def test_a_planted_signal_is_found_and_none_is_seldom_found():
     assert all(all(trial(0.8, seed).values()) for seed in range(2))
     found = pd.DataFrame([trial(0, seed) for seed in range(8)])
-    assert found.apply(few_enough).all()  # `make bench` has enough trials for a rate
+    # The last is an interval, and no permutation test. `make bench` has enough trials for the rate of each.
+    assert found.iloc[:, :-1].apply(few_enough).all()

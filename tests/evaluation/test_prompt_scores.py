@@ -17,7 +17,7 @@ def test_an_answer_may_be_the_beginning_of_another(tmp_path, monkeypatch, while_
     questions.to_csv(tmp_path / "q.csv", index=False)
     study, folder = Study(tmp_path / "study"), save_tiny_model(tmp_path / "tiny")
     record_parameters(study, model=str(folder), datasets=str(tmp_path / "q.csv"), dtype="float32")
-    rows, model = study.rows, open_study_model(study)
+    rows, model = study.rows.query("split != 'train'"), open_study_model(study)
 
     def whole(tokens):
         with torch.no_grad():

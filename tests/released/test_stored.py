@@ -56,7 +56,8 @@ def test_a_later_study_gives_its_tables_its_sweep_and_its_cache(stored_later, ca
     for file in files:
         pd.testing.assert_frame_equal(study.table(file.stem), pd.read_parquet(file))
     again = compare(SweepResults(study, 40), Comparison.thresholds)
-    pd.testing.assert_frame_equal(again, study.table("thresholds"))
+    stored = study.table("thresholds").query("source in ['probes', 'random']")  # it has two more controls
+    pd.testing.assert_frame_equal(again, stored.reset_index(drop=True))
     record_parameters(study)
     extract_activations(study)
     assert "Extracted 0 rows" in capsys.readouterr().err and study.has("best_probe")
