@@ -14,7 +14,9 @@ from repeng_nb.activations import architectures
 
 def keep_stream_in_float32(network: PreTrainedModel) -> None:
     """Widen the stream as it enters the first block, and narrow it for each part of the model that reads it."""
-    weight = network.get_input_embeddings().weight  # its dtype stays the model's, even if that is converted
+    weight: Any = (
+        network.get_input_embeddings().weight
+    )  # its dtype stays the model's, even if that is converted
     architectures.blocks(network)[0].register_forward_pre_hook(partial(_widen, weight), with_kwargs=True)
     for reader in architectures.stream_readers(network):
         reader.register_forward_pre_hook(partial(_narrow, weight), with_kwargs=True)

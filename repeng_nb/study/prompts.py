@@ -34,7 +34,8 @@ def branches_of(
     A conversation's do not, nor does any row's under a chat template.
     """
     places = np.flatnonzero(rows.split != "train")
-    rows, branches = rows.iloc[places], defaultdict(list)
+    rows = rows.iloc[places]
+    branches: dict[str, list[Continuation]] = defaultdict(list)
     answers = answers_of(rows, model, control_tokens)
     asked = activations.after_prompts(model, rows.claim + QUESTION, TRUE_AND_FALSE)
     for row, (place, key, answer) in enumerate(zip(places, rows["key"], answers, strict=True)):
