@@ -8,6 +8,7 @@ from sklearn.linear_model import LogisticRegression
 
 from repeng_nb.evaluation import layer_at
 from repeng_nb.evaluation.pooling import Activations
+from repeng_nb.evaluation.sweep import fit_in_parallel
 from repeng_nb.monitor.choice import ChosenProbe
 from repeng_nb.study import Study
 
@@ -49,7 +50,8 @@ def fit_probe(activations: np.ndarray, rows: pd.DataFrame, layers: Sequence[int]
     -------
     ChosenProbe
     """
-    directions, intercepts = zip(*(fit_layer(each, rows) for each in activations.swapaxes(0, 1)), strict=True)
+    fits = fit_in_parallel(fit_layer, ((each, rows) for each in activations.swapaxes(0, 1)))
+    directions, intercepts = zip(*fits, strict=True)
     averaged = {layer: direction / len(layers) for layer, direction in zip(layers, directions, strict=True)}
     return ChosenProbe(
         averaged, float(np.mean(intercepts)), "pooled logistic regression", list(rows.dataset.unique())
