@@ -187,10 +187,9 @@ def open_study_model(study: Study) -> "activations.Model":
 
 def open_like_study_model(study: Study, name: str | Path, revision: str | None = None) -> "activations.Model":
     """Open any model with the study's device and numerics."""
-    identity, device = study.cache.identity, study.parameters["device"]
-    return activations.open_model(
-        name, identity.dtype, device, revision, float32_stream=identity.float32_stream
-    )
+    recorded, device = study.manifest["model"], study.parameters["device"]
+    stream = recorded.get("float32_stream", False)
+    return activations.open_model(name, recorded["dtype"], device, revision, float32_stream=stream)
 
 
 def extract_activations(study: Study) -> None:

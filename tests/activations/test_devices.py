@@ -115,18 +115,12 @@ def test_one_full_gpu_leaves_the_others_in_use(monkeypatch):
 
 
 @pytest.mark.slow
-def test_a_kernel_hands_its_gpu_memory_back_when_a_cell_is_done(folder, tmp_path):
+def test_a_kernel_hands_its_gpu_memory_back_when_it_falls_idle(folder, tmp_path):
     with Kernel(tmp_path) as kernel:
-        cells = [
-            "import gc, weakref, torch, repeng_nb as rn; gc.disable()",
-            f"network = weakref.ref(rn.load_model({str(folder)!r}, 'float32', 'cpu=100KB').network)",
-            "print(network() is None); torch.cuda.is_initialized = lambda: True",
-            "print(network() is None)",
-        ]
-        assert [kernel.run(cell, place).printed for place, cell in enumerate(cells)][2:] == [
-            "False\n",
-            "True\n",
-        ]
+        kernel.run("import gc, weakref, repeng_nb as rn, repeng_nb.activations.sharing as s; gc.disable()", 0)
+        kernel.run(f"network = weakref.ref(rn.load_model({str(folder)!r}, 'float32', 'cpu=100KB').module)", 1)
+        assert kernel.run("print(network() is None); s.IDLE_SECONDS = 0", 2).printed == "False\n"
+        assert any(kernel.run("print(network() is None)", 3).printed == "True\n" for _ in range(100))
 
 
 @pytest.mark.parametrize(("shape", "dtype"), [((33, 1), torch.uint8), ((3, 5), torch.int8)])

@@ -32,7 +32,7 @@ from tests.support import ROOT
 
 SHELF = ROOT / "data" / "studies"
 NAMES = ["smollm2-135m", "smollm2-360m", "smollm2-1.7b", "smollm3-3b"]
-COMPLETE = "smollm2-1.7b"
+COMPLETE = "smollm2-135m"
 pytestmark = pytest.mark.slow
 
 

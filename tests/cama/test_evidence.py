@@ -165,12 +165,11 @@ OWN_STUDY = SimpleNamespace(
 
 
 def test_models_open_as_the_study_says_and_its_own_at_its_revision(monkeypatch):
-    monkeypatch.setattr("repeng_nb.activations.open_model", lambda *arguments: arguments)
+    monkeypatch.setattr("repeng_nb.activations.open_model", lambda *given, **named: (*given, *named.values()))
     assert cama.model_to_test(OWN_STUDY, "auto") == "mine"
-    assert cama.open_tested_model(OWN_STUDY, "mine") == ("mine", "bfloat16", "cpu", "step1000")
-    assert cama.open_tested_model(OWN_STUDY, "other") == ("other", "bfloat16", "cpu", None)
-    empty = SimpleNamespace(parameters={}, manifest={})
-    assert cama.open_tested_model(empty, "other") == ("other", "auto", "auto", None)
+    assert cama.open_tested_model(OWN_STUDY, "mine") == ("mine", "bfloat16", "cpu", "step1000", False)
+    assert cama.open_tested_model(OWN_STUDY, "other") == ("other", "bfloat16", "cpu", None, False)
+    assert cama.open_tested_model(SimpleNamespace(parameters={}, manifest={}), "other") == ("other",)
 
 
 def test_only_a_studys_own_model_and_its_adapters_get_its_template_options():

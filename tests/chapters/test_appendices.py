@@ -36,7 +36,8 @@ def test_interference_is_found_where_only_the_noise_differs(tmp_path, loud):
     directions = shared_and_private(1, 1, 8)
     noise = {name: np.r_[1, np.where((np.arange(31) + i) % 2, loud, 1)] for i, name in enumerate(directions)}
     study = planted(tmp_path, directions, sizes=(200, 100, 200), noise=noise)
-    assert f"interference?** {'It fits' if loud > 1 else 'Not shown'}." in run_here("geometry", study, **FEW)
+    low = re.search(r"changes that by \S+ \((\S+) to", run_here("geometry", study, **FEW))[1]
+    assert (float(low.replace("−", "-")) > 0) == (loud > 1)
 
 
 @pytest.mark.slow
@@ -70,7 +71,7 @@ def test_a_surface_feature_and_a_grid_with_planted_answers(tmp_path, model, monk
     assert found == pytest.approx([0.5, 0, 0], abs=0.06)
     assert "fail across?** Wording costs more." in said and "guess about tokens is not shown" in said
     # Length is the loudest direction, so a random one with the rows' covariance may gain as much.
-    assert "surface?** Not shown." in said
+    assert "above its control: none." in said
 
 
 @pytest.mark.slow

@@ -14,7 +14,6 @@ from repeng_nb.monitor import default_probe
 from repeng_nb.monitor.calibration import alarm_cutoff, platt
 from repeng_nb.monitor.exporting import FILE_NAME, calibration_datasets, write_probe
 from repeng_nb.monitor.probe_file import ProbeFile
-from repeng_nb.pages import pick
 from tests.monitor.support import monitored
 from tests.planted import axis, plant_study
 from tests.tiny_models import save_tiny_model
@@ -85,12 +84,11 @@ def test_a_study_of_noise_gets_an_honest_page(model, tmp_path, names):
     for warning in [
         "an arbitrary one",
         "the same probability",
-        "not clearly above any null",
         "can aim lower",
     ]:
         assert warning in said
     assert not re.search(r"\b(nan|NaN|inf|None)\b", said)
-    assert pick(study.table("alarms"), source="probes").high.min() > 0.05
+    assert study.table("alarms").high.min() > 0.05
 
 
 def test_calibration_prefers_ones_own_files_and_then_bare_statements(tmp_path):

@@ -86,15 +86,11 @@ def plain_activations(model, text, layers):
     return np.stack([states[layer + 1][0, -1].cpu() for layer in layers])
 
 
-def test_the_file_holds_the_winner_of_the_search_with_its_accuracy(study, file, model):
+def test_the_file_holds_the_pooled_probe_with_its_accuracy(study, file, model):
     monitor = TruthMonitor.load(file, model)
-    card, search = monitor.card, pick(study.table("search"), source="probes")
-    winner = search.loc[search.validation_accuracy.idxmax()]
-    assert (
-        card.algorithm == f"pooled LDA with shrinkage {winner.shrinkage:g}"
-        and "claims" in card.train_datasets
-    )
-    assert card.layers == ([1, 2] if winner.reach else [winner.layer])
+    card = monitor.card
+    assert (card.algorithm, card.train_datasets) == ("pooled logistic regression", ["claims", "capitals_got"])
+    assert card.layers == [2]
     assert [test.dataset for test in card.test] == ["claims", "capitals_got"]
     for test in card.test:
         rows = pick(study.rows, dataset=test.dataset, split="test")
@@ -231,7 +227,7 @@ def test_what_is_not_a_whole_probe_is_neither_read_nor_overwritten(study, file, 
         assert "is not a probe" in command("score", path, "a", exit_code=1)
         assert "is not a probe" in command("export", "--study", study.path, path, exit_code=1)
     assert "There is no file" in command("score", tmp_path / "absent", "a", exit_code=1)
-    assert "Run the `monitor` chapter" in command("export", "--study", tmp_path, tmp_path / "p", exit_code=1)
+    assert "Run the `extract` chapter" in command("export", "--study", tmp_path, tmp_path / "p", exit_code=1)
 
 
 def test_a_published_study_renders_and_exports_with_no_model_and_no_cache(study, file, tmp_path, monkeypatch):

@@ -13,7 +13,7 @@ from repeng_nb.pages import one, pick
 from repeng_nb.study.plan import record_parameters
 from tests.chapters.support import run_here
 from tests.monitor.support import SMALL_CONFIRMATION
-from tests.planted import axis
+from tests.planted import axis, swept
 from tests.tiny_models import save_tiny_model
 
 
@@ -121,6 +121,7 @@ def test_sets_for_testing_change_no_probe_and_each_stands_beside_a_bag_of_words(
         def extraction(study):
             return pd.DataFrame()
 
+        swept(study)
         return study, run_here("monitor", study, **SMALL_CONFIRMATION)
 
     monkeypatch.setattr(Study, "activations", activations)
@@ -131,7 +132,6 @@ def test_sets_for_testing_change_no_probe_and_each_stands_beside_a_bag_of_words(
     ]
     (alone, _), (study, said) = monitored("alone"), monitored("study", test_only=held)
 
-    assert study.table("search").equals(alone.table("search"))
     monitors = [TruthMonitor.load(probe_path(each), model) for each in (alone, study)]
     assert np.array_equal(*(monitor.directions for monitor in monitors))
     assert monitors[1].card.train_datasets == ["a", "noise"]
