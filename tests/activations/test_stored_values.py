@@ -60,9 +60,9 @@ def test_an_edit_gets_no_value_from_the_cache_and_leaves_none_in_it(tmp_path, mo
         (tmp_path / name).symlink_to(ROOT / name)
     for file, old, new in [
         (
-            "activations/extraction.py",
-            'values["activations"] = activations',
-            'values["activations"] = 2 * activations',
+            "activations/jobs.py",
+            "zip(spans, activations,",
+            "zip(spans, 2 * activations,",
         ),
         ("generation/token_stream.py", "logits.argmax", "logits.argmin"),
     ]:

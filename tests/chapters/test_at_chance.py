@@ -26,7 +26,7 @@ def test_a_model_at_chance_gets_no_answer_that_it_has_not_earned(tmp_path, model
         "variance": "Under this protocol there is no variance to explain.",
         "conjunctions": "Not shown: this study does not have `capitals_conj`",
         "better": "the probe is untested on new ones",
-        "asking": "none can be left out to compare on",
+        "asking": "the probe is untested on new ones",
         "sizes": "No dataset can be done by all of them",
     }
     for chapter, sentence in expected.items():

@@ -53,7 +53,8 @@ def test_two_families_are_found(tmp_path):
     assert mean.estimate.item() == pytest.approx(
         2 / 5, abs=0.08
     )  # two of a probe's five other datasets are its kin
-    assert "The clusters are the families." in text["transfer"]
+    assert one(study.table("family_agreement"), protocol="strict").estimate == 1
+    assert one(study.table("winner_tests"), protocol="strict", left_out="dataset").p == 0.001
     matrix = pick(study.table("matrix"), protocol="strict", source="probes")
     kin = matrix.train_dataset.map(families) == matrix.eval_dataset.map(families)
     assert matrix.estimate[kin].min() > 0.85 and matrix.estimate[~kin].abs().max() < 0.35
@@ -115,7 +116,7 @@ def test_a_model_at_chance_everywhere(tmp_path):
         > 0.8
     )
     audit = pick(study.table("audit"), rules="post", figure="the best probe")
-    assert audit.estimate.min() > 0.85 and "is not shown to be above" in text["audit"]
+    assert audit.estimate.min() > 0.85 and "where random search gets" in text["audit"]
 
 
 def test_what_is_ranked_shares_its_datasets(tmp_path):

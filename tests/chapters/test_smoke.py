@@ -65,7 +65,11 @@ def test_what_a_chapter_names_covers_all_that_its_measurements_were_seen_to_read
 def test_a_second_run_extracts_and_measures_nothing(smoke):
     before = {path: path.stat().st_mtime_ns for path in (smoke / "tables").iterdir() if path.stem != "rows"}
     chapters = ["extract", "train", "evaluate", "better"]
-    assert "Extracted 0 rows" in repeng("run", *chapters, "--study", smoke, "--preset", "smoke")
+    command = ["run", *chapters, "--study", smoke, "--preset", "smoke"]
+    assert "Up to date: extract, train, evaluate, better" in repeng(*command)
+    for chapter in chapters:
+        (smoke / "notebooks" / f"{chapter}.ipynb").unlink()
+    assert "Extracted 0 rows" in repeng(*command)
     assert before == {path: path.stat().st_mtime_ns for path in before}
 
 
