@@ -66,12 +66,7 @@ def test_pooling_gains_nothing_without_a_common_direction_and_uses_nothing_of_th
     study = planted(tmp_path / "far", shared_and_private(3, 0, 3), choices=dict.fromkeys("abc", 1))
     run_here("better", study, **FEW)
     table = pick(study.table("pooled_results"), measure="normalised accuracy", left_out="dataset")
-    assert (
-        one(table, probe="with its own cut-off").estimate
-        < 0.7
-        < 0.9
-        < one(table, probe="the pooled probe").estimate
-    )
+    assert one(table, probe="with its own cut-off").high < one(table, probe="the pooled probe").low
 
 
 def test_the_pooled_probe_beats_the_tournament_and_chance_and_is_stable(partly_shared):

@@ -1,5 +1,7 @@
 """The `sizes` appendix, on studies where the answer was planted."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -19,7 +21,11 @@ def test_models_are_compared_on_the_datasets_that_all_can_do(tmp_path):
     )
     large = planted(tmp_path / "large", shared_and_private(2, 0, 4), sizes=(200, 60, 200), layers=(2, 7))
     said = run_here("sizes", large, studies=f"{small.path},{large.path}", **FEW)
-    assert "All of them can do `a`, `b` and `c`." in said and "notion of truth?** Less so." in said
+    assert "All of them can do `a`, `b` and `c`." in said
+    first, last = map(
+        int, re.findall(r"(-?\d+)% \([^)]*\) in ", said.split("notion of truth?**")[1].replace("−", "-"))
+    )
+    assert first + 20 < last
     profile = pick(large.table("depth_profile"), kind="pooled", source="probes")
     assert [draws[0] for draws in profile.draws] == pytest.approx([0.5] * 8, abs=0.06)
     published = run_here("sizes", large, **FEW)

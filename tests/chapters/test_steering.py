@@ -26,10 +26,8 @@ def test_steering_tells_a_direction_that_the_model_reads_from_one_that_it_ignore
     head[:] = 0
     head[loaded.encode(["T"])[0][-1], 0] = 1  # the model says True by the first axis alone
     loaded.network.save_pretrained(folder)
-    study = planted(
-        tmp_path, dict.fromkeys("ab", axis(0 if used else 1, 256, 4)), layers=(3,), model=folder, noise=0.05
-    )
-    said = run_here("steering", study, n_statements=6, n_swap_statements=4, doses="0.05", **FEW)
+    study = planted(tmp_path, dict.fromkeys("ab", axis(0 if used else 1, 256, 4)), layers=(3,), model=folder)
+    said = run_here("steering", study, n_statements=6, n_swap_statements=4, doses="0.01", **FEW)
     assert f"the model's answers?** {'Yes' if used else 'Not clearly'}." in said
     assert "a belief, or a word?** Not shown." in said  # it reads no wording, and has no word but True
 
