@@ -55,7 +55,10 @@ def run_here(chapter, study, book=ROOT, **parameters):
             try:
                 exec(compile(source, script, "exec"), variables)
             except passed_over as error:
-                display(Markdown(f"⚠ Not shown: {error}"))
+                reason = (
+                    error if isinstance(error, NotShown) else "this cell needs one above that is not shown."
+                )
+                display(Markdown(f"⚠ Not shown: {reason}"))
                 plt.close("all")
                 passed_over = (NotShown, NameError)
     return _checked(call.args[0].data for call in display.call_args_list)

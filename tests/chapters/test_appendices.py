@@ -70,8 +70,7 @@ def test_a_surface_feature_and_a_grid_with_planted_answers(tmp_path, model, monk
     found = [one(grid, changed=f"cost of new {name}").estimate for name in ["format", "content", "token"]]
     assert found == pytest.approx([0.5, 0, 0], abs=0.06)
     assert "fail across?** Wording costs more." in said and "guess about tokens is not shown" in said
-    # Length is the loudest direction, so a random one with the rows' covariance may gain as much.
-    assert "above its control: none." in said
+    assert "above its control: `length`." in said
 
 
 @pytest.mark.slow
