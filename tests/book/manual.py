@@ -7,10 +7,9 @@ import shutil
 import subprocess
 import sys
 
-import pandas as pd
 from click.testing import CliRunner
 
-from repeng_nb import make_probe
+from repeng_nb import Study, make_probe
 from repeng_nb.cli import main
 from tests.support import ROOT, SMALL_MODEL
 from tests.tiny_models import save_tiny_model
@@ -39,7 +38,9 @@ def follow_the_manual(smoke, folder):
 
 
 def _write_files(folder):
-    claims = pd.DataFrame([(f"{n} is even.", n % 2 == 0) for n in range(40)], columns=["text", "label"])
+    # Statements that the study's probe was trained on, since only one that ranks them can be recalibrated.
+    trained_on = "split == 'train' and dataset in ['capitals_got', 'capitals_conj']"
+    claims = Study(folder / "studies" / "mine").rows.query(trained_on)[["text", "label"]]
     claims.to_csv(folder / "claims.csv", index=False)
     for name in ["claims.xlsx", "new.xlsx"]:
         claims.to_excel(folder / name, index=False)
