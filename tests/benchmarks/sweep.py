@@ -63,7 +63,7 @@ def against_a_plain_loop(folder):
     print(
         f"\nOne layer, 138 probes, 2,048 dimensions, {CPU_SIZES} questions: plain loop {plain_seconds:.1f} s, sweep"
     )
-    print(f"{seconds:.1f} s ({plain_seconds / seconds:.1f}x); with its 414 null twins {with_nulls:.1f} s.\n")
+    print(f"{seconds:.1f} s ({plain_seconds / seconds:.1f}x); with its random controls {with_nulls:.1f} s.\n")
 
 
 def at_ten_times_the_rows(folder):
