@@ -15,7 +15,7 @@ from repeng_nb.evaluation.doable import permutation_test
 from repeng_nb.evaluation.metrics import corrected_recovered, plain_recovered, share_above, threshold
 from repeng_nb.evaluation.omissions import left_out
 from repeng_nb.evaluation.pooling import Pool
-from repeng_nb.evaluation.probe_set import NULLS, PROBES, SOURCES, ProbeSet, train_outside_sweep
+from repeng_nb.evaluation.probe_set import PROBES, RANDOM, SOURCES, ProbeSet, train_outside_sweep
 from repeng_nb.evaluation.prompting import answer_likelihoods, prompt_scores, residual_scores
 from repeng_nb.evaluation.protocols import PROTOCOLS, Rules
 from repeng_nb.evaluation.results import PROBE, SweepResults

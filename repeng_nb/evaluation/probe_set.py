@@ -17,8 +17,7 @@ from repeng_nb.study import Study
 PROBES = "probes"
 # The post's probes and a user's each have a random control probe, so a search among those has as many candidates.
 RANDOM = "random"
-NULLS = [RANDOM]
-SOURCES = [PROBES, *NULLS]
+SOURCES = [PROBES, RANDOM]
 
 
 @dataclass

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from repeng_nb import Study, UserError, make_probe
-from repeng_nb.evaluation import NULLS, Comparison, left_out
+from repeng_nb.evaluation import RANDOM, Comparison, left_out
 from repeng_nb.evaluation.probe_set import fit_probes
 from repeng_nb.intervals import observed
 from repeng_nb.pages import pick
@@ -70,7 +70,7 @@ def test_a_probe_gets_its_twin_even_if_the_shuffled_labels_would_not_do():
     X = planted_activations(rows, np.ones(3))
     for seed in "0123456789":  # a third of the shuffles give one type both true rows
         probes = fit_probes(rows, X, {"mine": make_probe("ttpd")}, True, seed).probes
-        assert probes.source.tolist() == ["probes", *NULLS]
+        assert probes.source.tolist() == ["probes", RANDOM]
 
 
 def test_a_published_study_gives_the_reason_without_its_rows():

@@ -14,7 +14,7 @@ from sklearn.svm import SVC, LinearSVC
 
 from repeng_nb import Study, UserError, make_probe
 from repeng_nb.cli import main
-from repeng_nb.evaluation import NULLS, Comparison, compare
+from repeng_nb.evaluation import RANDOM, Comparison, compare
 from repeng_nb.monitor.probe_file import ProbeFile
 from repeng_nb.pages import pick
 from tests.chapters.support import run_here
@@ -74,7 +74,7 @@ def test_each_gets_its_nulls_and_its_place_and_changes_none_of_the_posts_figures
     for name in OWN:
         table = pick(sweep.study.table("by_algorithm"), protocol="strict", algorithm=name).set_index("source")
         assert table.estimate["probes"] > 0.8 and abs(table.estimate["random"]) < 0.45
-        assert set(table.index) == {"probes", *NULLS} and name in set(drawn.algorithm)
+        assert set(table.index) == {"probes", RANDOM} and name in set(drawn.algorithm)
     without = swept(Study(shutil.copytree(sweep.study.path, tmp_path / "study")), OURS)
     pd.testing.assert_frame_equal(
         compare(sweep, Comparison.recovered), compare(without, Comparison.recovered)

@@ -6,7 +6,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import KNeighborsClassifier
 
 from repeng_nb import UserError, make_probe
-from repeng_nb.evaluation import NULLS, Comparison, SweepResults, compare
+from repeng_nb.evaluation import RANDOM, Comparison, SweepResults, compare
 from repeng_nb.evaluation.tournament import best_probes, winner_score
 from repeng_nb.intervals import observed
 from repeng_nb.pages import pick
@@ -35,7 +35,7 @@ def shared(tmp_path_factory):
 def test_one_shared_direction_is_recovered(shared):
     table = mean_recovered(shared)
     assert table.estimate["strict", "probes"] == pytest.approx(1, abs=0.03)
-    assert (table.lead_low["strict"][NULLS] > 0.2).all()
+    assert (table.lead_low["strict"][[RANDOM]] > 0.2).all()
     assert observed(winner_score(Comparison(shared, "strict"))).tolist() == pytest.approx([1, 1], abs=0.03)
 
 
@@ -47,7 +47,7 @@ def test_there_is_a_row_for_every_probe_dataset_split_and_protocol_and_a_twin_in
         ["algorithm", "train_dataset", "layer", "eval_dataset", "split", "protocol"]
     ).any()
     assert set(zip(evaluations.split, evaluations.n, strict=True)) == {("validation", 60), ("test", 200)}
-    assert all(shared.probes(null).equals(shared.probes()) for null in NULLS)
+    assert shared.probes(RANDOM).equals(shared.probes())
     assert Comparison(shared, "strict").probes.unique("layer").tolist() == [2]
     assert Comparison(shared, "post").probes.unique("layer").tolist() == [0, 2]
 
