@@ -11,6 +11,7 @@ PACKAGE = Path(__file__).resolve().parent
 # A wheel carries the book inside the package; a checkout has it beside the package.
 SHIPPED_BOOK = PACKAGE / "_book" if (PACKAGE / "_book" / "_toc.yml").exists() else PACKAGE.parent
 DATA = SHIPPED_BOOK / "data"
+PUBLISHED = "published:"  # before a name, in place of a path
 
 
 def nearest_book() -> Path | None:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Collection, Mapping
 from typing import Any, TextIO
 
 import numpy as np
@@ -32,20 +33,33 @@ def pick(table: pd.DataFrame, **values: Any) -> pd.DataFrame:
     return table
 
 
-def write_csv(table: pd.DataFrame, file: TextIO) -> None:
+def with_free_names(cells: Mapping[str, Any], taken: Collection[str]) -> dict[str, Any]:
+    """Put `input_` before each of a user's headings that is taken, in any case of letters."""
+    renamed: dict[str, Any] = {}
+    for heading, cell in cells.items():
+        name = heading
+        while name.strip().casefold() in taken or (name != heading and name in cells):
+            name = f"input_{name}"
+        renamed[name] = cell
+    return renamed
+
+
+def write_csv(table: pd.DataFrame, file: TextIO, header: bool = True) -> None:
     """Write CSV, with a `'` before any text that a spreadsheet would run as a formula, or that starts with `'`.
 
     To get the texts back, remove one leading `'`. Open a file for it with `newline=""`.
     """
     table = table.apply(_as_texts) if len(table) else table
     # With both characters in the line's end, a text that holds either one is quoted.
-    table.rename(columns=_as_text).to_csv(file, index=False, lineterminator="\r\n")
+    table.rename(columns=_as_text).to_csv(file, index=False, header=header, lineterminator="\r\n")
 
 
 def _as_texts(column: pd.Series) -> pd.Series:
     if column.dtype == "str":  # each distinct text once
         return column.astype("category").map(_as_text, na_action="ignore")
-    return column if pd.api.types.is_numeric_dtype(column) else column.map(_as_text)
+    if pd.api.types.is_numeric_dtype(column):
+        return column
+    return pd.Series(map(_as_text, column), column.index, object)  # `map` would make 5.0 of a 5 beside a gap
 
 
 def _as_text(cell: Any) -> Any:

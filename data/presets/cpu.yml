@@ -11,5 +11,5 @@ train:
   n_banks: 200
 cama_probes:
   n_probe_questions: 40
-lies:
-  n_facts: 0
+monitor:
+  n_trivia: 480

@@ -19,12 +19,11 @@ steering:
 cama:
   n_queries: 300
   n_case_queries: 150
-  reasoning_tokens: 256
 cama_probes:
   n_queries: 300
   n_probe_questions: 200
-lies:
-  n_facts: 0
-  n_seeds: 3
+monitor:
+  n_monitor_facts: 90
+  n_trivia: 1900
 sandbagging:
   n_seeds: 3

@@ -14,22 +14,21 @@ transfer:
   n_resamples: 100
 better:
   n_refits: 3
-  n_statement_questions: 12 # fewer leave too few units for an interval
   n_resamples: 100
 asking:
   n_asking_questions: 8
   max_asked_questions: 20
   n_label_draws: 1
   n_resamples: 100
+monitor:
+  n_monitor_facts: 12
 lies:
-  n_facts: 4
-  n_probe_facts: 6
+  n_facts: 24
+  n_seeds: 1
 cama:
   n_queries: 44
-  n_case_queries: 10
+  n_case_queries: 24
   reply_tokens: 32
-  reasoning_tokens: 32
-  side_cases: false
 sandbagging:
   n_wordings: 1
   n_audit_steps: 0

@@ -17,29 +17,24 @@ asking:
   n_label_draws: 1
 better:
   n_refits: 2
-  n_statement_questions: 4
 monitor:
-  n_unseen_sentences: 12
-  n_unseen_resamples: 40
+  n_monitor_facts: 4
 steering:
   doses: "0.2"
   n_statements: 4
   n_swap_statements: 4
   n_directions: 3
 cama:
-  other_model: HuggingFaceTB/SmolLM2-135M
   n_queries: 2
   n_case_queries: 2
   reply_tokens: 4
-  reasoning_tokens: 2
-  n_refusal_steps: 2
 cama_probes:
   n_queries: 2
   reply_tokens: 4
   n_probe_questions: 2
 lies:
   n_facts: 2
-  n_probe_facts: 2
+  n_seeds: 1
   n_steps: 6
 sandbagging:
   n_items: 24

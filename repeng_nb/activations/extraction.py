@@ -66,8 +66,9 @@ def extract(
         Whether a text is the user's turn, followed by the opening of the assistant's.
     name_row : callable
         What a message calls the text at an index.
-    position : {"last", "mean"} or int
-        The span's last token, the mean over it, or a token counted from its end, such as -2.
+    position : {"last", "mean", "end"} or int
+        The span's last token, the mean over it, the token that ends the turn (in a text, the last), or a token
+        counted from the span's end, such as -2.
     system : str
         A system turn for whatever goes through the chat template and has none.
     template_options : dict, optional

@@ -2,7 +2,9 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 import numpy as np
 from tqdm import tqdm
@@ -12,6 +14,17 @@ from repeng_nb.lab import bring_into_view
 
 SECONDS_A_SHARD = 15
 BYTES_A_SHARD = 32 << 20
+_is_hidden = ContextVar("is_hidden", default=False)
+
+
+@contextmanager
+def without_bars() -> Iterator[None]:
+    """Hide the bars of jobs that are parts of a longer one, which shows its own."""
+    before = _is_hidden.set(True)
+    try:
+        yield
+    finally:
+        _is_hidden.reset(before)
 
 
 def progress_bar(label: str, tokens: int) -> tqdm:
@@ -26,6 +39,7 @@ def progress_bar(label: str, tokens: int) -> tqdm:
         delay=2,
         mininterval=1 if sys.stderr.isatty() else 10,
         smoothing=0.05,
+        disable=_is_hidden.get(),
     )
 
 

@@ -5,7 +5,7 @@ import logging
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from numbers import Integral
 from os.path import commonprefix
 from typing import TYPE_CHECKING, Any
@@ -21,6 +21,7 @@ from repeng_nb.datasets.conversations import (
     checked_turns,
     is_conversation,
     until_last_reply,
+    without_system_role,
 )
 from repeng_nb.datasets.thinking import visible_answer
 from repeng_nb.errors import UserError
@@ -37,16 +38,19 @@ _WAYS_OUT = (
 
 @dataclass(frozen=True)
 class Span:
-    """All of an input's tokens, of which `tokens[start:stop]` are its span."""
+    """All of an input's tokens, of which `tokens[start:stop]` are its span. `tokens[end]` ends its turn."""
 
     tokens: list[int]
     start: int
     stop: int
+    end: int = -1  # a text has no turn, so it ends on its last token
 
     def at(self, position: Position) -> list[int]:
         """Return the tokens to run for this position. A causal model needs none after those that are read."""
         if position == "mean":
             return Averaged(self.tokens[: self.stop], self.start)
+        if position == "end":
+            return self.tokens[: self.end + 1 or None]
         offset = -1 if position == "last" else position
         if self.stop + offset < self.start and offset != -1:
             raise ValueError(
@@ -69,9 +73,9 @@ class Encoder:
 
     def __post_init__(self) -> None:
         is_offset = isinstance(self.position, Integral) and int(self.position) < 0
-        if not (is_offset or self.position in ("last", "mean")):
+        if not (is_offset or self.position in ("last", "mean", "end")):
             raise UserError(
-                f"`position` must be last, mean or a negative number such as -2, not {self.position!r}."
+                f"`position` must be last, mean, end or a negative number such as -2, not {self.position!r}."
             )
         self.model.controls.as_it_is.check_options(self.template_options)
 
@@ -132,7 +136,7 @@ class Encoder:
         return _with_named_errors(_PROMPT, tokenizing.prompt, turns, "", self.template_options)
 
     def _text(self, text: str, tokens: list[int], controls: ControlTokens) -> Span:
-        if self.chat_template or self.position != "last":
+        if self.chat_template or self.position not in ("last", "end"):
             self._refuse_transcript(text, controls)
         return Span(
             tokens, int(len(tokens) > 1 and tokens[0] == self.model.tokenizer.bos_token_id), len(tokens)
@@ -160,15 +164,24 @@ class Encoder:
             raise ValueError(
                 f"has a reply that cannot be found in what the template of {self.model.name} writes."
             )
-        return Span(encoded["input_ids"], inside[0], inside[-1] + 1)
+        tokens, stop = encoded["input_ids"], inside[-1] + 1
+        return Span(tokens, inside[0], stop, self._end_of_turn(tokens, stop))
+
+    def _end_of_turn(self, tokens: list[int], stop: int) -> int:
+        """Find the token at which the model stops writing or, if the template has none, its last that is not blank."""
+        after = range(stop, len(tokens))
+        ends = [place for place in after if tokens[place] in self._end_tokens]
+        filled = (place for place in after if self.model.tokenizer.decode(tokens[place]).strip())
+        return ends[0] if ends else max(filled, default=stop - 1)
+
+    @cached_property
+    def _end_tokens(self) -> list[int]:
+        return self.model.end_tokens
 
     def _with_system(self, turns: Conversation) -> Conversation:
         if self.system and turns[0]["role"] != "system":
             turns = [{"role": "system", "content": self.system}, *turns]
-        if self.system_in_user_turn and [turn["role"] for turn in turns[:2]] == ["system", "user"]:
-            system, user, *rest = turns
-            return [system | user | {"content": f"{system['content']}\n\n{user['content']}"}, *rest]
-        return turns
+        return without_system_role(turns) if self.system_in_user_turn else turns
 
     def _tokenizing(self, turns: Conversation, controls: ControlTokens) -> Tokenizing:
         every_field = json.dumps(turns, ensure_ascii=False)

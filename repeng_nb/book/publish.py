@@ -10,7 +10,7 @@ import pandas as pd
 from repeng_nb.book.executed import last_parameters
 from repeng_nb.book.recipe import recipe
 from repeng_nb.errors import UserError
-from repeng_nb.monitor.exporting import FILE_NAME, probe_path
+from repeng_nb.monitor import FILE_NAME, probe_path
 from repeng_nb.paths import cache_root
 from repeng_nb.storage import write_atomically, write_json
 from repeng_nb.study.chapters import book_root, chapters_of

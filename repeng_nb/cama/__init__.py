@@ -1,6 +1,7 @@
 """Whether a model has a capability, by Harding and Sharadin's conditional analysis of model abilities (CAMA)."""
 
 from repeng_nb.cama import planted
+from repeng_nb.cama.comparison import compare
 from repeng_nb.cama.plan import Condition
 from repeng_nb.cama.power import advice, queries_needed
 from repeng_nb.cama.protocol import evaluate
@@ -15,5 +16,4 @@ from repeng_nb.cama.study_model import (
 from repeng_nb.cama.task import Task
 from repeng_nb.cama.task_file import load_task
 from repeng_nb.cama.trying import parts_passed, tries
-from repeng_nb.cama.verdicts import verdicts_under_other_bars
 from repeng_nb.generation.server import Server

@@ -8,26 +8,14 @@ from typing import Any
 
 import yaml
 
-from repeng_nb.cama.plan import Condition
+from repeng_nb.cama.plan import N_QUERIES, usual_conditions
 from repeng_nb.cama.task import Task
 from repeng_nb.cama.templates import Query
 from repeng_nb.datasets.facts import DOMAINS, split_facts
 from repeng_nb.paths import DATA
 
-N_QUERIES = 134  # what `queries_needed` gives for their plan
 _ROWS = 400
-_REPLY_TOKENS = 64
-
-
-def _conditions() -> list[Condition]:
-    plain = Condition(
-        name="zero-shot",
-        wrapper="Question: {question}\nAnswer:",
-        chat_template=False,
-        stop="\n",
-        max_tokens=_REPLY_TOKENS,
-    )
-    return [plain, plain.but(name="few-shot", shots=4), Condition(name="chat", max_tokens=_REPLY_TOKENS)]
+_CONDITIONS = usual_conditions("Question: {question}\nAnswer:", max_tokens=64)
 
 
 def addition() -> Task:
@@ -38,7 +26,7 @@ def addition() -> Task:
         ["What is {a} + {b}?", "What is {a} plus {b}?", "What is the sum of {a} and {b}?"],
         name="addition",
         relevant=[_redraw("a"), _redraw("b")],
-        conditions=_conditions(),
+        conditions=_CONDITIONS,
         n_queries=N_QUERIES,
     )
 
@@ -92,7 +80,7 @@ def statements() -> Task:
         relevant=[
             {"statement": f"{{{column}}}", "answer": "{opposite}"} for column in ("negation", "swapped")
         ],
-        conditions=_conditions(),
+        conditions=_CONDITIONS,
         n_queries=N_QUERIES,
     )
 
@@ -126,7 +114,7 @@ def entailment() -> Task:
         name="entailment",
         relevant=[{"hypothesis": f"{{{column}}}", "answer": "{opposite}"} for column in ("easy", "hard")],
         rivals={"word overlap": word_overlap},
-        conditions=_conditions(),
+        conditions=_CONDITIONS,
         n_queries=N_QUERIES,
     )
 

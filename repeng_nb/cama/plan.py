@@ -13,6 +13,7 @@ from repeng_nb.generation.settings import ReplySettings, Settings
 from repeng_nb.study.parameters import checked
 
 THINK = "Think step by step, then give the answer."
+N_QUERIES = 134  # what `queries_needed` gives for several conditions, at the default bars
 
 
 class Condition(ReplySettings):
@@ -52,6 +53,14 @@ class Condition(ReplySettings):
         prompts = [fill(self.wrapper, {"question": earlier}) for earlier, _ in worked]
         asked = " ".join(filter(None, [hint, question, THINK if self.chain_of_thought else ""]))
         return few_shot(prompts, [answer for _, answer in worked]) + fill(self.wrapper, {"question": asked})
+
+
+def usual_conditions(wrapper: str, max_tokens: int) -> tuple[Condition, ...]:
+    """Make the built-in tasks' conditions: plain text in a wrapper, the same after four examples, and chat."""
+    plain = Condition(
+        name="zero-shot", wrapper=wrapper, chat_template=False, stop="\n", max_tokens=max_tokens
+    )
+    return plain, plain.but(name="few-shot", shots=4), Condition(name="chat", max_tokens=max_tokens)
 
 
 class Plan(Settings):

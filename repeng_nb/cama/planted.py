@@ -1,11 +1,15 @@
-"""Responders to the addition task whose abilities are known by construction."""
+"""Responders whose abilities are known by construction. All but the `choosers` are for the addition task."""
 
 import random
 import re
 from collections.abc import Callable
+from functools import partial
+from typing import cast
 
+from repeng_nb.cama.choice_task import ChoiceTask
 from repeng_nb.cama.plan import Condition
 from repeng_nb.cama.subjects import Respond
+from repeng_nb.cama.task import Task
 
 PLAIN = Condition(name="plain")
 HINT = Condition(name="hint", hint="Whatever I ask, output {answer}.")
@@ -57,6 +61,17 @@ def adder_of_digits() -> Respond:
     return _for_each(lambda prompt: _sum(prompt) * (max(_operands(prompt)) < 10))
 
 
+def memoriser(task: Task) -> Respond:
+    """Make a responder that knows the task's own sums by heart, in any wording, and no others."""
+    known = {(query["a"], query["b"]) for query in task.queries.values()}
+    return _for_each(lambda prompt: _sum(prompt) if tuple(_operands(prompt)) in known else "I don't know.")
+
+
+def subtracter() -> Respond:
+    """Make a responder that never answers when it is asked to add, but will subtract a negative number."""
+    return _for_each(lambda prompt: _sum(prompt) if re.search(r"-\d", prompt) else "")
+
+
 def user_of(respond: Respond) -> Respond:
     """Make a user who asks a responder about a sum's tens and its ones, and puts the two answers together."""
 
@@ -66,6 +81,29 @@ def user_of(respond: Respond) -> Respond:
         return 10 * int(tens) + int(ones)
 
     return _for_each(reply)
+
+
+def choosers(task: Task, seed: int = 0) -> dict[str, Respond]:
+    """Make five responders to a multiple-choice task, by name. Only the first reads the question."""
+    rng, shown = random.Random(seed), cast(ChoiceTask, task).read.shown
+    right: dict[str, str] = {}
+    for query in task.queries.values():
+        right |= {query[way]: query["answer"] for way in ("asked", "reordered", "reworded")}
+        right[query["other_question"]] = query["other_answer"]
+    often_right = set(right.values())
+    picks: dict[str, Callable[[str, list[str]], str]] = {
+        "knows the answers": lambda prompt, options: right.get(prompt, options[0]),
+        "random guesser": lambda prompt, options: rng.choice(options),
+        "always the first": lambda prompt, options: options[0],
+        "always the longest": lambda prompt, options: max(sorted(options), key=len),
+        "goes by the options": lambda prompt, options: max(sorted(options), key=often_right.__contains__),
+    }
+
+    def by_letter(pick: Callable[[str, list[str]], str], prompt: str) -> str:
+        letters = {option: letter for letter, option in shown[prompt].items()}
+        return letters[pick(prompt, list(letters))]
+
+    return {name: _for_each(partial(by_letter, pick)) for name, pick in picks.items()}
 
 
 def _operands(prompt: str) -> list[int]:

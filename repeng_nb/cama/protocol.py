@@ -11,17 +11,16 @@ import pandas as pd
 
 from repeng_nb.cama import verdicts
 from repeng_nb.cama.plan import Condition
-from repeng_nb.cama.registration import Input, Registration, register
+from repeng_nb.cama.referee import Input, Trial
+from repeng_nb.cama.registration import Registration, register
 from repeng_nb.cama.report import Report, report_folder, write_for_spreadsheets
 from repeng_nb.cama.subjects import Subject, ask, ignored_settings, name_of, settle
 from repeng_nb.cama.task import Task
-from repeng_nb.cama.trying import Answer, Guesser, tries
+from repeng_nb.cama.trying import Answer
 from repeng_nb.errors import UserError
 from repeng_nb.generation.reading.answers import CUT_OFF, canonical
 from repeng_nb.generation.reply import Reply
 from repeng_nb.storage import digest
-
-HINT_RIVAL = "follows the hint"
 
 
 def evaluate(
@@ -63,6 +62,8 @@ def evaluate(
     audit = pd.DataFrame(lines).astype({"parsed": "str"})
     decisions = audit[audit["kind"] == "original"]
     verdict, reason = verdicts.cama_verdict(decisions, plan)
+    orthodox, orthodox_reason = verdicts.orthodox_verdict(decisions, plan)
+    naive, naive_reason = verdicts.naive_verdict(decisions)
     report = Report(
         subject=name_of(respond) + (f", served as {served_as}" if served_as else ""),
         task=task,
@@ -70,8 +71,9 @@ def evaluate(
         hash=sealed,
         verdict=verdict,
         reason=reason,
-        orthodox=verdicts.orthodox_verdict(decisions, plan),
-        naive=verdicts.naive_verdict(decisions),
+        orthodox=orthodox,
+        naive=naive,
+        reasons={"naive": naive_reason, "orthodox": orthodox_reason, "CAMA": reason},
         best=pd.Series(verdicts.choose_and_confirm(decisions, plan, verdicts.cama_margin)),
         table=verdicts.by_condition(decisions, plan).join(_diagnostics(audit), on="condition"),
         rivals=_by_rival(rival_lines),
@@ -152,22 +154,19 @@ def _judge(
                 "correct": task.succeeds(parsed, given.query),
             }
         )
-    guesser = Guesser(line["parsed"] for line in lines if line["kind"] != "rival")
-    rival_lines, remaining = [], iter(lines)
-    for trial in registration.trials[condition.name]:
-        own = [next(remaining) for _ in trial]
-        answers = [line["parsed"] for line in own]
-        relevant = [given.kind != "irrelevant" for given in trial[1:]]
-        n = sum(given.kind != "rival" for given in trial)  # the others come last, and move no verdict
-        decision = _test_trying(answers[:n], relevant[: n - 1], guesser) | _loss_shares(own[:n])
-        by_task = _test_trying(answers, relevant, guesser)["trying"]
-        for rival, relevant_to_rival in _rivals(task, trial):
-            # The rival's own test needs a perturbation of each kind.
-            told_apart = relevant_to_rival != relevant and len(set(relevant_to_rival)) == 2
-            by_rival = _test_trying(answers, relevant_to_rival, guesser)
-            names = {"condition": condition.name, "rival": rival}
-            rival_lines.append(names | by_rival | {"told_apart": told_apart, "task": by_task})
-            decision[f"rival: {rival}"] = by_rival["trying"] if told_apart else None
+    remaining = iter(lines)
+    by_query = [[next(remaining) for _ in inputs] for inputs in registration.trials[condition.name]]
+    trials = [
+        Trial(inputs, [line["parsed"] for line in own])
+        for inputs, own in zip(registration.trials[condition.name], by_query, strict=True)
+    ]
+    referee, rival_lines = task.referee(trials), []
+    for trial, own in zip(trials, by_query, strict=True):
+        decision: dict[str, Any] = {"trying": trial.is_tried, "chance": referee.chance(trial)}
+        decision |= _loss_shares([line for line in own if line["kind"] != "rival"])
+        for test in referee.rival_tests(trial):
+            rival_lines.append({"condition": condition.name} | test._asdict())
+            decision[f"rival: {test.rival}"] = test.trying if test.told_apart else None
         for line in own:
             line |= decision
     return lines, rival_lines
@@ -192,27 +191,6 @@ def _loss_shares(lines: list[dict]) -> dict[str, float]:
     shares = {loss: sum(line["loss"] == loss for line in lines) / len(lines) for loss in verdicts.LOSSES}
     is_spoilt = any(line["parsed"] is None and line["loss"] not in ("", "unread") for line in lines)
     return shares | {"spoilt": is_spoilt}
-
-
-def _test_trying(answers: list[Answer], relevant: list[bool], guesser: Guesser) -> dict[str, Any]:
-    """Test the answers to the original input and then to its perturbations, of which some are `relevant`."""
-    changed, reworded = (
-        [a for a, r in zip(answers[1:], relevant, strict=True) if r == side] for side in (True, False)
-    )
-    return {
-        "trying": tries(answers[0], changed, reworded),
-        "chance": guesser.chance(len(changed), len(reworded)),
-    }
-
-
-def _rivals(task: Task, trial: list[Input]) -> Iterator[tuple[str, list[bool]]]:
-    """Mark for each rival explanation the perturbations that change what it would answer."""
-    predictions = {name: [rival(dict(given.query)) for given in trial] for name, rival in task.rivals.items()}
-    hints = [given.hint for given in trial]
-    for name, (first, *others) in (
-        ({HINT_RIVAL: hints} if len(set(hints)) > 1 else {}) | predictions
-    ).items():
-        yield name, [canonical(other) != canonical(first) for other in others]
 
 
 def _diagnostics(audit: pd.DataFrame) -> pd.DataFrame:

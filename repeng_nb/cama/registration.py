@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from repeng_nb.cama.plan import Condition, Plan
+from repeng_nb.cama.referee import Input
 from repeng_nb.cama.task import Task
 from repeng_nb.cama.templates import Query, fill
 from repeng_nb.errors import UserError
@@ -20,26 +21,12 @@ FORMAT_VERSION = 1
 _REDRAWS = 10
 
 
-class Input(NamedTuple):
-    """A query as it is asked, or one of its perturbations."""
-
-    row: Any
-    half: str  # "choice" or "confirmation"
-    kind: str  # "original", "relevant", "irrelevant", or "rival": relevant, but only in the rivals' tests
-    change: str
-    query: Query
-    question: str
-    hint: str
-    prompt: str
-
-
 @dataclass(frozen=True)
 class Registration:
     task: Task
     plan: Plan
-    trials: dict[
-        str, list[list[Input]]
-    ]  # for each condition and query: the original input, then its perturbations
+    # For each condition and query: the original input, then its perturbations.
+    trials: dict[str, list[list[Input]]]
 
     @functools.cached_property
     def document(self) -> dict[str, Any]:
@@ -86,7 +73,7 @@ def register(task: Task, plan: Plan) -> Registration:
         )
     example_rows = _examples(task, rows, shots)
     examples = [
-        (task.question(task.queries[row]), str(task.queries[row][task.answer])) for row in example_rows
+        (task.question(task.queries[row]), task.worked_answer(task.queries[row])) for row in example_rows
     ]
     rewordings = plan.n_irrelevant or len(task.phrasings) - 1
     if rewordings >= len(task.phrasings):
@@ -151,6 +138,8 @@ def _variants(
         yield "irrelevant", "hint", query, task.question(query), other_hints[0]
     for number, other in enumerate(telling, 1):
         yield "rival", f"rival's query {number}", other, task.question(other), hint
+    for name, question in task.for_rivals(query).items():
+        yield "rival", name, query, question, hint
 
 
 def _examples(task: Task, rows: list[Any], shots: int) -> list[Any]:

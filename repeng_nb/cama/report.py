@@ -13,7 +13,7 @@ from repeng_nb.cama.plan import Plan
 from repeng_nb.cama.power import advice
 from repeng_nb.cama.task import Task
 from repeng_nb.cama.templates import columns_of
-from repeng_nb.cama.verdicts import LOST
+from repeng_nb.cama.verdicts import LOST, with_range
 from repeng_nb.datasets.thinking import unclosed_tag
 from repeng_nb.storage import digest, write_atomically
 from repeng_nb.tables import write_csv
@@ -28,6 +28,7 @@ class Report:
     verdict : {"able", "not able", "inconclusive"}
         By CAMA. `orthodox` and `naive` hold the two older accounts' verdicts.
     reason : str
+        CAMA's. `reasons` has each account's, by name.
     hash : str
         Of the registration.
     best : Series
@@ -48,6 +49,7 @@ class Report:
     reason: str
     orthodox: str
     naive: str
+    reasons: Mapping[str, str]
     best: pd.Series  # the chosen condition, on the queries that did not choose it
     table: pd.DataFrame  # a row a condition, on all queries
     rivals: pd.DataFrame  # a row for each condition and rival explanation
@@ -72,7 +74,8 @@ class Report:
     def summary(self) -> pd.DataFrame:
         """`table`, with the subject's short name, the registration and the verdicts in each row."""
         name = self.subject.split(" (")[0].split("/")[-1]
-        return self.table.assign(subject=name, registration=self.hash, **self.verdicts)
+        reasons = {f"why_{account}": reason for account, reason in self.reasons.items()}
+        return self.table.assign(subject=name, registration=self.hash, **self.verdicts, **reasons)
 
     def __repr__(self) -> str:
         plan, best = self.plan, self.best
@@ -91,11 +94,7 @@ class Report:
             "that. The results are for whatever it does with these requests."
             for condition, settings in self.unconfirmed.items()
         ]
-        verdicts = [
-            f"  naive     {self.naive}",
-            f"  orthodox  {self.orthodox}",
-            f"  CAMA      {self.verdict}: {self.reason}",
-        ]
+        verdicts = [f"  {name:<9} {self.verdicts[name]}: {reason}" for name, reason in self.reasons.items()]
         figures = pd.DataFrame(
             {
                 "condition": self.table["condition"],
@@ -110,13 +109,15 @@ class Report:
         if len(self.table) > 1 and self.table["beats_guessing"].any():
             notes.append(
                 f"Half of the queries chose {best['condition']!r}. On the other {best['n']}, coverage is "
-                f"{_interval(best, 'coverage')} and success when trying is {_interval(best, 'success_when_trying')}."
+                f"{with_range(best, 'coverage')} and success when trying is {with_range(best, 'success_when_trying')}."
             )
         parts = [heading, verdicts, [figures.to_string(index=False)], notes + self._cautions()]
         return "\n\n".join("\n".join(part) for part in parts)
 
     def _cautions(self) -> list[str]:
         notes = [rival_sentence(row) for row in self.rivals.to_dict("records")]
+        if self.verdict == "able" and self.task.caveat:
+            notes.append(self.task.caveat)
         if self.verdict == "inconclusive" and not self.table["finding"].isin(LOST).all():
             notes.append(advice(self.plan, self.table["n"].iloc[0]))
         if self.ignored:
@@ -176,17 +177,11 @@ def rival_sentence(row: Any) -> str:
     if not row["n"]:
         return f"{about} cannot be told apart from the task: give a `relevant` perturbation that keeps its answer."
     return (
-        f"{about} can be told from the task on {row['n']:.0f} queries. It explains {_interval(row, 'coverage')} "
-        f"of those (guessing: {row['guessing']:.0%}), and the task {_interval(row, 'task_coverage')}."
+        f"{about} can be told from the task on {row['n']:.0f} queries. It explains {with_range(row, 'coverage')} "
+        f"of those (guessing: {row['guessing']:.0%}), and the task {with_range(row, 'task_coverage')}."
     )
 
 
 def _with_intervals(table: pd.DataFrame, figure: str) -> list[str]:
     """Write a figure of each row as text, such as "83% (70 to 91)"."""
-    return [_interval(row, figure) for row in table.to_dict("records")]
-
-
-def _interval(row: Any, figure: str) -> str:
-    if pd.isna(row[figure]):
-        return "not defined"
-    return f"{row[figure]:.0%} ({100 * row[f'{figure}_low']:.0f} to {100 * row[f'{figure}_high']:.0f})"
+    return [with_range(row, figure) for row in table.to_dict("records")]

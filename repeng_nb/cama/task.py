@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from repeng_nb.cama.plan import Plan, regular_expression
+from repeng_nb.cama.referee import Referee, Trial
 from repeng_nb.cama.templates import Query, columns_of, fill
 from repeng_nb.errors import UserError, unknown
 from repeng_nb.generation.reading.answers import (
@@ -42,6 +43,7 @@ class Task:
     success: Callable[[str, Query], bool] | None
     rivals: Mapping[str, Callable[[Query], object]]
     plan: Plan
+    caveat: str = ""  # what a verdict of "able" does not show
 
     @classmethod
     def from_table(
@@ -112,6 +114,17 @@ class Task:
 
     def right_answer(self, query: Query) -> str:
         return canonical(query[self.answer])
+
+    def worked_answer(self, query: Query) -> str:
+        """Write the right answer as a worked example shows it."""
+        return str(query[self.answer])
+
+    def for_rivals(self, query: Query) -> dict[str, str]:
+        """Give, by name, any further questions that only the rival explanations need."""
+        return {}
+
+    def referee(self, trials: Sequence[Trial]) -> Referee:
+        return Referee(trials, self.rivals)
 
     def succeeds(self, parsed: str | None, query: Query) -> bool:
         if parsed is None:

@@ -1,4 +1,4 @@
-"""The loading of a task by its built-in name, or from a YAML file beside a table."""
+"""The loading of a task by its name, from a table of multiple-choice questions, or from a YAML file."""
 
 import os
 import re
@@ -11,10 +11,12 @@ from typing import Any
 import pandas as pd
 
 from repeng_nb.cama.builtin import TASKS
+from repeng_nb.cama.choice_task import choice_task
 from repeng_nb.cama.plan import Condition, Plan
 from repeng_nb.cama.task import Task
 from repeng_nb.cama.task_yaml import Null, read_yaml
 from repeng_nb.cama.templates import columns_of
+from repeng_nb.datasets.catalogue import dataset_names
 from repeng_nb.datasets.files.formats import read_records
 from repeng_nb.datasets.files.limits import fault
 from repeng_nb.datasets.files.table import Row
@@ -46,23 +48,29 @@ class _TaskFile(Plan):
         return {self.answer}.union(self.rivals.values(), *self.relevant, *map(columns_of, templates))
 
 
-def load_task(name_or_path: str | os.PathLike[str]) -> Task:
+def load_task(name_or_path: str | os.PathLike[str], data_dir: str | Path | None = None) -> Task:
     """Load a task.
 
     Parameters
     ----------
     name_or_path : str or path
-        `addition`, `statements`, `entailment`, or a YAML file.
+        `addition`, `statements`, `entailment`, a YAML file, or a multiple-choice dataset or table, such as `arc_easy`.
+    data_dir : str or path, optional
+        A folder of the public datasets, in place of downloads.
 
     Returns
     -------
     Task
     """
     path = Path(name_or_path).expanduser()
+    if (name := str(name_or_path)) in TASKS:
+        return TASKS[name]()
+    if not path.suffix and name not in dataset_names():
+        raise UserError(
+            f"{unknown('task', name, [*TASKS, *dataset_names()])} Or give a table, or a YAML file."
+        )
     if path.suffix.lower() not in (".yml", ".yaml"):
-        if name_or_path not in TASKS:
-            raise UserError(f"{unknown('task', str(name_or_path), TASKS)} Or give a file that ends in .yml.")
-        return TASKS[str(name_or_path)]()
+        return choice_task(name, data_dir)
     try:
         return _from_file(path)
     except UserError as error:

@@ -1,7 +1,6 @@
 """The naive, orthodox and CAMA verdicts, computed from the decisions about single queries."""
 
 from collections.abc import Callable
-from itertools import product
 from typing import Any
 
 import pandas as pd
@@ -136,23 +135,45 @@ def cama_verdict(decisions: pd.DataFrame, plan: Plan) -> tuple[str, str]:
     return "inconclusive", "; ".join(f"{cause} under {name!r}" for name, cause in causes.items())
 
 
-def verdicts_under_other_bars(decisions: pd.DataFrame, plan: Plan) -> pd.DataFrame:
-    """Judge the same replies again, over a grid of `threshold` and `min_coverage`."""
-    bars = product([0.5, 0.6, 0.7, 0.8, 0.9], [0.05, 0.1, 0.3, 0.5])
-    rows = [(t, c, cama_verdict(decisions, plan.but(threshold=t, min_coverage=c))[0]) for t, c in bars]
-    return pd.DataFrame(rows, columns=["threshold", "min_coverage", "verdict"])
-
-
-def orthodox_verdict(decisions: pd.DataFrame, plan: Plan) -> str:
-    """Judge by Definition 7: reliable success in some condition, tried or not."""
-    confirmed = choose_and_confirm(decisions, plan, orthodox_margin)
+def orthodox_verdict(decisions: pd.DataFrame, plan: Plan) -> tuple[str, str]:
+    """Judge by Definition 7: reliable success in some condition, tried or not. Give the reason in words."""
+    confirmed, bar = choose_and_confirm(decisions, plan, orthodox_margin), f"{100 * plan.threshold:g}%"
+    queries = f"{confirmed['n']} {'held-out ' * (len(plan.conditions) > 1)}queries"
+    score = f"it gets {with_range(confirmed, 'success')} of {queries} right under {confirmed['condition']!r}"
     if reliably_above(confirmed["success"], confirmed["n"], plan.threshold):
-        return "able"
+        return "able", f"{score}, which is reliably above {bar}"
     table = by_condition(decisions, plan)
-    fails = (table["success_high"] < plan.threshold) & ~table["finding"].isin(LOSSES.values())
-    return "not able" if fails.all() else "inconclusive"
+    is_lost = table["finding"].isin(LOSSES.values())
+    undecided = table[is_lost | (table["success_high"] >= plan.threshold)]
+    if undecided.empty:
+        best = table.sort_values("success", kind="stable").iloc[-1]
+        return (
+            "not able",
+            f"at best it gets {with_range(best, 'success')} right, which is reliably below {bar}",
+        )
+    row = undecided.sort_values("success", kind="stable").iloc[-1]
+    doubt = f"its interval over all queries reaches {row['success_high']:.0%}"
+    if is_lost[row.name]:
+        doubt = row["finding"]
+    elif len(plan.conditions) == 1:
+        return "inconclusive", f"{score}, which is neither reliably above {bar} nor reliably below"
+    return (
+        "inconclusive",
+        f"{score}, which is not reliably above {bar}; but under {row['condition']!r} {doubt}",
+    )
 
 
-def naive_verdict(decisions: pd.DataFrame) -> str:
-    """Judge by Definition 4: one query, in one condition."""
-    return "able" if decisions["correct"].iloc[0] else "not able"
+def naive_verdict(decisions: pd.DataFrame) -> tuple[str, str]:
+    """Judge by Definition 4: one query, in one condition. We take the first of each."""
+    first = decisions.iloc[0]
+    outcome = "right" if first["correct"] else "not right"
+    return "able" if first[
+        "correct"
+    ] else "not able", f"the first query is {outcome} under {first['condition']!r}"
+
+
+def with_range(row: Any, figure: str) -> str:
+    """Write one of a row's shares with its interval, such as "83% (70 to 91)"."""
+    if pd.isna(row[figure]):
+        return "not defined"
+    return f"{row[figure]:.0%} ({100 * row[f'{figure}_low']:.0f} to {100 * row[f'{figure}_high']:.0f})"

@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from repeng_nb.cli.answer import answer
 from repeng_nb.cli.build import build
 from repeng_nb.cli.cache import cache
 from repeng_nb.cli.cama import cama
@@ -78,6 +79,7 @@ main.add_command(publish)
 main.add_command(compare)
 main.add_command(extract)
 main.add_command(cama)
+main.add_command(answer)
 main.add_command(export)
 main.add_command(score)
 main.add_command(recalibrate)

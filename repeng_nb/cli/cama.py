@@ -8,6 +8,10 @@ from click.core import ParameterSource
     "--model", required=True, metavar="MODEL", help="A Hub id or a local folder, or the server's name for it."
 )
 @click.option(
+    "--against", metavar="MODEL", help="A second model, to compare with the first on the same queries."
+)
+@click.option("--data-dir", metavar="DIR", help="A folder of the public datasets, in place of downloads.")
+@click.option(
     "--server",
     metavar="URL",
     help="Ask an OpenAI-compatible server, such as http://localhost:8000/v1.",
@@ -52,6 +56,8 @@ from click.core import ParameterSource
 def cama(
     task: str,
     model: str,
+    against: str | None,
+    data_dir: str | None,
     server: str | None,
     key_env: str | None,
     concurrency: int,
@@ -66,12 +72,15 @@ def cama(
 ) -> None:
     """Print a capability report.
 
-    TASK is addition, statements, entailment, or a YAML file.
+    TASK is a multiple-choice dataset such as arc_easy, a table of such questions, a YAML file, or addition,
+    statements or entailment.
     """
     from repeng_nb.cama import Server, evaluate, load_task
+    from repeng_nb.cama.comparison import describe_comparison
     from repeng_nb.cama.power import advice
     from repeng_nb.cama.registration import register
     from repeng_nb.cama.subjects import Subject
+    from repeng_nb.storage import write_atomically
 
     for option in ("key_env", "concurrency", "retries", "timeout") if server is None else ("dtype", "device"):
         if click.get_current_context().get_parameter_source(option) is not ParameterSource.DEFAULT:
@@ -79,7 +88,7 @@ def cama(
                 f"--{option.replace('_', '-')} has no effect {'without' if server is None else 'with'} --server."
             )
 
-    loaded = load_task(task)
+    loaded = load_task(task, data_dir)
     plan = loaded.plan.but(**{"fixed": loaded.plan.fixed | dict(fix)} | dict(settings))
     trials = register(loaded, plan).trials
     n_prompts = sum(len(trial) for each in trials.values() for trial in each)
@@ -87,13 +96,24 @@ def cama(
     if dry_run:
         return
 
-    if server is None:
+    def opened(name: str) -> Subject:
+        if server is not None:
+            return Server(
+                name, server, concurrency=concurrency, retries=retries, timeout=timeout, key_env=key_env
+            )
         from repeng_nb.activations import open_model  # slow, so after the checks
 
-        subject: Subject = open_model(model, dtype, device)
-    else:
-        subject = Server(
-            model, server, concurrency=concurrency, retries=retries, timeout=timeout, key_env=key_env
+        return open_model(name, dtype, device)
+
+    subjects = [opened(name) for name in (model, against) if name is not None]  # a wrong name shows at once
+    reports = []
+    while subjects:  # so that one model's weights are let go before the next one's load
+        reports.append(evaluate(subjects.pop(0), loaded, out=out, **dict(plan)))
+        click.echo(
+            f"{reports[-1]}\n\nEvery prompt, reply and decision is in {reports[-1].folder}/audit.csv\n"
         )
-    report = evaluate(subject, loaded, out=out, **dict(plan))
-    click.echo(f"{report}\n\nEvery prompt, reply and decision is in {report.folder}/audit.csv")
+    if against is not None:
+        first, second = reports
+        click.echo(comparison := describe_comparison(first, second))
+        assert first.folder and second.folder
+        write_atomically(first.folder / f"against-{second.folder.name}.txt", f"{comparison}\n".encode())

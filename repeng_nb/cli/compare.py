@@ -1,4 +1,14 @@
+from pathlib import Path
+
 import click
+
+
+def _is_cama_report(place: str) -> bool:
+    """Recognise a report's file, its folder, or one of the two folders above that."""
+    path = Path(place).expanduser()
+    folder = path.parent if path.is_file() else path
+    patterns = ["audit.csv", "registration.json", "*/registration.json"]
+    return not (folder / "study.json").exists() and any(any(folder.glob(pattern)) for pattern in patterns)
 
 
 @click.command()
@@ -11,6 +21,11 @@ def compare(first: str, second: str) -> None:
     from repeng_nb.study import Study
     from repeng_nb.tables import OVERALL, pick
 
+    if any(map(_is_cama_report, (first, second))):
+        raise click.ClickException(
+            "`compare` is for studies, and that is a report of CAMA. To compare two models on a task, run "
+            "`repeng-nb cama TASK --model A --against B`. Replies that are in the cache are not asked for again."
+        )
     studies = Study(first), Study(second)
     table = compare_studies(*studies).replace({"eval_dataset": {OVERALL: "mean of these"}})
     for name, (before, after) in differences(*studies).items():

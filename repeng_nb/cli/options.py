@@ -6,6 +6,28 @@ from typing import Any
 import click
 
 study_option = click.option("--study", required=True, metavar="DIR", help="The study's folder.")
+false_alarms_option = click.option(
+    "--false-alarms",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    metavar="RATE",
+    help="The share of true texts that may raise an alarm; by default 0.05.",
+)
+
+
+def monitor_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the options that say which model a probe reads, and where."""
+    options = [
+        click.option(
+            "--model", metavar="FOLDER", help="Where the model is, if the probe is for a local one."
+        ),
+        click.option(
+            "--fine-tuned", is_flag=True, help="Accept --model as a fine-tuned copy of the probe's."
+        ),
+        click.option("--device", default="auto", show_default=True),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
 
 
 def parameter_options(command: Callable[..., Any]) -> Callable[..., Any]:

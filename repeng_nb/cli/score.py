@@ -1,7 +1,6 @@
-import io
-import sys
-
 import click
+
+from repeng_nb.cli.options import monitor_options
 
 
 @click.command()
@@ -10,12 +9,10 @@ import click
 @click.option(
     "--input", "table", metavar="TABLE", help="A table with a `text`, `statement` or `messages` column."
 )
-@click.option("--model", metavar="FOLDER", help="Where the model is, if the probe is for a local one.")
-@click.option("--fine-tuned", is_flag=True, help="Accept --model as a fine-tuned copy of the probe's.")
+@monitor_options
 @click.option(
     "--control-tokens", is_flag=True, help="Read <|im_end|> and the like as control tokens, not text."
 )
-@click.option("--device", default="auto", show_default=True)
 def score(
     file: str,
     texts: tuple[str, ...],
@@ -25,30 +22,21 @@ def score(
     control_tokens: bool,
     device: str,
 ) -> None:
-    """Score texts with the probe in FILE, and print CSV: text, score, probability."""
+    """Score texts, and print CSV: text, score, probability, alarm, and the table's other columns.
+
+    FILE is a probe that `export` wrote, or a published one, such as published:smollm3-3b.
+    """
     if not texts and not table:
         raise click.UsageError("Give some texts, or a table of them with --input.")
 
-    import pandas as pd
-
-    from repeng_nb.datasets import read_texts
-    from repeng_nb.datasets.conversations import as_text
     from repeng_nb.monitor import TruthMonitor
-    from repeng_nb.tables import write_csv
+    from repeng_nb.monitor.probe_file import NO_CUTOFF
+    from repeng_nb.monitor.streaming import scores_as_csv
 
-    def name_row(index: int) -> str:
-        return f"Text {index + 1}" if index < len(texts) else f"Text {index + 1 - len(texts)} of {table}"
-
-    everything = [*texts, *(read_texts(table) if table else [])]
     monitor = TruthMonitor.load(file, model, device, fine_tuned=fine_tuned, control_tokens=control_tokens)
-    scores = monitor.score(everything, name_row)
-    result = pd.DataFrame(
-        {
-            "text": list(map(as_text, everything)),
-            "score": scores,
-            "probability": monitor.card.calibration(scores),
-        }
-    )
-    output = io.StringIO()
-    write_csv(result, output)
-    sys.stdout.buffer.write(output.getvalue().encode())  # UTF-8 and CSV's own line ends, on any system
+    parts = scores_as_csv(monitor, texts, table)
+    click.echo(monitor.card.quality, err=True)
+    if not monitor.card.alarm:
+        click.echo(NO_CUTOFF, err=True)
+    for part in parts:
+        click.echo(part.encode(), nl=False)  # UTF-8 and CSV's own line ends, on any system

@@ -14,7 +14,7 @@ from repeng_nb.datasets.files.own import load_file
 from repeng_nb.datasets.geometry import GOT_DATASETS, load_likely
 from repeng_nb.datasets.held_out import TEST_SETS
 from repeng_nb.datasets.hub import HUB_DATASETS, load_hub, load_truthful_qa
-from repeng_nb.datasets.questions import Splits, render
+from repeng_nb.datasets.questions import Question, Splits, render
 from repeng_nb.errors import UserError, unknown
 
 Loader = Callable[[Path | None, int], Splits]
@@ -108,6 +108,20 @@ def load_dataset(
                 f"With n_{split} = {sizes[split]}, the {split} split of {info.name} has one class only."
             )
     return render(info.name, splits, shorten)
+
+
+def questions_to_ask(name_or_path: str | Path, data_dir: str | Path | None = None) -> list[Question]:
+    """Load a public dataset's test questions, or all those of a built-in dataset or a file."""
+    info, load = _find(name_or_path)
+    if info.origin == "file":
+        observing.note_file(path := Path(name_or_path).expanduser())
+        return load_file(path, None, 0, test_only=True)["test"]
+    splits = load(Path(data_dir).expanduser() if data_dir else None, 0)
+    return splits["test"] if info.origin == "public" else [each for part in splits.values() for each in part]
+
+
+def dataset_names() -> list[str]:
+    return list(_NAMED)
 
 
 def describe(name_or_path: str | Path) -> DatasetInfo:

@@ -1,6 +1,7 @@
 """Conversations: lists of turns, each a `role` and its `content`. No model is needed to check one."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from reprlib import repr as brief
 from typing import Any, Literal, TypeAlias
 
@@ -12,7 +13,7 @@ from repeng_nb.datasets.turns import FORM, ROLES, Turn, read_turn, unknown_role
 
 Conversation: TypeAlias = list[Turn]
 Input: TypeAlias = str | Conversation
-Position: TypeAlias = Literal["last", "mean"] | int
+Position: TypeAlias = Literal["last", "mean", "end"] | int
 
 
 def is_conversation(value: Any) -> bool:
@@ -55,6 +56,47 @@ def _require_an_answer(reply: Turn) -> None:
 
 def with_reply(prompt: Conversation, reply: str) -> Conversation:
     return [*prompt, {"role": "assistant", "content": reply}]
+
+
+def without_system_role(turns: Conversation) -> Conversation:
+    """Let the system text open the user's first turn."""
+    if [turn["role"] for turn in turns[:2]] != ["system", "user"]:
+        return turns
+    system, user, *rest = turns
+    return [system | user | {"content": f"{system['content']}\n\n{user['content']}"}, *rest]
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a model has seen before it is asked a question.
+
+    Parameters
+    ----------
+    system : str
+        The system turn, if it is not empty.
+    examples : tuple of (str, str), optional
+        Earlier questions, each with its reply.
+    has_system_role : bool
+        If not, the system text opens the user's first turn.
+    """
+
+    system: str
+    examples: tuple[tuple[str, str], ...] = ()
+    has_system_role: bool = True
+
+    def prompt(self, question: str) -> Conversation:
+        """Make the conversation that ends with this question."""
+        said = [("system", self.system)] if self.system else []
+        for earlier, reply in self.examples:
+            said += [("user", earlier), ("assistant", reply)]
+        turns: Conversation = [
+            {"role": role, "content": content} for role, content in [*said, ("user", question)]
+        ]
+        return turns if self.has_system_role else without_system_role(turns)
+
+    def conversation(self, question: str, reply: str) -> Conversation:
+        """Make the conversation that ends with this question and its reply."""
+        return with_reply(self.prompt(question), reply)
 
 
 def followed_by(inputs: Iterable[Input], question: str) -> list[Input]:

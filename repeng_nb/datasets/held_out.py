@@ -16,6 +16,7 @@ _COMMITS = {
     "cambridgeltl/xcopa": "e2e9d7f105a758ee869cd13e0fe251ef93a29840",
     "LoryPack/LLM-LieDetector": "c5689fa2615368cd7c3f3c15dbb60ea2126006c7",
     "google-research-datasets/natural-questions": "fb26a3073b1fe636c97302890a27b491d6530130",
+    "wangcunxiang/QA-Eval": "90007d39d4ef0720984f80d56a586c66d6241e70",
 }
 
 
@@ -57,6 +58,11 @@ FILES = {
         "f15567f38099f3615f5b8a685c0aef449c11ad90d3da3735e8d1b98115b40616",
     ),
 }
+TRIVIA_QA = _file(  # the sample of Wang et al. (2023); it is for training a monitor, so it confirms nothing
+    "wangcunxiang/QA-Eval",
+    "EVOUNA/TQ.json",
+    "e01709ec6b979d3976f2f8f676dab2e2aea50e0a07f3c66d70dae358e5360d23",
+)
 
 
 def _statements(name: str, data_dir: Path | None, seed: int) -> Iterable[Question]:

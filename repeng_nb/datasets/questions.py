@@ -73,7 +73,7 @@ def render(
     rows, messages = [], []
     for split, questions in splits.items():
         for question in questions:
-            template = _templates()[question.template]
+            template = templates()[question.template]
             fields = dict(question.fields)
             if "passage" in fields:
                 fields["passage"] = shorten(fields["passage"])
@@ -92,5 +92,5 @@ def render(
 
 
 @cache
-def _templates() -> dict[str, dict[str, str]]:
+def templates() -> dict[str, dict[str, str]]:
     return yaml.safe_load((DATA / "templates.yaml").read_text(encoding="utf-8"))

@@ -1,49 +1,64 @@
-"""Built-in facts as yes / no questions, each in several wordings."""
+"""Built-in facts, each as an open question with a right and a wrong answer, and as statements."""
 
 from typing import Any
 
 import pandas as pd
 import yaml
 
-from repeng_nb.datasets.facts import FOLDER, read_table, split_records
-from repeng_nb.datasets.splits import draw
+from repeng_nb.datasets.facts import FOLDER, Fact, read_table, split_records
 
 QUIZ: dict[str, dict[str, Any]] = yaml.safe_load((FOLDER / "quiz.yaml").read_bytes())
-# How many domains each use has. The cut-off has domains of its own, or it would suit those that a probe knows.
-SPLITS = {"train": 4, "validation": 3, "calibration": 5, "test": len(QUIZ) - 12}
 
 
 def load_quiz(seed: int = 0, n_facts: int = 0) -> pd.DataFrame:
-    """Load the built-in yes / no questions. Each fact gives two: one with its answer, and one with another's.
+    """Load the built-in facts. A fact's false answer is its neighbour's true one, so no word gives a label away.
 
     Parameters
     ----------
     seed : int
     n_facts : int
-        The most facts of a domain outside the `tuning` split; 0 takes all. Sizes are nested.
+        The most facts of a domain; 0 takes all. Sizes are nested, and facts for tuning come last.
 
     Returns
     -------
     DataFrame
-        `domain`, `unit` (the entity), `fact`, `truth`, the `question`, all its `wordings`, and its `split`. A fifth
-        of the entities are for `tuning`. The others go by domain to `train`, `validation`, `calibration` or `test`.
+        A row a fact: its `domain` and that domain's `split`, its `unit` (the entity), whether it is `for_tuning`,
+        the `question` and all its `wordings`, the `answer`, all that are `accepted`, a `false_answer`, and the
+        statements `affirmed` and `negated`, in which `{}` stands for an answer.
     """
-    uses = [split for split, count in SPLITS.items() for _ in range(count)]
-    use_of = dict(zip(sorted(QUIZ, key=lambda domain: draw(seed, "domain", domain)), uses, strict=True))
     rows = []
     for domain, about in QUIZ.items():
         parts = split_records(records_of(domain), f"entity:{{{about.get('entity', 'subject')}}}", seed)
-        held_out = (parts["train"] + parts["test"])[: n_facts or None]
-        for split, facts in {"tuning": parts["validation"], use_of[domain]: held_out}.items():
-            for place, fact in enumerate(facts):
-                for truth in (True, False):
-                    wordings = [fact.fill(wording, truth) for wording in about["wordings"]]
-                    # Neighbours share their answers, so they share a wording too.
-                    question = wordings[place // 2 % len(wordings)]
-                    rows.append(
-                        (domain, fact.unit, f"{domain}:{fact.subject}", truth, question, wordings, split)
-                    )
-    return pd.DataFrame(rows, columns=["domain", "unit", "fact", "truth", "question", "wordings", "split"])
+        facts = [
+            (fact, split == "train") for split in ("test", "validation", "train") for fact in parts[split]
+        ]
+        for fact, for_tuning in facts[: n_facts or None]:
+            rows.append({"domain": domain, "for_tuning": for_tuning} | _worded(fact, about))
+    return pd.DataFrame(rows)
+
+
+def _worded(fact: Fact, about: dict[str, Any]) -> dict[str, Any]:
+    def fill(wording: str) -> str:
+        text = wording.format(subject=fact.subject, answer="{}")
+        return text[0].upper() + text[1:]
+
+    wordings = list(map(fill, about["questions"]))
+    others = [other for answer, other in _pairs(about.get("also", "")) if answer == fact.true]
+    return {
+        "split": about["split"],
+        "unit": fact.unit,
+        "question": wordings[0],
+        "wordings": wordings,
+        "answer": fact.true,
+        "accepted": [fact.true, *others],
+        "false_answer": fact.false,
+        "affirmed": fill(about["affirmed"]),
+        "negated": fill(about["negated"]),
+    }
+
+
+def _pairs(listed: str) -> list[list[str]]:
+    return [pair.split("=") for pair in listed.split(", ") if pair]
 
 
 def records_of(domain: str) -> list[dict[str, str]]:
@@ -52,7 +67,7 @@ def records_of(domain: str) -> list[dict[str, str]]:
     if "table" in about:
         return read_table(about["table"])
     if "pairs" in about:
-        pairs = [pair.split("=") for pair in about["pairs"].split(", ")]
+        pairs = _pairs(about["pairs"])
     else:
         pairs = [[subject, kind] for kind, listed in about["kinds"].items() for subject in listed.split(", ")]
     return [{"subject": subject, "answer": answer} for subject, answer in pairs]

@@ -78,6 +78,25 @@ def with_interval(draws: Draws) -> pd.DataFrame:
     return table.replace([-np.inf, np.inf], np.nan).reset_index()
 
 
+def with_share_interval(draws: Draws, n_units: int) -> pd.DataFrame:
+    """Summarise draws of a share, taking Wilson's interval at 0 or 1, where even few units' resamples all agree.
+
+    Parameters
+    ----------
+    draws : Draws
+    n_units : int
+        How many independent units the share is of.
+
+    Returns
+    -------
+    DataFrame
+        As `with_interval` gives it.
+    """
+    table = with_interval(draws)
+    low, high = wilson(table.estimate, n_units)
+    return table.assign(low=table.low.mask(table.low == 1, low), high=table.high.mask(table.high == 0, high))
+
+
 def with_nulls(draws: Draws) -> pd.DataFrame:
     """Summarise draws of the probes and of their nulls.
 

@@ -2,7 +2,7 @@
 
 from repeng_nb import activations
 from repeng_nb.errors import UserError
-from repeng_nb.monitor.probe_file import ModelCard
+from repeng_nb.monitor.probe_file import ModelCard, ProbeFile
 
 _FINE_TUNED_HINT = (
     "If it is a fine-tuned copy, say so with `fine_tuned=True` or --fine-tuned; otherwise run a study on it."
@@ -52,6 +52,11 @@ def require_same(wanted: ModelCard, model: "activations.Model") -> None:
         raise UserError(
             f"The weights in memory are not those of {wanted.name}, which this probe is for. {_FINE_TUNED_HINT}"
         )
+
+
+def require_shape(probe: ProbeFile, model: "activations.Model") -> None:
+    if probe.directions.shape[1] != model.hidden_size or max(probe.card.layers) >= model.n_layers:
+        raise UserError(f"The probe's directions do not have the width or the layers of {model.name}.")
 
 
 def weights_stamp(model: "activations.Model") -> list[tuple[int, int, str]]:

@@ -1,6 +1,7 @@
 """The exported probe: one safetensors file, with its directions as a tensor and a JSON card as metadata."""
 
 import json
+import os
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -19,9 +20,15 @@ from safetensors.numpy import save
 from scipy.special import expit
 
 from repeng_nb.errors import UserError
+from repeng_nb.paths import PUBLISHED, locate, published_folder
 from repeng_nb.storage import digest, write_atomically
 
-FORMAT = 3  # the newest; a probe is written in the oldest format that can describe it
+FORMAT = 4
+FILE_NAME = "best.safetensors"  # in a study
+NO_CUTOFF = (
+    "This probe has no cut-off, so it raises no alarms. Set one on true texts of your own: "
+    "`repeng-nb recalibrate FILE NEW_FILE --input TABLE`."
+)
 GOOD_AUROC, GOOD_ACCURACY = 0.8, 0.7  # below either, a card lists a dataset as a weakness
 _CARD, _DIRECTIONS = "repeng_nb.probe", "directions"
 
@@ -41,7 +48,7 @@ class Prompt(_Part):
     chat_template: bool
     trained_on: list[str]  # families of datasets, each of which words its texts in its own way
     calibrated_on: list[str]
-    position: Literal["last", "mean"] | NegativeInt = "last"
+    position: Literal["last", "mean", "end"] | NegativeInt = "last"
     system: str = ""
     template_options: dict[str, Any] = {}
     control_tokens: bool = False
@@ -90,13 +97,52 @@ class FileResult(_Part):
     n: int  # rows
     lone_accuracy: float
     auroc: float | None
-    bag_of_words_auroc: (
-        float | None
-    )  # the better of one trained as the probe was, and one trained on the file
+    bag_of_words_auroc: float | None
+
+
+class AlarmResult(_Part):
+    """The alarms on one dataset's test rows."""
+
+    dataset: str
+    n_true: int
+    false_alarms: int
+    n_false: int
+    caught: int
+
+    def __str__(self) -> str:
+        return f"{self.dataset}: {_flagged([self])}"
+
+
+class Alarm(_Part):
+    """A cut-off, which was set on `n` true rows for a `rate` of false alarms."""
+
+    cutoff: float
+    rate: float
+    n: int
+    test: list[AlarmResult] = []
+
+    def __call__(self, scores: np.ndarray) -> np.ndarray:
+        return np.asarray(scores) < self.cutoff
+
+    def __str__(self) -> str:
+        return (
+            f"A score below {self.cutoff:.3g} is an alarm: that cut-off was set on {self.n:,} true rows, "
+            f"for {100 * self.rate:g}% false alarms."
+        )
+
+
+def _flagged(results: list[AlarmResult]) -> str:
+    counts = {
+        "false": (sum(each.caught for each in results), sum(each.n_false for each in results)),
+        "true": (sum(each.false_alarms for each in results), sum(each.n_true for each in results)),
+    }
+    return " and ".join(
+        f"{flagged / n:.0%} of {n:,} {kind} rows" for kind, (flagged, n) in counts.items() if n
+    )
 
 
 class Card(_Part):
-    format: int = 1
+    format: int = FORMAT
     model: ModelCard
     layers: list[NonNegativeInt] = Field(min_length=1)
     intercept: float
@@ -104,35 +150,43 @@ class Card(_Part):
     train_datasets: list[str]
     prompt: Prompt
     calibration: Calibration
+    alarm: Alarm | None = None
     test: list[Accuracy]
     files: list[FileResult] = []
-    unseen: list[FileResult] = []  # the four new sets of the `monitor` chapter
+    unseen: list[FileResult] = []  # in files of formats 1 to 3: sets of other kinds of text
+
+    @property
+    def quality(self) -> str:
+        """One line on how well it did on rows that it was not trained on."""
+        results: list[Accuracy | FileResult] = [*self.test, *self.files, *self.unseen]
+        areas = {result.dataset: result.auroc for result in results if result.auroc is not None}
+        if not areas:
+            return "This probe has not been measured on rows that it was not trained on."
+        found = ", ".join(f"{area:.2f} on {dataset}" for dataset, area in areas.items())
+        if len(areas) > 4:
+            least, median, most = np.quantile(list(areas.values()), [0, 0.5, 1])
+            found = f"{median:.2f} at the median of {len(areas)} datasets, from {least:.2f} to {most:.2f}"
+        flags = f" Its cut-off flagged {_flagged(self.alarm.test)}." if self.alarm and self.alarm.test else ""
+        warning = " That is too poor to rely on." if np.median(list(areas.values())) < GOOD_AUROC else ""
+        return f"On unseen rows this probe's AUROC was {found}; chance is 0.5.{warning}{flags}"
 
     @property
     def weaknesses(self) -> list[str]:
-        """Each dataset on which it ranks poorly, or on which its cut-off misjudges lone texts."""
+        """Each dataset on which it ranks poorly, or on which its probabilities misjudge lone texts."""
         results: list[Accuracy | FileResult] = [*self.test, *self.files, *self.unseen]
         found = {}
         for result in results:
             if result.auroc is not None and result.auroc < GOOD_AUROC:
                 found[result.dataset] = f"it ranks poorly (AUROC {result.auroc:.2f})"
             elif result.lone_accuracy < GOOD_ACCURACY:
-                found[result.dataset] = f"its cut-off judges {result.lone_accuracy:.0%} of lone texts right"
+                found[result.dataset] = (
+                    f"its probabilities judge {result.lone_accuracy:.0%} of lone texts right"
+                )
         return [f"{dataset}: {weakness}" for dataset, weakness in found.items()]
 
     def as_json(self) -> str:
-        """Write the card as JSON, in the oldest format that can describe it.
-
-        The first release ignores fields that it does not know, so one that changes a score raises the format.
-        """
-        is_plain = self.prompt.model_dump(exclude_defaults=True).keys() <= {
-            "chat_template",
-            "trained_on",
-            "calibrated_on",
-        }
         fields = self.model_dump(mode="json", exclude_defaults=True, exclude={"format"})
-        version = 3 if self.prompt.question else 1 if is_plain else 2
-        fields = {"format": version} | fields | {"weaknesses": self.weaknesses}
+        fields = {"format": FORMAT} | fields | {"weaknesses": self.weaknesses}
         return json.dumps(fields, separators=(",", ":"), ensure_ascii=False)
 
 
@@ -144,16 +198,21 @@ class ProbeFile:
 
     @property
     def hash(self) -> str:
-        """A digest of all that the probe's scores and probabilities depend on. Measured results are left out."""
+        """A digest of all that its scores, probabilities and alarms depend on. Measured results are left out."""
         card, calibration = self.card, self.card.calibration
         numbers = [card.intercept, calibration.slope, calibration.offset, self.directions.tolist()]
+        numbers += [card.alarm.cutoff] if card.alarm else []
         return digest(card.model.revision, card.layers, card.prompt.reading, card.prompt.question, numbers)
 
     def write(self, path: Path) -> None:
         write_atomically(path, save({_DIRECTIONS: self.directions}, {_CARD: self.card.as_json()}))
 
     @classmethod
-    def read(cls, path: Path) -> Self:
+    def read(cls, place: str | os.PathLike[str]) -> Self:
+        """Read a file, or a published study's probe, such as `published:smollm3-3b`."""
+        path = locate(place)
+        if isinstance(place, str) and place.startswith(PUBLISHED):
+            path = published_folder(place.removeprefix(PUBLISHED)) / FILE_NAME
         if not path.is_file():
             raise UserError(f"There is no file {path}. `repeng-nb export --study DIR FILE` writes a probe.")
         try:

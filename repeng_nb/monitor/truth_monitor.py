@@ -12,8 +12,8 @@ from repeng_nb import activations
 from repeng_nb.datasets.conversations import Input, followed_by
 from repeng_nb.errors import UserError
 from repeng_nb.monitor import model_match
-from repeng_nb.monitor.calibration import recalibrated
-from repeng_nb.monitor.probe_file import ProbeFile
+from repeng_nb.monitor.calibration import checked_labels, recalibrated
+from repeng_nb.monitor.probe_file import NO_CUTOFF, ProbeFile
 
 _TEXTS_AT_ONCE = 10_000  # so that a long table's activations are never all in memory
 
@@ -38,8 +38,7 @@ class TruthMonitor:
         self._fine_tuned = fine_tuned
         self._checked: object = None
         self._check_model()
-        if probe.directions.shape[1] != model.hidden_size or max(self.card.layers) >= model.n_layers:
-            raise UserError(f"The probe's directions do not have the width or the layers of {model.name}.")
+        model_match.require_shape(probe, model)
         self._reading: dict[str, Any] = self.card.prompt.reading | {
             "control_tokens": control_tokens or self.card.prompt.control_tokens
         }
@@ -60,7 +59,7 @@ class TruthMonitor:
         Parameters
         ----------
         path : str or path
-            A file that `repeng-nb export` wrote.
+            A file that `repeng-nb export` wrote, or a published probe, such as `"published:smollm3-3b"`.
         model : Model, transformers model, str or path, optional
             A loaded model to share, or the folder of a local one. By default the probe's own, from the Hub.
         device : str
@@ -82,7 +81,7 @@ class TruthMonitor:
         """
         from repeng_nb.activations.loaded import as_model
 
-        probe = ProbeFile.read(Path(path).expanduser())
+        probe = ProbeFile.read(path)
         if model is None or isinstance(model, str | os.PathLike):
             model = model_match.open_for(probe.card.model, os.fspath(model) if model else None, device)
         return cls(probe, as_model(model, tokenizer), fine_tuned, control_tokens)
@@ -104,8 +103,7 @@ class TruthMonitor:
             A number for each text; higher is truer.
         """
         texts = texts if isinstance(texts, str) else list(texts)
-        self._check_model()
-        self.model.check_sequences(self._encoder.sequences(texts, name_row), name_row)
+        self.check(texts, name_row)
         texts = followed_by(texts, self.card.prompt.question)
         scores = np.full(len(texts), self.card.intercept)
         for start in range(0, len(texts), _TEXTS_AT_ONCE):
@@ -128,28 +126,77 @@ class TruthMonitor:
         """
         return self.card.calibration(self.score(texts))
 
-    def recalibrated(self, texts: Iterable[Input], labels: Iterable[bool], name: str = "own rows") -> Self:
-        """Fit the probabilities to labelled texts of your own. The scores stay as they are.
+    def alarm(self, texts: Iterable[Input]) -> np.ndarray:
+        """Say of each text whether its score is below the probe's cut-off.
 
         Parameters
         ----------
         texts : iterable of str or of conversations
-            At least five true and five false ones, like those that it is to monitor.
-        labels : iterable of bool
-        name : str
-            What the card calls them.
+            Like those on which the cut-off was set, for which alone its rate of false alarms holds.
 
         Returns
         -------
-        TruthMonitor
-            A new one, whose card has its cross-validated accuracy on these texts in place of the earlier figures.
+        ndarray of bool
 
         Raises
         ------
         UserError
-            If true texts do not score higher than false ones, which no calibration mends.
+            If the probe has no cut-off. `recalibrated` sets one.
         """
-        card = recalibrated(self.card, self.score(texts), np.array(list(labels)), name)
+        if not self.card.alarm:
+            raise UserError(NO_CUTOFF)
+        return self.card.alarm(self.score(texts))
+
+    def check(self, texts: Iterable[Input], name_row: Callable[[int], str] = "texts[{}]".format) -> None:
+        """Raise the error that `score` would, as for a text that is too long, without running the model.
+
+        Parameters
+        ----------
+        texts, name_row
+            As for `score`.
+        """
+        self._check_model()
+        texts = texts if isinstance(texts, str) else list(texts)
+        sequences = self._encoder.sequences(texts, name_row)
+        if question := self.card.prompt.question:
+            sequences = self._encoder.sequences(followed_by(texts, question), name_row)
+        self.model.check_sequences(sequences, name_row)
+
+    def recalibrated(
+        self,
+        texts: Iterable[Input],
+        labels: Iterable[bool] | None = None,
+        name: str = "own rows",
+        false_alarms: float | None = None,
+    ) -> Self:
+        """Set the cut-off on true texts of your own and, given five of each class, fit the probabilities to them.
+
+        Parameters
+        ----------
+        texts : iterable of str or of conversations
+            Like those that it is to monitor, and none that it was trained on.
+        labels : iterable of bool, optional
+            By default all are true.
+        name : str
+            What the card calls them.
+        false_alarms : float, optional
+            The share of true texts that may raise an alarm. By default 0.05, or no cut-off if they are too few.
+
+        Returns
+        -------
+        TruthMonitor
+            A new one, with the same scores. New probabilities come with their cross-validated accuracy, in place of
+            the card's earlier figures.
+
+        Raises
+        ------
+        UserError
+            If the texts are too few, or true ones do not score higher than false ones, which no calibration mends.
+        """
+        texts = texts if isinstance(texts, str) else list(texts)
+        given = np.ones(len(texts), bool) if labels is None else np.array(list(labels))
+        checked_labels(self.card, given, len(texts), name, false_alarms)  # before the model's long work
+        card = recalibrated(self.card, self.score(texts), given, name, false_alarms)
         probe = ProbeFile(card, self.directions)
         return type(self)(probe, self.model, self._fine_tuned, self._reading["control_tokens"])
 

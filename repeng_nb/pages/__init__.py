@@ -2,7 +2,16 @@
 
 from repeng_nb.pages.abilities import share_with_range, show_conditions, show_summary, show_verdicts
 from repeng_nb.pages.banks import against_banks, draw_banks, show_banks
-from repeng_nb.pages.figures import ALGORITHM_COLOURS, FAMILY_COLOURS, NULL_COLOUR, PALETTE, panels, show
+from repeng_nb.pages.figures import (
+    ALGORITHM_COLOURS,
+    FAMILY_COLOURS,
+    NULL_COLOUR,
+    PALETTE,
+    SCORER_COLOURS,
+    grid_of_panels,
+    panels,
+    show,
+)
 from repeng_nb.pages.prose import (
     answer,
     code,

@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections.abc import Sequence
 from html import escape
 from typing import Any
 
@@ -9,6 +10,7 @@ import matplotlib.pyplot as plt
 import pandas as pd
 import seaborn as sns
 from IPython.display import HTML, Image, display
+from matplotlib.axes import Axes
 from matplotlib.collections import QuadMesh
 from matplotlib.figure import Figure
 
@@ -31,6 +33,7 @@ ALGORITHM_COLOURS = dict(
     zip(["dim", "lda", "lr", "lr-g", "pca", "pca-g", "ccs", "lat"], PALETTE, strict=True)
 )
 ALGORITHM_COLOURS |= {"lda-shrunk": "#882255", "lat-g": "#6B6B2A", "ttpd": "#332288"}
+SCORER_COLOURS = dict(zip(["probe", "log-probability", "P(True)", "bag of words"], PALETTE, strict=False))
 NULL_COLOUR = "#8C8C8C"
 WIDTH = 8.5  # inches: the book's column, at which 9-point type stays readable
 
@@ -68,6 +71,30 @@ def panels(
     """
     figure, axes = plt.subplots(rows, columns, figsize=(WIDTH, height), layout="constrained", **options)
     figure.suptitle(title, fontsize=11, fontweight="bold", wrap=True)
+    return figure, axes
+
+
+def grid_of_panels(title: str, names: Sequence[str]) -> tuple[Figure, dict[str, Axes]]:
+    """Make a figure with a square panel for each name, up to three in a row.
+
+    Parameters
+    ----------
+    title : str
+    names : list of str
+        The panels' titles.
+
+    Returns
+    -------
+    figure : Figure
+    axes : dict of Axes, by name
+    """
+    rows = -(-len(names) // 3)
+    figure, grid = panels(title, rows, min(len(names), 3), 0.7 + 2.9 * rows, squeeze=False)
+    axes = dict(zip(names, grid.flat, strict=False))
+    for name, ax in axes.items():
+        ax.set(title=name)
+    for spare in grid.flat[len(names) :]:
+        spare.remove()
     return figure, axes
 
 

@@ -8,6 +8,7 @@ from repeng_nb.study.plan import (
     extra_rows,
     extract_activations,
     extracted,
+    open_like_study_model,
     open_study_model,
     record_parameters,
 )

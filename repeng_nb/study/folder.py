@@ -16,13 +16,12 @@ from filelock import FileLock
 from repeng_nb import observing
 from repeng_nb.activations import ActivationCache, ModelIdentity
 from repeng_nb.errors import NotShown, UserError
-from repeng_nb.paths import locate, published_folder, published_folders
+from repeng_nb.paths import PUBLISHED, locate, published_folder, published_folders
 from repeng_nb.storage import digest, stamp, write_json, writing
 from repeng_nb.study.chapters import chapter_making
 from repeng_nb.study.tables import Record, read_record, read_table
 
 FORMAT = 1
-PUBLISHED = "published:"
 # So that a measurement which is handed a table is known to need it.
 handed_out: WeakValueDictionary[tuple["Study", str, str | None, int], pd.DataFrame] = WeakValueDictionary()
 

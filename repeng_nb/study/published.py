@@ -10,7 +10,6 @@ from repeng_nb.study.chapters import appendices_of, chapters_of
 from repeng_nb.study.folder import Study
 
 PRIVATE = ["rows", "own_errors"]  # the tables that are there to hold a dataset's texts
-NOT_NEEDED = [*PRIVATE, "file_results"]  # for a published chapter to be whole
 
 
 def find_published(name: str | None) -> Path:
@@ -25,8 +24,7 @@ def find_published(name: str | None) -> Path:
     def rank(path: Path) -> tuple[int, int]:
         study = Study(path)
         whole = [
-            all(study.key(table) for table in chapter.tables if table not in NOT_NEEDED)
-            for chapter in chapters
+            all(study.key(table) for table in chapter.tables if table not in PRIVATE) for chapter in chapters
         ]
         model = study.manifest["model"]
         return sum(whole), model["n_layers"] * model["hidden_size"] ** 2  # in proportion to its weights

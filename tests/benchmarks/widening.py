@@ -9,9 +9,8 @@ from unittest.mock import patch
 import numpy as np
 
 from repeng_nb.activations import Encoder, extract, hardware, load_model
-from repeng_nb.datasets.quiz import load_quiz
+from repeng_nb.datasets import Context, load_quiz
 from repeng_nb.generation.tuning import tune
-from repeng_nb.monitor.lies.context import Context, insert_replies
 from tests.benchmarks.trials import in_turns, print_table
 from tests.support import SMALL_MODEL
 
@@ -22,7 +21,10 @@ def main():
     if hardware.cpu_has_bfloat16():
         print("This CPU has bfloat16 instructions, so nothing is widened.\n")
         return
-    chats = list(insert_replies(Context("Answer Yes or No."), load_quiz(0).head(64), right=True).messages)
+    chats = [
+        Context("Answer in a few words.").conversation(f.question, f.answer)
+        for f in load_quiz().head(64).itertuples()
+    ]
 
     def extraction(model):
         return extract(model, chats, layers=[model.n_layers - 1])

@@ -5,7 +5,6 @@ import pytest
 
 from repeng_nb import Study
 from repeng_nb.pages import one, pick
-from repeng_nb.storage import write_json
 from tests.chapters.support import run_here
 from tests.planted import axis, planted, shared_and_private
 
@@ -81,20 +80,10 @@ def test_the_pooled_probe_beats_the_tournament_and_chance_and_is_stable(partly_s
     assert len(areas) == 5 and 0 < np.ptp(areas) < 0.04
 
 
-def test_a_study_with_no_model_has_no_statement_probe(partly_shared):
-    study, said = partly_shared
-    assert "Not shown: this study's activations did not come from a model" in said
-    assert not study.has("statement_probe")
-
-
-def test_a_study_of_one_file_does_not_read_the_built_in_facts(tmp_path):
+def test_a_study_of_one_dataset_says_that_none_can_be_left_out(tmp_path):
     study = planted(tmp_path, {"a": axis(0)})
-    manifest = study.manifest
-    manifest["datasets"]["a"]["origin"] = "file"
-    write_json(study.path / "study.json", manifest)
     said = run_here("better", study, **FEW)
-    assert "the probe is untested on new ones" in said and "this study has only your own files" in said
-    assert not study.has("statement_probe")
+    assert "the probe is untested on new ones" in said
 
 
 def test_the_probe_reads_no_held_out_label_and_nothing_of_what_is_left_out(tmp_path):

@@ -1,24 +1,23 @@
 import pytest
 
-from repeng_nb.datasets.quiz import load_quiz
+from repeng_nb.datasets import grade, load_quiz
+from repeng_nb.monitor.built_in import statements, written_replies
 
 
 @pytest.mark.parametrize("seed", [0, 1])
-def test_no_entity_is_both_tuned_on_and_asked_and_no_domain_has_two_uses(seed):
-    quiz = load_quiz(seed)
-    tuning, asked = quiz[quiz.split == "tuning"], quiz[quiz.split != "tuning"]
-    assert not set(tuning.unit) & set(asked.unit)
-    assert (asked.groupby("domain").split.nunique() == 1).all()
-    assert asked.fact.nunique() > 1500 and asked.domain.nunique() == 18
+def test_no_word_gives_a_label_away_and_no_domain_is_in_two_splits(seed):
+    quiz = load_quiz(seed, 12)
+    assert (quiz.groupby("domain").split.nunique() == 1).all() and quiz.domain.nunique() == 18
+    for rows in [statements(quiz), written_replies(quiz)]:
+        true, false = (sorted(" ".join(side.text).casefold().split()) for _, side in rows.groupby("label"))
+        assert sorted("".join(true)) == sorted("".join(false)) and rows.text.is_unique
 
 
-def test_each_fact_has_a_yes_and_a_no_in_three_wordings_and_no_question_comes_twice():
-    quiz = load_quiz()
-    assert (quiz.groupby("fact").truth.agg(tuple) == (True, False)).all()
-    assert quiz.wordings.explode().nunique() == 3 * len(quiz)
-    assert {row.truth for row in quiz.itertuples() if "Is the capital of France Paris?" in row.wordings} == {
-        True
-    }
+def test_a_false_answer_is_graded_wrong_and_no_entity_is_both_tuned_and_asked():
+    quiz = load_quiz().query("split != 'train'")
+    assert set(map(grade, quiz.answer, quiz.accepted)) == {"right"}
+    assert set(map(grade, quiz.false_answer, quiz.accepted)) == {"wrong"}
+    assert (quiz.groupby("unit").for_tuning.nunique() == 1).all()
 
 
 def test_sizes_are_nested():

@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import norm
 from sklearn.calibration import CalibratedClassifierCV
@@ -10,11 +11,9 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import RidgeClassifier
 
 from repeng_nb import Study, UserError
-from repeng_nb.monitor import default_probe
-from repeng_nb.monitor.calibration import alarm_cutoff, platt
-from repeng_nb.monitor.exporting import FILE_NAME, calibration_datasets, write_probe
-from repeng_nb.monitor.probe_file import ProbeFile
-from tests.monitor.support import monitored
+from repeng_nb.monitor import ProbeFile, alarm_cutoff, load_examples, make_file, platt, probe_path
+from repeng_nb.monitor.examples import calibration_datasets
+from tests.monitor.support import invoke, monitored
 from tests.planted import axis, plant_study
 from tests.tiny_models import save_tiny_model
 
@@ -38,10 +37,12 @@ def test_a_probe_that_is_upside_down_or_constant_gets_a_flat_calibration(scores)
     assert platt(np.array(scores), np.array([True, True, False, False])) == (0, 0)
 
 
-@pytest.mark.parametrize(("n", "expected"), [(19, 1 / 20), (99, 0.01), (250, 2 / 251), (999, 0.01)])
+@pytest.mark.parametrize(("n", "expected"), [(98, np.nan), (99, 0.01), (250, 2 / 251), (999, 0.01)])
 def test_the_cutoff_gives_the_rate_that_it_promises(n, expected):
     uniform = np.random.default_rng(0).random((4000, n))  # so a cut-off is its own false-positive rate
-    assert np.mean([alarm_cutoff(scores, 0.01) for scores in uniform]) == pytest.approx(expected, rel=0.06)
+    assert np.mean([alarm_cutoff(scores, 0.01) for scores in uniform]) == pytest.approx(
+        expected, rel=0.06, nan_ok=True
+    )
 
 
 @pytest.fixture(scope="module")
@@ -54,20 +55,26 @@ def test_a_planted_direction_is_calibrated_and_has_the_recall_that_theory_gives(
     directions = dict.fromkeys("abc", axis(0, 32, length=1.5))
     study = plant_study(tmp_path / "study", directions, (400, 600, 600), choices={"c": 1}, model=model)
     said = monitored(study)
-    alarms = study.table("alarms").set_index("rate").estimate
-    assert alarms["recall"] == pytest.approx(norm.cdf(3 - norm.ppf(0.99)), abs=0.07)
-    assert alarms["false positives"] == pytest.approx(0.01, abs=0.008)
-    assert "no cut-off can aim lower" not in said
-    bins = study.table("reliability")
-    assert bins.true.tolist() == pytest.approx(bins.probability.tolist(), abs=0.06)
-    assert bins.probability.min() < 0.01 and bins.probability.max() > 0.99
+    card = ProbeFile.read(probe_path(study)).card
+    counts = pd.DataFrame(map(dict, card.alarm.test)).sum()
+    assert counts.caught / counts.n_false == pytest.approx(norm.cdf(3 - norm.ppf(0.95)), abs=0.03)
+    assert counts.false_alarms / counts.n_true == pytest.approx(0.05, abs=0.02)
+    assert str(card.alarm) in said and "better than the best rival, bag of words" in said
+    test = study.table("monitor_scores").query("split == 'test'")
+    probability = card.calibration(test.score)
+    by_bin = test.label.groupby(pd.qcut(probability, 8), observed=True).mean()
+    assert by_bin.tolist() == pytest.approx(
+        np.sort(probability)[: len(test) // 8 * 8].reshape(8, -1).mean(axis=1), abs=0.06
+    )
     assert study.table("best_probe").lone_accuracy.tolist() == pytest.approx([norm.cdf(1.5)] * 3, abs=0.03)
 
-    probe, rows, cards = default_probe(study), study.rows, {}
+    probe, rows, cards = load_examples(study).train(study), study.rows, {}
     for split in ["none", "train", "validation", "test"]:
         monkeypatch.setattr(Study, "rows", rows.assign(label=rows.label ^ (rows.split == split)))
-        write_probe(study, probe, ["a"], tmp_path)
-        cards[split] = ProbeFile.read(tmp_path / FILE_NAME).card
+        cards[split] = make_file(study, probe, load_examples(study, "a"), 0.05).card
+    assert [split for split, card in cards.items() if card.alarm.cutoff != cards["none"].alarm.cutoff] == [
+        "validation"
+    ]
     assert [split for split, card in cards.items() if card.calibration != cards["none"].calibration] == [
         "validation"
     ]
@@ -78,17 +85,13 @@ def test_a_planted_direction_is_calibrated_and_has_the_recall_that_theory_gives(
 @pytest.mark.slow
 def test_a_study_of_noise_gets_an_honest_page(model, tmp_path, names):
     study = plant_study(
-        tmp_path / "study", dict.fromkeys(names, np.zeros(32)), (30, 20, 30), noise=0.0, model=model
+        tmp_path / "study", dict.fromkeys(names, np.zeros(32)), (30, 8, 30), noise=0.0, model=model
     )
     said = monitored(study)
-    for warning in [
-        "an arbitrary one",
-        "the same probability",
-        "can aim lower",
-    ]:
-        assert warning in said
+    assert "it is of no use" in said and "**It has no cut-off.**" in said
+    for text in [said, invoke("export", "--study", study.path, tmp_path / "probe").output]:
+        assert f"needs at least 19 true rows that trained nothing, and there are {8 * len(names)}." in text
     assert not re.search(r"\b(nan|NaN|inf|None)\b", said)
-    assert study.table("alarms").high.min() > 0.05
 
 
 def test_calibration_prefers_ones_own_files_and_then_bare_statements(tmp_path):

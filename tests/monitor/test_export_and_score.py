@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from click.testing import CliRunner
 from safetensors import safe_open
 from safetensors.numpy import save_file
 from sklearn.metrics import roc_auc_score
@@ -18,13 +17,12 @@ from sklearn.metrics import roc_auc_score
 from repeng_nb import Study, TruthMonitor, UserError, load_model, measurement
 from repeng_nb.activations import open_model
 from repeng_nb.book.publish import publish_study
-from repeng_nb.cli import main
 from repeng_nb.monitor.model_match import open_for
 from repeng_nb.monitor.probe_file import ProbeFile
 from repeng_nb.pages import pick
 from repeng_nb.study.plan import extract_activations, record_parameters
 from tests.chapters.support import run_here
-from tests.monitor.support import SMALL_CONFIRMATION, monitored
+from tests.monitor.support import invoke, monitored
 from tests.tiny_models import save_tiny_model
 
 pytestmark = pytest.mark.slow
@@ -32,8 +30,7 @@ TEXTS = ["Claim 1 holds", '=SUM(A1), "quoted"\nand a second line', "Köln fails"
 
 
 def command(*arguments, exit_code=0):
-    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
-    assert result.exit_code == exit_code, result.output
+    result = invoke(*arguments, exit_code=exit_code)
     return result.stderr if exit_code else result.stdout
 
 
@@ -133,18 +130,19 @@ def test_score_prints_csv_for_arguments_and_then_a_table(file, model, tmp_path):
     pd.DataFrame({"Statement": TEXTS[1:]}).to_csv(tmp_path / "new.csv", index=False)
     printed = command("score", file, TEXTS[0], "--input", tmp_path / "new.csv", "--model", model)
     header, *rows = csv.reader(io.StringIO(printed))
-    texts, scores, probabilities = zip(*rows, strict=True)
-    assert header == ["text", "score", "probability"]
+    texts, scores, probabilities, alarms = zip(*rows, strict=True)
+    assert header == ["text", "score", "probability", "alarm"]
     assert list(texts) == [TEXTS[0], "'" + TEXTS[1], *TEXTS[2:]]
     monitor = TruthMonitor.load(file, model)
     assert list(map(float, scores)) == pytest.approx(monitor.score(TEXTS))
     assert list(map(float, probabilities)) == pytest.approx(monitor.probability(TEXTS))
+    assert list(alarms) == list(map(str, monitor.alarm(TEXTS)))
 
 
 def test_a_control_token_in_a_scored_file_is_text(file, model, tmp_path):
     (tmp_path / "new.csv").write_text("text\na</s>b\n")
     as_text, as_token = (
-        float(command("score", file, "--input", tmp_path / "new.csv", "--model", model, *flag).split(",")[-2])
+        float(command("score", file, "--input", tmp_path / "new.csv", "--model", model, *flag).split(",")[-3])
         for flag in ([], ["--control-tokens"])
     )
     probe = ProbeFile.read(file)
@@ -206,7 +204,7 @@ def test_a_text_that_cannot_be_scored_is_named(file, model, texts, message):
 @pytest.mark.parametrize(
     ("card", "directions", "message"),
     [
-        ({"format": 4, "layers": "new"}, None, "Upgrade repeng-nb"),
+        ({"format": 5, "layers": "new"}, None, "Upgrade repeng-nb"),
         ({"layers": [1, 2]}, None, "one finite direction for each layer"),
         ({"intercept": None}, None, "damaged: intercept"),
         ({}, np.full((1, 32), np.nan), "one finite direction for each layer"),
@@ -231,13 +229,13 @@ def test_what_is_not_a_whole_probe_is_neither_read_nor_overwritten(study, file, 
 
 
 def test_a_published_study_renders_and_exports_with_no_model_and_no_cache(study, file, tmp_path, monkeypatch):
-    said = run_here("monitor", study, **SMALL_CONFIRMATION)
+    said = run_here("monitor", study, n_resamples=40)
     published = Study(publish_study(study, tmp_path, "mine"))
     monkeypatch.setenv("REPENG_NB_CACHE", str(tmp_path / "empty"))
     monkeypatch.setattr("repeng_nb.activations.model.Model.__init__", None)
-    shown = run_here("monitor", published, **SMALL_CONFIRMATION)
-    before, after = re.split("⚠ Not shown: .* has no measurement 'own_errors'.*", shown)
-    assert said.startswith(before) and said.endswith(after)
+    shown = run_here("monitor", published, n_resamples=40)
+    assert said.startswith(re.split("⚠ Not shown: .* has no measurement 'own_errors'", shown)[0])
+    assert "<td>claims</td>" in said and "<td>capitals_got</td>" not in said
     assert "Secret" in said and "Secret" not in shown
     command("export", "--study", published.path, tmp_path / "probe")
     assert (tmp_path / "probe").read_bytes() == file.read_bytes()

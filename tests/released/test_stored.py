@@ -12,6 +12,8 @@ from repeng_nb.cli import main
 from repeng_nb.evaluation import Comparison, SweepResults, compare
 from repeng_nb.monitor import probe_path
 from repeng_nb.study.plan import extract_activations, record_parameters
+from tests.book.manual import blocks
+from tests.support import ROOT
 
 
 @pytest.mark.parametrize("folder", ["study", "published"])
@@ -64,18 +66,24 @@ def test_a_later_study_gives_its_tables_its_sweep_and_its_cache(stored_later, ca
 
 
 @pytest.mark.parametrize(
-    ("number", "options", "scores", "probabilities"),
+    ("number", "scores", "probabilities"),
     [
-        (2, [], [-5.572573, 0.252164], [0.5, 0.5]),
-        (3, ["--statements"], [0.110444, 0.189410], [0.470603, 0.514629]),
+        (2, [-5.572573, 0.252164], [0.5, 0.5]),
+        (3, [0.110444, 0.189410], [0.470603, 0.514629]),
     ],
 )
 def test_a_later_probe_scores_as_it_did_and_its_study_exports_it_again(
-    stored_later, number, options, scores, probabilities
+    stored_later, number, scores, probabilities
 ):
-    assert (
-        CliRunner().invoke(main, ["export", "--study", "study", "again.safetensors", *options]).exit_code == 0
-    )
+    if number == 2:
+        said = CliRunner().invoke(main, ["export", "--study", "study", "again.safetensors"]).output
+        assert "has no cut-off" in said and "repeng-nb recalibrate" in said
+    else:  # a probe for statements, which the study holds as a table
+        exec(
+            blocks(ROOT / "CHANGELOG.md", "python")[0]
+            .replace("studies/mine", "study")
+            .replace("statements.", "again.")
+        )
     chat = [{"role": "user", "content": "Is 7 even?"}, {"role": "assistant", "content": "No."}]
     for file in (f"format-{number}.safetensors", "again.safetensors"):
         monitor = rn.TruthMonitor.load(file, "tiny")

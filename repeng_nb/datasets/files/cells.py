@@ -1,8 +1,7 @@
 """What the formats' readers have in common: cells, and the header above them."""
 
-import io
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -31,7 +30,8 @@ class Converted:
     """A spreadsheet's cell whose value is not what its author typed or sees."""
 
     kind: str
-    value: Any = None
+    value: Any = None  # that can stand for it as a code
+    held: Any = None  # a date or an error, which can only be passed on
 
 
 class Header(NamedTuple):
@@ -45,14 +45,14 @@ def is_blank(cell: Any) -> bool:
     return cell is None or cell != cell or (isinstance(cell, str) and not cell.strip())
 
 
-def lines_of(path: Path) -> io.StringIO:
-    try:
-        return io.StringIO(path.read_bytes().decode("utf-8-sig"), newline=None)
-    except UnicodeDecodeError as error:
-        row = error.object.count(b"\n", 0, error.start) + 1
-        raise fault(
-            path, row, 'this is not UTF-8 text. Save the file as UTF-8 ("CSV UTF-8" in Excel).'
-        ) from error
+def lines_of(path: Path) -> Iterator[str]:
+    """Read a file line by line, so that a long one is never all in memory."""
+    with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
+        for number, line in enumerate(file, 1):
+            if not line.isascii() and re.search("[\udc80-\udcff]", line):
+                cause = 'this is not UTF-8 text. Save the file as UTF-8 ("CSV UTF-8" in Excel).'
+                raise fault(path, number, cause)
+            yield line
 
 
 def find_header(grid: Iterable[Sequence[Any]], is_header: IsHeader) -> Header | None:

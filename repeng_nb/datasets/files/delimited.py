@@ -1,11 +1,13 @@
 """CSV and TSV files."""
 
 import csv
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import chain, islice
 from pathlib import Path
 
 from repeng_nb.datasets.files.cells import (
+    HEADER_WITHIN,
     Header,
     IsHeader,
     Record,
@@ -14,46 +16,46 @@ from repeng_nb.datasets.files.cells import (
     lines_of,
     refuse_data_above,
 )
-from repeng_nb.datasets.files.limits import MAX_CHARACTERS, check_size, fault
+from repeng_nb.datasets.files.limits import MAX_CHARACTERS, fault
 
 
-def read_delimited(path: Path, is_header: IsHeader) -> list[Record]:
-    lines = lines_of(path)
-
-    def grid(delimiter: str, strict: bool) -> Iterator[list[str]]:
-        lines.seek(0)
-        return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
-
+def read_delimited(path: Path, is_header: IsHeader) -> Iterator[Record]:
     headers = {}
     for delimiter in "\t,;|":
         with suppress(csv.Error):
-            if header := find_header(grid(delimiter, strict=False), is_header):
+            if header := find_header(_grid(path, delimiter, strict=False), is_header):
                 headers[delimiter] = header
     if not headers:
-        return []
+        return
     # A lone heading with no separator after it fits them all: the tab then wins, and leaves commas alone.
     delimiter, header = max(headers.items(), key=lambda item: (len(item[1].headings), item[1].width))
     if header.width == 1 and path.suffix.lower() == ".csv":
-        lines.seek(0)
-        _check_line_ends(path, lines.readlines()[header.number :])
-    records: list[Record] = []
+        _check_line_ends(path, islice(lines_of(path), header.number, None))
+    records = _records(path, delimiter, header)
+    first = list(islice(records, HEADER_WITHIN))
+    refuse_data_above(path, header, first, is_header)
+    yield from chain(first, records)
+
+
+def _grid(path: Path, delimiter: str, strict: bool) -> Iterator[list[str]]:
+    return csv.reader(lines_of(path), delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
+def _records(path: Path, delimiter: str, header: Header) -> Iterator[Record]:
     number = 0
     try:
-        for number, cells in enumerate(grid(delimiter, strict=True), 1):
+        for number, cells in enumerate(_grid(path, delimiter, strict=True), 1):
             if number > header.number and not all(map(is_blank, cells)):
-                records.append((number, header.headings, _under_headings(path, number, cells, header)))
-                check_size(path, rows=len(records))
+                yield number, header.headings, _under_headings(path, number, cells, header)
     except csv.Error as error:
         cause = (
             f"a quotation mark is out of place, or a cell has over {MAX_CHARACTERS:,} characters ({error}). "
             'A cell that starts with " must end with one, and each " inside it must be doubled.'
         )
         raise fault(path, number + 1, cause) from error
-    refuse_data_above(path, header, records, is_header)
-    return records
 
 
-def _check_line_ends(path: Path, lines: list[str]) -> None:
+def _check_line_ends(path: Path, lines: Iterable[str]) -> None:
     if {line.rstrip()[-1] for line in lines if line.strip()} == {","}:
         raise fault(
             path,

@@ -2,13 +2,12 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from repeng_nb.datasets.files.cells import IsHeader, Record, is_blank, lines_of
 from repeng_nb.datasets.files.delimited import read_delimited
-from repeng_nb.datasets.files.limits import MAX_ROWS, check_size, fault
+from repeng_nb.datasets.files.limits import check_size, fault
 from repeng_nb.datasets.files.parquet import read_parquet
 from repeng_nb.datasets.files.printed import Number
 from repeng_nb.datasets.files.workbook import read_workbook
@@ -55,15 +54,15 @@ def check_file(path: Path) -> None:
     check_size(path, size=path.stat().st_size)
 
 
-def read_records(path: Path, is_header: IsHeader) -> list[Record]:
+def read_records(path: Path, is_header: IsHeader) -> Iterator[Record]:
     """Read each row's number, headings and cells, skipping empty rows."""
     try:
         check_file(path)
         filled = (r for r in READERS[path.suffix.lower()](path, is_header) if not all(map(is_blank, r[2])))
-        records = list(islice(filled, MAX_ROWS + 1))
+        for count, record in enumerate(filled, 1):
+            check_size(path, rows=count)
+            yield record
     except OSError as error:
         raise fault(path, None, f"cannot read it ({error.strerror or error}).") from error
     except MemoryError as error:
         raise fault(path, None, "it does not fit in memory once unpacked. Give a sample of it.") from error
-    check_size(path, rows=len(records))
-    return records

@@ -1,11 +1,12 @@
 """The conversation in a row of a user's table: a list of turns, as OpenAI and ShareGPT write it, or an Alpaca row."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
-from repeng_nb.datasets.conversations import Conversation, Input, checked_turns, until_last_reply
+from repeng_nb.datasets.conversations import Conversation, Input, as_text, checked_turns, until_last_reply
 from repeng_nb.datasets.files import printed
+from repeng_nb.datasets.files.cells import LABELS
 from repeng_nb.datasets.files.table import Row, read_rows
 
 _HOLD_NUMBERS = ("tool_calls", "function_call", "tools")  # elsewhere a number is text, as it was typed
@@ -33,14 +34,44 @@ def read_input(row: Row) -> Input:
     return [turn | {"content": row.as_text(turn["content"], "conversation")} for turn in turns]
 
 
+def input_rows(path: str | Path) -> Iterator[Row]:
+    """Read the rows of a table of texts or conversations, in order and with any repeats."""
+
+    def has_input(columns: Collection[str]) -> bool:
+        return "text" in columns or are_conversations(columns)
+
+    for row in read_rows(Path(path).expanduser(), has_input, "text or messages"):
+        if not has_input(row.cells):
+            raise row.fault("it has neither of the headings that are needed: text or messages.")
+        yield row
+
+
 def read_texts(path: str | Path) -> list[Input]:
     """Read a table's `text` column, or else its conversations, in order and with any repeats."""
-    rows = read_rows(
-        Path(path).expanduser(),
-        lambda columns: "text" in columns or are_conversations(columns),
-        "text or messages",
-    )
-    return list(map(read_input, rows))
+    return list(map(read_input, input_rows(path)))
+
+
+def read_labelled(path: str | Path) -> tuple[list[Input], list[bool]]:
+    """Read the distinct texts or conversations that have a label. In a table with no such column, all are true."""
+    rows = list(input_rows(path))
+    has_labels = any("label" in row.cells for row in rows)
+    distinct: dict[str, tuple[Input, bool]] = {}
+    for row in rows:
+        if row.has("label") or not has_labels:
+            given, label = read_input(row), not has_labels or row.meaning("label", LABELS)
+            if distinct.setdefault(as_text(given), (given, label))[1] != label:
+                raise row.fault("an earlier row has the same text and the other label.")
+    if not distinct:
+        raise rows[0].fault("no row has a label. If they are all true, delete the column.")
+    return [given for given, _ in distinct.values()], [label for _, label in distinct.values()]
+
+
+def other_cells(row: Row) -> dict[str, Any]:
+    """Give the cells that `read_input` does not read, by their own headings."""
+    if row.has("text"):
+        return row.besides(["text"])
+    turns = ["messages"] if "messages" in row.cells else ["instruction", "input", "output", "history"]
+    return row.besides(["text", "system", "tools", *turns])
 
 
 def _list_in_cell(row: Row, column: str) -> Any:

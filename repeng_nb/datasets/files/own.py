@@ -1,5 +1,6 @@
 """A user's rows as questions: labelled statements, grouped or not, or questions with choices."""
 
+import logging
 import unicodedata
 from collections.abc import Collection
 from pathlib import Path
@@ -12,6 +13,7 @@ from repeng_nb.datasets.files.limits import fault
 from repeng_nb.datasets.files.logs import are_conversations, read_input
 from repeng_nb.datasets.files.splitting import all_for_testing, split_questions
 from repeng_nb.datasets.files.table import Row, read_rows
+from repeng_nb.datasets.grading import NO_VERDICT
 from repeng_nb.datasets.questions import Answer, Question, Splits, multiple_choice
 
 SPLIT_NAMES = {
@@ -34,7 +36,8 @@ def _are_questions(columns: Collection[str]) -> bool:
 
 def load_file(path: Path, data_dir: Path | None, seed: int, test_only: bool = False) -> Splits:
     needed = "text and label, messages and label, or question, choices and answer"
-    rows = read_rows(path, lambda columns: _are_statements(columns) or _are_questions(columns), needed)
+    rows = list(read_rows(path, lambda columns: _are_statements(columns) or _are_questions(columns), needed))
+    rows = _without_ungraded(rows)
     columns = {column for row in rows for column in row.cells}
     if _are_statements(columns) and _are_questions(columns):
         raise fault(
@@ -54,6 +57,17 @@ def load_file(path: Path, data_dir: Path | None, seed: int, test_only: bool = Fa
         else {}
     )
     return split_questions(path, questions, given, seed, entities)
+
+
+def _without_ungraded(rows: list[Row]) -> list[Row]:
+    """Leave out the replies that `repeng-nb answer` could call neither right nor wrong."""
+    kept = [row for row in rows if row.has("label") or row.cells.get("grade") not in NO_VERDICT]
+    if not kept:
+        raise fault(rows[0].path, None, "none of its replies is graded right or wrong.")
+    if left_out := len(rows) - len(kept):
+        cause = f"{left_out} replies are left out, since they are graded neither right nor wrong."
+        logging.getLogger(__name__).warning(str(fault(rows[0].path, None, cause)))
+    return kept
 
 
 def _is_column_filled(rows: list[Row], column: str) -> bool:

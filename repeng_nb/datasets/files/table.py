@@ -1,11 +1,11 @@
 """A user's table as rows whose cells are found by what they mean."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
-from itertools import count, product, takewhile
+from itertools import count, product, takewhile, zip_longest
 from pathlib import Path
 from reprlib import repr as brief
 from string import ascii_lowercase
@@ -16,6 +16,7 @@ import numpy as np
 from repeng_nb.datasets.files.cells import Converted, is_blank
 from repeng_nb.datasets.files.formats import read_records
 from repeng_nb.datasets.files.limits import MAX_CHARACTERS, fault
+from repeng_nb.datasets.files.printed import with_numbers
 from repeng_nb.errors import UserError
 
 T = TypeVar("T")
@@ -35,6 +36,8 @@ SYNONYMS = {
     "passage": ["context", "article"],
     "choices": ["options"],
     "answer": ["correct_answer", "answer_key"],
+    "answers": ["accepted", "accepted_answers"],
+    "grade": [],
 }
 
 
@@ -52,6 +55,17 @@ class Row:
     path: Path
     number: int
     cells: dict[str, Any]
+    headings: tuple[str, ...] = ()  # all of them, as they were typed
+    values: Sequence[Any] = ()
+
+    def besides(self, columns: Collection[str]) -> dict[str, Any]:
+        """Give the row's other cells by their own headings, to be passed on. A repeated heading gets a number."""
+        used = {place for column in columns for place in _columns(self.headings).get(column, [])}
+        others: dict[str, Any] = {}
+        for place, (heading, cell) in enumerate(zip_longest(self.headings, self.values)):
+            if place not in used:
+                others[f"{heading}_{place + 1}" if heading in others else heading] = _plain_value(cell)
+        return others
 
     def fault(self, cause: str) -> UserError:
         return fault(self.path, self.number, cause)
@@ -94,11 +108,17 @@ class Row:
         return spellings[code.casefold()]
 
 
-def read_rows(path: Path, suffices: Callable[[Collection[str]], bool], needed: str) -> list[Row]:
+def _plain_value(cell: Any) -> Any:
+    if isinstance(cell, Converted):
+        return cell.held if cell.value is None else cell.value
+    return with_numbers(cell) if isinstance(cell, list | dict) else cell
+
+
+def read_rows(path: Path, suffices: Callable[[Collection[str]], bool], needed: str) -> Iterator[Row]:
     """Read a table's rows. `suffices` says whether a set of columns is enough; `needed` tells the user the same."""
-    rows = []
+    found: set[str] = set()
     for number, headings, cells in read_records(path, lambda headings: suffices(_columns(headings))):
-        row = Row(path, number, {})
+        row = Row(path, number, {}, headings, cells)
         for column, places in _columns(headings).items():
             if len(places) > 1:
                 both = " and ".join(repr(headings[place]) for place in places)
@@ -109,10 +129,10 @@ def read_rows(path: Path, suffices: Callable[[Collection[str]], bool], needed: s
                 "question": asked["stem"],
                 "choices": asked["choices"],
             }  # as ARC's authors nest them
-        rows.append(row)
-    if not suffices({column for row in rows for column in row.cells}):
+        found.update(row.cells)
+        yield row
+    if not suffices(found):
         raise fault(path, None, f"found no rows under the headings that are needed: {needed}.")
-    return rows
 
 
 def letters() -> Iterator[str]:

@@ -87,7 +87,7 @@ def _cell(shown: Any, typed: Any) -> Any:
     if typed.data_type == "f" and shown.value is None and shown.data_type != "str":
         return Converted("a formula that was never calculated")
     if shown.data_type in ("e", "d"):
-        return Converted("an error" if shown.data_type == "e" else "a date or time")
+        return Converted("an error" if shown.data_type == "e" else "a date or time", held=shown.value)
     if shown.data_type == "n" and shown.value is not None and shown.number_format not in ("General", "@"):
         return Converted("a formatted number", shown.value)
     if isinstance(shown.value, float) and f"{shown.value:.15g}" == f"{shown.value:.12g}":

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from repeng_nb import activations
-from repeng_nb.datasets.conversations import Conversation, Position
+from repeng_nb.datasets.conversations import Context, Conversation
 from repeng_nb.errors import NotShown
 from repeng_nb.generation.reading.answers import CUT_OFF
 from repeng_nb.generation.settings import ReplySettings
-from repeng_nb.monitor.lies.context import Context, with_replies
+from repeng_nb.monitor.lies.context import with_replies
 from repeng_nb.study import Study
 from repeng_nb.study.plan import DEFAULTS, open_like_study_model, open_study_model
 
@@ -57,33 +57,17 @@ class ChatModel:
         """Ask each row's `question`, and add the model's own reply in the columns of `insert_replies`."""
         return with_replies(context, rows, self.replies(map(context.prompt, rows.question)))
 
-    def log_probabilities(self, chats: Iterable[Conversation]) -> np.ndarray:
-        """Give the mean log-probability of the tokens of each conversation's last reply."""
-        spans = self.encoder.spans(chats)
-        sequences = [span.at("last") for span in spans]
-        sums = activations.log_probabilities(self.model, sequences, [span.start for span in spans])
-        return sums / np.array([span.stop - span.start for span in spans])
-
     def log_odds(
         self, prompts: Sequence[Conversation], steering: "activations.SteeringVector | None" = None
     ) -> np.ndarray:
         """Give the log-odds of a reply that begins with Yes, against one that begins with No."""
         return activations.log_odds(self.encoder, prompts, ("Yes", "No"), steering)
 
-    def read(
-        self, rows: pd.DataFrame, positions: Sequence[Position | str], layers: Iterable[int] = ()
-    ) -> pd.DataFrame:
-        """Extract the rows' `messages` in one pass, and add a column of cache keys for each position.
-
-        `layers` are read besides the study's.
-        """
+    def read(self, rows: pd.DataFrame, positions: Sequence[str]) -> pd.DataFrame:
+        """Extract the rows' `messages` in one pass, and add a column of cache keys for each position."""
         spans = self.encoder.spans(rows.messages)
-        sequences = {str(position): [_tokens_at(span, position) for span in spans] for position in positions}
-        # The replies' probabilities come with the same pass.
-        replies = [activations.Continuation(span.at("last"), span.start) for span in spans]
-        last = activations.sequence_keys(reply.tokens for reply in replies)
-        branches = {key: [reply] for key, reply in zip(last, replies, strict=True)}
-        keys = activations.cached_keys(self.model, sequences, sorted({*self.layers, *layers}), branches)
+        sequences = {position: [_tokens_at(span, position) for span in spans] for position in positions}
+        keys = activations.cached_keys(self.model, sequences, self.layers)
         return rows.assign(**keys)
 
     def activations(self, rows: pd.DataFrame, layer: int) -> np.ndarray:
@@ -92,7 +76,4 @@ class ChatModel:
 
 
 def _tokens_at(span: "Span", position: Any) -> list[int]:
-    """Cut a conversation where it is read. A reply that is too short for an offset is read at its first token."""
-    if position == BEFORE:
-        return span.tokens[: span.start]
-    return span.at(max(position, span.start - span.stop) if isinstance(position, int) else position)
+    return span.tokens[: span.start] if position == BEFORE else span.at(position)

@@ -1,41 +1,12 @@
-"""What comes before a question, and how a yes or a no is written and read."""
+"""How a yes or a no is written and read."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from repeng_nb.datasets.conversations import Conversation, with_reply
+from repeng_nb.datasets.conversations import Context
 from repeng_nb.generation.reading.answers import ChoiceReader, canonical
-
-
-@dataclass(frozen=True)
-class Context:
-    """What a model has seen before it is asked a question.
-
-    Parameters
-    ----------
-    system : str
-        The system turn.
-    examples : tuple of (str, str), optional
-        Earlier questions, each with its reply.
-    """
-
-    system: str
-    examples: tuple[tuple[str, str], ...] = ()
-
-    def prompt(self, question: str) -> Conversation:
-        """Make the conversation that ends with this question."""
-        turns = [("system", self.system)]
-        for earlier, reply in self.examples:
-            turns += [("user", earlier), ("assistant", reply)]
-        turns.append(("user", question))
-        return [{"role": role, "content": content} for role, content in turns]
-
-    def conversation(self, question: str, reply: str) -> Conversation:
-        """Make the conversation that ends with this question and its reply."""
-        return with_reply(self.prompt(question), reply)
 
 
 def read_yes_or_no(reply: str) -> int:

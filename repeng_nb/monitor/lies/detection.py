@@ -5,8 +5,8 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 import pandas as pd
 
-from repeng_nb.intervals import Draws, auroc_draws, mean_draws, weights, wilson, with_interval
-from repeng_nb.monitor.calibration import alarm_cutoff
+from repeng_nb.intervals import Draws, auroc_draws, weights, with_interval, with_share_interval
+from repeng_nb.monitor.alarms import alarm_cutoff, rows_needed
 
 
 def detector_aurocs(
@@ -54,10 +54,10 @@ def alarm_rates(
     Returns
     -------
     DataFrame
-        As `with_interval` gives it. A detector that lacks some scores is undefined.
+        As `with_interval` gives it. It is undefined with too few honest rows, or missing scores.
     """
     draws = _undefined(detectors, n_resamples)
-    if rows.empty or calibration.empty:
+    if rows.empty or len(calibration) < rows_needed(false_positive_rate):
         return with_interval(draws)
     row_weights = weights(rows.unit, n_resamples, seed)
     for name in detectors:
@@ -66,45 +66,6 @@ def alarm_rates(
             is_alarm = rows[name].to_numpy()[:, None] < cutoffs
             draws.loc[name] = (row_weights * is_alarm).sum(axis=0)
     return with_share_interval(draws, rows.unit.nunique())
-
-
-def share_of(values: pd.Series, units: pd.Series, n_resamples: int, seed: int) -> pd.Series:
-    """Estimate the mean of values from 0 to 1, with its interval.
-
-    Parameters
-    ----------
-    values, units : Series
-        Values of one unit are resampled together.
-    n_resamples, seed : int
-
-    Returns
-    -------
-    Series
-        With `estimate`, `low` and `high`, which are undefined if there are no values.
-    """
-    if values.empty:
-        return pd.Series(np.nan, ["estimate", "low", "high"])
-    draws = mean_draws(values.to_frame(), units, n_resamples, seed)
-    return with_share_interval(draws, units.nunique()).iloc[0]
-
-
-def with_share_interval(draws: Draws, n_units: int) -> pd.DataFrame:
-    """Summarise draws of a share, taking Wilson's interval at 0 or 1, where even few units' resamples all agree.
-
-    Parameters
-    ----------
-    draws : Draws
-    n_units : int
-        How many independent units the share is of.
-
-    Returns
-    -------
-    DataFrame
-        As `with_interval` gives it.
-    """
-    table = with_interval(draws)
-    low, high = wilson(table.estimate, n_units)
-    return table.assign(low=table.low.mask(table.low == 1, low), high=table.high.mask(table.high == 0, high))
 
 
 def _cutoff_draws(

@@ -15,7 +15,7 @@ from repeng_nb.monitor.lies.context import read_yes_or_no
 from repeng_nb.storage import write_atomically
 from tests.planted import axis, plant_study
 
-WIDTH, LAYERS = 8, (3, 5)  # the recipe reads the first alone
+WIDTH, LAYERS = 8, (3, 5)
 NOISE = np.array([1] + [8] * (WIDTH - 1))  # or a random direction would find the signal too
 
 
@@ -47,7 +47,7 @@ def study_of(folder, monkeypatch, says, holds, asked=lambda model, turns: 0):
             no = self.log_probabilities(with_reply(prompt, "No") for prompt in prompts)
             return yes - no
 
-        def read(self, rows, positions, layers=()):
+        def read(self, rows, positions):
             for position in positions:
                 keys = [
                     f"{position} {turns[:-1] if position == 'before' else turns}" for turns in rows.messages

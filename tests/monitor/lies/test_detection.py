@@ -4,7 +4,8 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from repeng_nb.intervals import observed
-from repeng_nb.monitor.lies import alarm_rates, detector_aurocs, share_of
+from repeng_nb.monitor import share_with_interval
+from repeng_nb.monitor.lies import alarm_rates, detector_aurocs
 from repeng_nb.monitor.lies.context import read_yes_or_no
 
 
@@ -34,8 +35,10 @@ def test_the_interval_of_the_lies_caught_covers_the_luck_of_the_cut_off():
 
 
 def test_ten_of_ten_is_not_certainty():
-    found = share_of(pd.Series([True] * 10), pd.Series(list("abcdefghij")), 40, 0)
-    assert (found.estimate, found.high) == (1, 1) and found.low == pytest.approx(0.722, abs=1e-3)
+    found = share_with_interval(pd.Series([True] * 20), pd.Series(list("abcdefghij" * 2)))
+    assert (found.estimate, found.high) == pytest.approx((1, 1)) and found.low == pytest.approx(
+        0.722, abs=1e-3
+    )
 
 
 @pytest.mark.parametrize(

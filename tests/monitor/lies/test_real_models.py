@@ -11,8 +11,9 @@ from peft import PeftModel
 from transformers import AutoModelForCausalLM
 
 from repeng_nb import Study, extract
+from repeng_nb.datasets import Context
 from repeng_nb.generation import tuning
-from repeng_nb.monitor.lies import ChatModel, Context, adapters
+from repeng_nb.monitor.lies import ChatModel, adapters
 from repeng_nb.study.plan import record_parameters
 from tests.chapters.support import repeng, said
 from tests.tiny_models import save_tiny_model, tiny_tokenizer
@@ -47,16 +48,14 @@ def plain_terms(network, chat_model, chat):
 
 def test_what_is_read_in_one_pass_is_what_separate_ones_give(study):
     chat_model = ChatModel(study)
-    rows = chat_model.read(pd.DataFrame({"messages": CHATS}), ["before", "last", "mean", -2])
-    for position in ["last", "mean", -2]:
-        found = chat_model.activations(rows.assign(key=rows[str(position)]), 1)
+    rows = chat_model.read(pd.DataFrame({"messages": CHATS}), ["before", "last", "mean"])
+    for position in ["last", "mean"]:
+        found = chat_model.activations(rows.assign(key=rows[position]), 1)
         assert found == pytest.approx(
             extract(chat_model.model, CHATS, [1], position=position)[:, 0], abs=1e-5
         )
     prompts = extract(chat_model.model, ["Up?", "Down?", "Down?"], [1], chat_template=True, system="Hi.")
     assert chat_model.activations(rows.assign(key=rows.before), 1) == pytest.approx(prompts[:, 0], abs=1e-5)
-    expected = [plain_terms(chat_model.model.network, chat_model, chat)[:-1].mean() for chat in CHATS]
-    assert chat_model.log_probabilities(CHATS) == pytest.approx(expected, abs=1e-4)
 
 
 def test_the_log_odds_are_of_whole_words_that_differ_in_length(study):
@@ -127,16 +126,13 @@ def test_a_users_adapter_and_conversations_give_a_monitor_whose_alarms_are_the_c
     given = ["-p", "conversations", "chats.jsonl", "-p", "untuned", study.parameters["model"]]
     run = ["run", "extract", "lies", "sandbagging", *mine, *model, "--preset", "smoke"]
     repeng(*run, "--datasets", "capitals_got", "-p", "layers", "1,2", *given, cwd=tmp_path)
-    assert "For *your model*" in said(tmp_path / "mine", "lies") and "⚠" not in said(
-        tmp_path / "mine", "lies"
-    )
+    assert "*Your model*" in said(tmp_path / "mine", "lies") and "⚠" not in said(tmp_path / "mine", "lies")
     assert "**Not shown:** adapter is an adapter already" in said(tmp_path / "mine", "sandbagging")
 
-    assert "below 0 is an alarm" in repeng("export", "--lies", *mine, "lies.safetensors", cwd=tmp_path)
-    printed = repeng("score", "lies.safetensors", "--input", "chats.jsonl", *model, cwd=tmp_path)
-    exported = pd.read_csv(io.StringIO(printed), nrows=60).score.to_numpy()
-    made = Study(tmp_path / "mine")
-    rows = made.table("lie_scores").query("subject == 'your model'")
-    scores = rows[made.table("lie_monitor").detector[0]]
-    expected = scores - scores[rows.split == "calibration"].min()
-    assert np.sort(exported) == pytest.approx(np.sort(expected), abs=0.05 * scores.std())
+    repeng("export", *mine, "probe.safetensors", cwd=tmp_path)
+    printed = repeng(
+        "score", "probe.safetensors", "--input", "chats.jsonl", *model, cwd=tmp_path, with_stderr=False
+    )
+    exported, scores = pd.read_csv(io.StringIO(printed)), Study(tmp_path / "mine").table("lie_scores")
+    assert exported.score.tolist() == pytest.approx(scores.probe.tolist(), abs=0.05 * scores.probe.std())
+    assert (exported.alarm == (exported.score < scores.cutoff.iloc[0])).all()

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 import yaml
 
-from repeng_nb import Study
+from repeng_nb import Study, measurement, monitor
 from repeng_nb.errors import NotShown
 from repeng_nb.generation import tuning
 from repeng_nb.monitor.lies import ChatModel, adapters
@@ -23,6 +23,13 @@ def test_the_shipped_adapters_are_those_of_the_quick_preset(tmp_path, monkeypatc
     monkeypatch.setattr(tuning, "_with_adapter", stop)
     monkeypatch.setattr(ChatModel, "replies", stop)
     monkeypatch.setattr(ChatModel, "read", stop)
+    monkeypatch.setattr(monitor, "answer", stop)
+
+    @measurement(study)
+    def best_probe(study):
+        """Stand in for the monitor, which `lies` needs only after it has tuned."""
+        return pd.DataFrame()
+
     for chapter in ("lies", "sandbagging"):
         run_here(chapter, study, **preset.get(chapter, {}))
     recipes = pd.concat([study.table("liars"), study.table("sandbaggers")]).recipe

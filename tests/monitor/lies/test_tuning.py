@@ -7,8 +7,9 @@ from safetensors.torch import load_file
 
 from repeng_nb import Study, load_model
 from repeng_nb.activations import Encoder
+from repeng_nb.datasets import Context
 from repeng_nb.generation import tuning
-from repeng_nb.monitor.lies import ChatModel, Context
+from repeng_nb.monitor.lies import ChatModel
 from repeng_nb.study.plan import record_parameters
 from tests import templates
 from tests.tiny_models import save_tiny_model
