@@ -1,6 +1,6 @@
 title: One notion of truth?
 author: The repeng-nb contributors
-copyright: "2026"
+copyright: "2027"
 only_build_toc_files: true
 
 bibtex_bibfiles: [book/references.bib]
@@ -43,7 +43,6 @@ sphinx:
     bibtex_reference_style: author_year
     html_static_path: [book/static]
     html_css_files: [book.css]
-    html_show_search_summary: false # summaries are fetched, which a page opened from disk may not do
     html_context:
       default_mode: auto
     mathjax3_config:

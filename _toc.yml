@@ -33,28 +33,16 @@ parts:
   - caption: Manual
     chapters:
       - file: book/manual/running
-      - file: book/manual/own-monitor
-      - file: book/manual/parameters
-      - file: book/manual/api
-      - file: book/manual/jupyterlab
-      - file: book/manual/measurements
       - file: book/manual/own-data
       - file: book/manual/models
-      - file: book/manual/conversations
-      - file: book/manual/probes
-      - file: book/manual/lies
+      - file: book/manual/monitor
       - file: book/manual/cama
-      - file: book/manual/reading-answers
-      - file: book/manual/servers
-      - file: book/manual/gpus
+      - file: book/manual/editing
       - file: book/manual/performance
-      - file: book/manual/faults
-      - file: book/manual/studies
-      - file: book/manual/code
-  - caption: Reference
+      - file: book/manual/reference
+  - caption: Background
     chapters:
       - file: book/method
       - file: book/datasets
-      - file: book/manual/reference
       - file: book/glossary
       - file: book/bibliography

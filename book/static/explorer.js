@@ -1,39 +1,64 @@
-// Draws the generalisation matrix from STUDY, which the build writes into explorer-data.js.
+// Draws a study's generalisation matrix. The build lists the studies in STUDIES, and writes a script with each one's data.
 (() => {
   const root = document.getElementById("explorer");
   const add = (parent, tag, properties = {}) => parent.appendChild(Object.assign(document.createElement(tag), properties));
-  if (!STUDY) {
-    add(root, "p", { textContent: "Run the train and evaluate chapters on this study, then build it again." });
-    return;
-  }
-
-  const { layer } = STUDY.choices;
-  const first = { algorithm: "dim", layer: layer[Math.floor(layer.length / 2)], protocol: "strict" };
   const controls = add(root, "div", { className: "controls" });
-  const menus = Object.entries(STUDY.choices).map(([name, values]) => {
-    const menu = add(add(controls, "label", { textContent: `${name} ` }), "select", { name, onchange: choose });
-    menu.autocomplete = "off"; // or the browser restores a choice behind the matrix's back
-    values.forEach((value) => add(menu, "option", { textContent: value }));
-    return menu;
-  });
-  const readout = add(root, "p", { className: "readout", role: "status" });
+  const menus = {};
+  for (const name of ["study", "algorithm", "layer", "protocol"]) {
+    menus[name] = add(add(controls, "label", { textContent: `${name} ` }), "select", { name, onchange: choose });
+    menus[name].autocomplete = "off"; // or the browser restores a choice behind the matrix's back
+  }
+  const notice = add(root, "p", { className: "notice", role: "alert" });
   const table = add(add(root, "div", { className: "matrix" }), "table", { role: "grid", onkeydown: move });
   table.ariaLabel = "Accuracy: a row for each training set, a column for each test set";
+  const readout = add(root, "p", { className: "readout", role: "status" });
+  let study;
+  let chosenCell = {};
 
-  // The address holds the choices, so that Back, reload and a shared link all show the same numbers.
-  function choose() {
-    history.replaceState(null, "", `?${new URLSearchParams(menus.map((menu) => [menu.name, menu.value]))}`);
+  // The address holds the choices and the cell, so that Back, reload and a shared link all show the same numbers.
+  function remember() {
+    const choices = Object.values(menus).map((menu) => [menu.name, menu.value]);
+    history.replaceState(null, "", `?${new URLSearchParams([...choices, ...Object.entries(chosenCell)])}`);
+  }
+
+  async function choose(event) {
+    const wanted = Object.fromEntries(Object.values(menus).map((menu) => [menu.name, menu.value]));
+    const place = menus.layer.selectedIndex; // another model has other layers, at the same depths
+    if (event.target === menus.study) wanted.layer = (await load(wanted.study)).choices.layer[place];
+    await show({ ...wanted, ...chosenCell });
+    notice.textContent = "";
+    remember();
+  }
+
+  async function load(name) {
+    const src = `../_static/explorer/${STUDIES.names.indexOf(name)}.js`;
+    if (!STUDIES.loaded[name]) await new Promise((onload) => add(root, "script", { src, onload }));
+    return STUDIES.loaded[name];
+  }
+
+  async function show(wanted) {
+    const unknown = [];
+    const offer = (name, values, usual) => {
+      const known = values.map(String);
+      if (wanted[name] && !known.includes(String(wanted[name]))) unknown.push(`${name} “${wanted[name]}”`);
+      menus[name].replaceChildren(...known.map((value) => new Option(value)));
+      menus[name].value = [wanted[name], usual, known[0]].map(String).find((value) => known.includes(value));
+    };
+    offer("study", STUDIES.names, STUDIES.own);
+    study = STUDIES.loaded[menus.study.value] ?? (await load(menus.study.value));
+    const { algorithm, layer, protocol } = study.choices;
+    offer("algorithm", algorithm, "dim");
+    offer("layer", layer, layer[Math.floor(layer.length / 2)]);
+    offer("protocol", protocol, "strict");
+    const { trained, tested } = wanted;
+    const isCell = study.trained.includes(trained) && study.tested.includes(tested);
+    if ((trained || tested) && !isCell) unknown.push(`cell “${trained} → ${tested}”`);
+    chosenCell = isCell ? { trained, tested } : {};
+    notice.textContent = unknown.length ? `There is no ${unknown.join(", and no ")}, so the usual choice is shown.` : "";
     draw();
   }
 
-  function restore() {
-    const given = new URLSearchParams(location.search);
-    for (const menu of menus) {
-      const value = given.get(menu.name);
-      menu.value = STUDY.choices[menu.name].map(String).includes(value) ? value : first[menu.name];
-    }
-    draw();
-  }
+  const restore = () => show(Object.fromEntries(new URLSearchParams(location.search)));
 
   function move(event) {
     const step = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }[event.key];
@@ -44,9 +69,9 @@
     rows[rows.indexOf(cell.parentElement) + step[0]]?.cells[cell.cellIndex + step[1]]?.focus();
   }
 
-  function makeTabStop(cell) {
-    table.querySelectorAll("td[tabindex='0']").forEach((other) => (other.tabIndex = -1));
-    if (cell) cell.tabIndex = 0;
+  function markChosen(cell) {
+    table.querySelectorAll("td[tabindex='0']").forEach((other) => Object.assign(other, { tabIndex: -1, ariaSelected: null }));
+    Object.assign(cell, { tabIndex: 0, ariaSelected: "true" });
   }
 
   // Blue above chance and red below, never so dark that black digits are lost.
@@ -58,34 +83,41 @@
 
   function drawCell(row, trained, tested, thousandths) {
     const [accuracy, low, high] = thousandths.map((value) => (value / 10).toFixed(1));
-    const chance = STUDY.chance[tested];
+    const chance = study.chance[tested];
     const title =
-      `${trained} → ${tested}: accuracy ${accuracy}% (${low} to ${high}), n = ${STUDY.n[tested]}` +
+      `${trained} → ${tested}: accuracy ${accuracy}% (${low} to ${high}), n = ${study.n[tested]}` +
       (chance === undefined ? "" : `; chance ${(100 * chance).toFixed(1)}%`);
     const tell = () => (readout.textContent = title);
     const cell = add(row, "td", { textContent: Math.round(accuracy), title, tabIndex: -1, onmouseenter: tell });
     cell.onfocus = () => {
-      makeTabStop(cell);
+      markChosen(cell);
       tell();
+      chosenCell = { trained, tested };
+      remember();
     };
+    if (chosenCell.trained === trained && chosenCell.tested === tested) {
+      markChosen(cell);
+      tell();
+    }
     cell.style.background = colour(accuracy / 100, chance);
     cell.classList.toggle("home", trained === tested);
   }
 
   function draw() {
-    const matrix = STUDY.matrices[menus.map((menu) => menu.value).join("/")];
-    readout.textContent = "Point at a cell, tap it, or reach it with Tab and the arrow keys.";
+    const matrix = study.matrices[[menus.algorithm.value, menus.layer.value, menus.protocol.value].join("/")];
+    readout.textContent = `${study.model}. Point at a cell, tap it, or reach it with Tab and the arrow keys.`;
     table.replaceChildren();
     const head = add(table, "tr");
     add(head, "th", { textContent: "trained on ↓  tested on →" });
-    STUDY.tested.forEach((name) => add(add(head, "th", { scope: "col" }), "span", { textContent: name }));
-    STUDY.trained.forEach((trained, i) => {
+    study.tested.forEach((name) => add(add(head, "th", { scope: "col" }), "span", { textContent: name }));
+    study.trained.forEach((trained, i) => {
       const row = add(table, "tr");
       add(row, "th", { textContent: trained, scope: "row" });
-      if (matrix[i]) matrix[i].forEach((values, j) => drawCell(row, trained, STUDY.tested[j], values));
-      else add(row, "td", { textContent: "this algorithm needs paired rows", colSpan: STUDY.tested.length, className: "absent" });
+      if (matrix[i]) matrix[i].forEach((values, j) => drawCell(row, trained, study.tested[j], values));
+      else add(row, "td", { textContent: "this algorithm needs paired rows", colSpan: study.tested.length, className: "absent" });
     });
-    makeTabStop(table.querySelector("td[title]"));
+    const first = table.querySelector("td[title]");
+    if (first && !table.querySelector("td[tabindex='0']")) first.tabIndex = 0;
   }
   restore();
   addEventListener("popstate", restore);

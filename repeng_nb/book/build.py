@@ -9,11 +9,16 @@ from pathlib import Path
 from subprocess import DEVNULL, PIPE, Popen
 
 import nbformat
+import yaml
 from nbformat.v4 import new_markdown_cell, new_notebook
 
+from repeng_nb.book.citation import as_reference, read_citation, with_repository
 from repeng_nb.book.executed import executed_path, read_executed, recorded_inputs, why_out_of_date
+from repeng_nb.book.explorer import write_explorer_data
+from repeng_nb.book.for_papers import take_out_pdfs, write_tables
 from repeng_nb.book.generated import write_generated
 from repeng_nb.book.page import lay_out
+from repeng_nb.book.search import add_excerpts
 from repeng_nb.book.slimming import slim
 from repeng_nb.errors import UserError
 from repeng_nb.storage import writing
@@ -35,7 +40,7 @@ main()
 
 
 def build_book(study: Study, root: Path) -> Path:
-    """Write `STUDY/html` and return the path of its front page."""
+    """Write `STUDY/html` and `STUDY/export`, and return the path of the front page."""
     chapters = chapters_of(root).values()
     if not any(executed_path(study, chapter).exists() for chapter in chapters):
         raise UserError(
@@ -43,43 +48,64 @@ def build_book(study: Study, root: Path) -> Path:
         )
     stage, html = study.path / ".stage", study.path / "html"
     with study.lock("run"), writing(stage), _jupyter_book(stage) as build:
-        figure_numbers, appendices = count(1), appendices_of(root)
-        pages = {
-            chapter: _page(study, chapter, chapter.name in appendices, figure_numbers) for chapter in chapters
-        }
         shutil.rmtree(stage, ignore_errors=True)
-        shutil.copytree(root / "book", stage / "book")
-        for name in ("_config.yml", "_toc.yml"):
-            shutil.copyfile(root / name, stage / name)
-        write_generated(study, pages, stage / "book")
-        for chapter, page in pages.items():
-            path = stage / chapter.path.relative_to(root)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            nbformat.write(page, path)
+        downloads = _stage(study, root, stage)
         build()
-        slim(stage / "_build" / "html", chapters)
-        shutil.rmtree(html, ignore_errors=True)
-        (stage / "_build" / "html").rename(html)
+        built = stage / "_build" / "html"
+        slim(built)
+        add_excerpts(built)
+        for name, notebook in downloads.items():
+            for path in built.glob(f"_sources/**/{name}"):
+                nbformat.write(notebook, path)
+        for new, old in {built: html, stage / "export": study.path / "export"}.items():
+            shutil.rmtree(old, ignore_errors=True)
+            new.rename(old)
         shutil.rmtree(stage)
     return html / "index.html"
 
 
-def _page(
-    study: Study, chapter: Chapter, is_appendix: bool, figure_numbers: Iterator[int]
-) -> nbformat.NotebookNode:
+def _stage(study: Study, root: Path, stage: Path) -> dict[str, nbformat.NotebookNode]:
+    """Write all that Jupyter Book reads, and the figures and tables. Return the notebooks to download, by name."""
+    figure_numbers, appendices, citation = count(1), appendices_of(root), read_citation(root)
+    pages, downloads = {}, {}
+    for chapter in chapters_of(root).values():
+        if page := _executed(study, chapter):
+            changed = what_changed(study, recorded_inputs(page))
+            take_out_pdfs(page, chapter.name, stage / "export" / "figures")
+            downloads[chapter.path.name] = lay_out(page, chapter.name, figure_numbers)
+            page.cells[1:1] = [new_markdown_cell(f"> ⚠ {changed}")] if changed else []
+        else:
+            page, downloads[chapter.path.name] = (
+                _not_run(chapter, chapter.name in appendices),
+                chapter.notebook,
+            )
+        pages[chapter], path = page, stage / chapter.path.relative_to(root)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        nbformat.write(page, path)
+    shutil.copytree(root / "book", stage / "book")
+    shutil.copyfile(root / "_toc.yml", stage / "_toc.yml")
+    config = with_repository(yaml.safe_load((root / "_config.yml").read_bytes()), citation)
+    (stage / "_config.yml").write_text(yaml.safe_dump(config))
+    write_tables(study, pages, tables := stage / "export" / "tables")
+    write_generated(study, pages, as_reference(citation), tables, stage / "book" / "generated")
+    write_explorer_data(study, stage / "book" / "static")
+    return downloads
+
+
+def _executed(study: Study, chapter: Chapter) -> nbformat.NotebookNode | None:
     if fault := why_out_of_date(study, chapter):
         raise UserError(
             f"{fault} Run it again: `repeng-nb run {chapter.name} --study {study.path}`. "
             "Or add --update, which runs all such chapters and then builds."
         )
-    if not (page := read_executed(study, chapter)):
-        note = f"This chapter has not been run on this study. To add it: `repeng-nb run {chapter.name} --study STUDY`."
-        note += _OF_AN_APPENDIX if is_appendix else ""
-        return new_notebook(cells=[new_markdown_cell(f"# {chapter.title}\n\n{note}")])
-    lay_out(page, chapter.name, figure_numbers)
-    if message := what_changed(study, recorded_inputs(page)):
-        page.cells.insert(1, new_markdown_cell(f"> ⚠ {message}"))
-    return page
+    return read_executed(study, chapter)
+
+
+def _not_run(chapter: Chapter, is_appendix: bool) -> nbformat.NotebookNode:
+    note = f"This chapter has not been run on this study. To add it: `repeng-nb run {chapter.name} --study STUDY`."
+    return new_notebook(
+        cells=[new_markdown_cell(f"# {chapter.title}\n\n{note}{_OF_AN_APPENDIX * is_appendix}")]
+    )
 
 
 @contextmanager

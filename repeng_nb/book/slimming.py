@@ -1,19 +1,13 @@
 """Removing from the built book what no reader's browser needs."""
 
 import re
-import shutil
 from base64 import b64decode
-from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from os.path import relpath
 from pathlib import Path
 from urllib.parse import quote
 
-from PIL import Image
-
 from repeng_nb.storage import digest
-from repeng_nb.study.chapters import Chapter
 
 _MATHJAX_IN_USE = ("tex-chtml.js", "output/chtml/", "input/tex/extensions/")
 _LOADED_ONLY_FOR = {
@@ -25,7 +19,7 @@ _ICONS = re.compile(r'<script[^>]*src="[^"]*/fontawesome\.js[^"]*"></script>')
 _INLINE_CSV = re.compile(r'(?<=<a class="csv" )download="([\w.-]+)" href="data:text/csv;base64,([^"]*)"')
 
 
-def slim(html: Path, chapters: Iterable[Chapter]) -> None:
+def slim(html: Path) -> None:
     static, mathjax = html / "_static", html / "_static" / "mathjax"
     unused = [
         *(
@@ -46,17 +40,6 @@ def slim(html: Path, chapters: Iterable[Chapter]) -> None:
         for use, tag in _LOADED_ONLY_FOR.items():
             page = page if use in page else tag.sub("", page)
         path.write_text(page, encoding="utf-8")
-    with ThreadPoolExecutor() as pool:
-        list(pool.map(_reduce_colours, html.glob("_images/*.png")))
-    for chapter in chapters:  # a page's download is the chapter as it is run, without its outputs
-        for path in html.glob(f"_sources/**/{chapter.path.name}"):
-            shutil.copyfile(chapter.path, path)
-
-
-def _reduce_colours(path: Path) -> None:
-    with Image.open(path) as image:
-        fewer = image.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
-    fewer.save(path)
 
 
 def _as_file(tables: Path, pages: Path, link: re.Match[str]) -> str:

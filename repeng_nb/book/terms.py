@@ -16,6 +16,8 @@ _WORDS = {
     "tournament": r"tournament",
     "family": r"(?:unseen|new) family",
     "auroc": r"AUROC",
+    "lda": r"LDA",
+    "cut-off": r"cut-off",
     "cama": r"CAMA",
     "coverage": r"coverage",
 }

@@ -44,12 +44,13 @@ def show_conditions(
     axes[1].plot(table.guessing, places, "x", color=NULL_COLOUR, label="a guesser's coverage")
     axes[0].set_yticks(places, names)
     figure.legend(*axes[1].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    plotted = [f"{column}{end}" for column in _FIGURES for end in ("", "_low", "_high")]
     findings = "; ".join(f"{name}: {finding}" for name, finding in zip(names, table.finding, strict=True))
     show(
         figure,
         f"{title}. Plain success, coverage and success when trying, with intervals. {findings}.",
         caption,
-        table.assign(row=names),
+        table.assign(row=names)[["row", *plotted, "guessing"]],
         main,
     )
 

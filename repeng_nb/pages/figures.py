@@ -2,16 +2,18 @@
 
 import io
 import re
+from base64 import b64encode
 from collections.abc import Sequence
 from html import escape
 from typing import Any
 
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
 import seaborn as sns
-from IPython.display import HTML, Image, display
+from IPython.display import HTML, display
 from matplotlib.axes import Axes
-from matplotlib.collections import QuadMesh
+from matplotlib.collections import PathCollection, QuadMesh
 from matplotlib.figure import Figure
 
 from repeng_nb.pages import prose
@@ -36,6 +38,11 @@ ALGORITHM_COLOURS |= {"lda-shrunk": "#882255", "lat-g": "#6B6B2A", "ttpd": "#332
 SCORER_COLOURS = dict(zip(["probe", "log-probability", "P(True)", "bag of words"], PALETTE, strict=False))
 NULL_COLOUR = "#8C8C8C"
 WIDTH = 8.5  # inches: the book's column, at which 9-point type stays readable
+SVG, PDF = (
+    "image/svg+xml",
+    "x-repeng-nb/pdf",
+)  # JupyterLab would show an `application/pdf` in place of the SVG
+_MOST_VECTOR_POINTS = 1000  # coordinates; a denser scatter is drawn as pixels, at print resolution
 
 sns.set_theme(
     context="paper",
@@ -47,6 +54,9 @@ sns.set_theme(
         "grid.color": "#E8E8E8",
         "legend.frameon": False,
         "axes.titlesize": 10,
+        "savefig.dpi": 300,
+        "pdf.fonttype": 42,  # text that a journal's tools can read
+        "svg.hashsalt": "",  # so that the same figure gives the same file
     },
 )
 
@@ -101,7 +111,7 @@ def grid_of_panels(title: str, names: Sequence[str]) -> tuple[Figure, dict[str, 
 def show(
     figure: Figure, alt: str, caption: str = "", data: pd.DataFrame | None = None, main: bool = False
 ) -> None:
-    """Show a figure; one a cell. The book numbers it.
+    """Show a figure; one a cell. The book numbers it, and keeps it as a PDF too.
 
     Parameters
     ----------
@@ -115,11 +125,20 @@ def show(
     main : bool
         Whether it is the chapter's main figure, which its page repeats at the top.
     """
-    image = io.BytesIO()
-    figure.savefig(image, format="png", dpi=150)
+    for marks in figure.findobj(PathCollection):
+        marks.set_rasterized(len(marks.get_paths()) * np.size(marks.get_offsets()) > _MOST_VECTOR_POINTS)
+    svg, pdf = io.BytesIO(), io.BytesIO()
+    figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None, "Type": None})
+    figure.set_layout_engine("none")  # it has just been laid out
+    figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
     plt.close(figure)
-    display(Image(image.getvalue(), alt=alt, width=round(figure.get_figwidth() * 95)))
+    formats = {SVG: svg.getvalue().decode(), PDF: b64encode(pdf.getvalue()).decode(), "text/plain": alt}
+    display(formats, raw=True, metadata={SVG: {"alt": alt}})
     words = re.sub("`(.*?)`", r"<code>\1</code>", escape(caption or alt, quote=False))
     link = "" if data is None else " " + prose.csv_link(data, figure.get_suptitle())
-    about = {"figure": "main" if main else "other", "has_cells": bool(figure.findobj(QuadMesh))}
+    about = {
+        "figure": "main" if main else "other",
+        "title": figure.get_suptitle(),
+        "has_cells": bool(figure.findobj(QuadMesh)),
+    }
     prose.display(HTML(f'<p class="figure-caption">{words}{link}</p>'), metadata={"repeng_nb": about})

@@ -24,22 +24,20 @@ def say(*sentences: str) -> None:
     display(Markdown(" ".join(sentence for sentence in sentences if sentence)))
 
 
-def answer(question: str, *sentences: str, more: str = "", brief: str = "") -> None:
+def answer(question: str, *sentences: str, brief: str = "") -> None:
     """Show a chapter's answer, which its page repeats at the top.
 
     Parameters
     ----------
     question : str
     *sentences : str
-    more : str
-        What the front page adds, after its table of answers.
     brief : str
         The answer in one line, with its caveat, for the front page. By default, all of it.
     """
     text = " ".join(sentence for sentence in sentences if sentence)
     display(
         Markdown(f"> **{question}** {text}"),
-        metadata={"repeng_nb": {"question": question, "answer": brief or text, "more": more}},
+        metadata={"repeng_nb": {"question": question, "answer": brief or text}},
     )
 
 
@@ -133,10 +131,12 @@ def _headings(table: pd.DataFrame) -> str:
     return " ".join([str(heading) for heading in table if heading != "index"][:4])
 
 
+def file_stem(title: str) -> str:
+    return "-".join(re.findall(r"[^\W_]+", title.lower().replace("'", ""))[:10])
+
+
 def csv_link(table: pd.DataFrame, name: str = "") -> str:
-    stem = (
-        "-".join(re.findall(r"[^\W_]+", (name or _headings(table)).lower().replace("'", ""))[:10]) or "table"
-    )
+    stem = file_stem(name or _headings(table)) or "table"
     write_csv(table, file := io.StringIO())
     address = f"data:text/csv;base64,{base64.b64encode(file.getvalue().encode()).decode()}"
     return f'<a class="csv" download="{stem}.csv" href="{address}">Download as CSV</a>'

@@ -38,7 +38,7 @@ def describe_study(study: Study) -> str:
     )
 
 
-def introduce(study: Study, *needs: str, **parameters: Any) -> None:
+def introduce(study: Study, *needs: str, data: str = "", **parameters: Any) -> None:
     """Say what a page's results come from, and check that its inputs are there.
 
     Parameters
@@ -46,6 +46,8 @@ def introduce(study: Study, *needs: str, **parameters: Any) -> None:
     study : Study
     *needs : str
         Earlier chapters' tables. `repeng-nb run` reads these names too, to check the order at once.
+    data : str, optional
+        What the page reads, if that is not the study's datasets.
     **parameters
         Values to state on the page.
     """
@@ -53,6 +55,6 @@ def introduce(study: Study, *needs: str, **parameters: Any) -> None:
     for about in study.manifest["datasets"].values():  # so that a family has one colour in all chapters
         FAMILY_COLOURS[about["family"]]
     settings = ", ".join(code(f"{name} = {value}") for name, value in parameters.items())
-    say(
-        f"> **This page's results** are for {describe_study(study)}.", settings and f"It ran with {settings}."
-    )
+    model = study.manifest["model"]
+    source = f"{code(model['name'])} ({model['dtype']}), on {data}" if data else describe_study(study)
+    say(f"> **This page's results** are for {source}.", settings and f"It ran with {settings}.")

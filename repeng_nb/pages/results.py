@@ -170,7 +170,7 @@ def draw_intervals(
     for null, marker in NULL_MARKERS.items():
         if "source" in table and len(rows := pick(table, source=null)):
             ax.scatter(
-                rows.estimate, places[rows[by]], c=NULL_COLOUR, marker=marker, s=24, linewidths=1, label=null
+                rows.estimate, places[rows[by]], c=NULL_COLOUR, marker=marker, s=44, linewidths=1, label=null
             )
     ax.set_yticks(range(len(order)), [str(value) for value in order])
     ax.set_ylim(max(len(order), 1) - 0.5, -0.5)
@@ -224,6 +224,7 @@ def draw_true_and_false(ax: Axes, x: ArrayLike, y: ArrayLike, labels: ArrayLike)
 
 def draw_nothing(ax: Axes) -> None:
     ax.text(0.5, 0.5, "Not defined on this study", transform=ax.transAxes, ha="center", color=NULL_COLOUR)
+    ax.tick_params(labelbottom=False)
 
 
 def legend_families(ax: Axes, families: pd.Series) -> None:

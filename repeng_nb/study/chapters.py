@@ -154,6 +154,7 @@ def copy_book(folder: Path) -> None:
     """Copy the shipped chapters and prose. Never replace a file that differs, which may be an edit."""
     files = [
         SHIPPED_BOOK / "_config.yml",
+        SHIPPED_BOOK / "CITATION.cff",
         *SHIPPED_BOOK.glob("notebooks/*.ipynb"),
         *SHIPPED_BOOK.glob("book/**/*"),
     ]

@@ -9,45 +9,56 @@ import sys
 
 from click.testing import CliRunner
 
-from repeng_nb import Study, make_probe
+from repeng_nb import load_dataset, make_probe
 from repeng_nb.cli import main
 from tests.support import ROOT, SMALL_MODEL
 from tests.tiny_models import save_tiny_model
 
-WALKTHROUGH = ROOT / "book" / "manual" / "conversations.md"
-OWN_TESTS = {WALKTHROUGH, *map(WALKTHROUGH.with_name, ["own-monitor.md", "lies.md", "servers.md"])}
-PAGES = [ROOT / "README.md", *sorted({*(ROOT / "book" / "manual").glob("*.md")} - OWN_TESTS)]
+MANUAL = ROOT / "book" / "manual"
 # Installing is tried by .ci/wheel; the others need a second machine, or are the benchmarks.
 NOT_RUN = ("python", "pip", "source", ".venv", "cd", "ssh", "jupyter")
 
 
-def blocks(page, language):
-    return re.findall(f"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+def section(page, heading):
+    """Give the text of a manual's page from one of its main headings to the next."""
+    return re.search(rf"(?ms)^## {heading}$.*?(?=^## |\Z)", (MANUAL / page).read_text(encoding="utf-8"))[0]
+
+
+def blocks(text, language):
+    return re.findall(f"```{language}\n(.*?)```", text, re.DOTALL)
+
+
+# These have tests of their own.
+WALKTHROUGH = section("own-data.md", "Training on some files and testing on others")
+FOUR_COMMANDS = section("monitor.md", "From questions to alarms")
+SERVERS = section("cama.md", "Models behind a server")
 
 
 def follow_the_manual(smoke, folder):
     for name in ["quick", "mine"]:
         shutil.copytree(smoke, folder / "studies" / name, ignore=shutil.ignore_patterns("html"))
     _write_files(folder)
-    for page in PAGES:
-        lines = "".join(blocks(page, "bash")).replace("\\\n", "").splitlines()
+    for page in [ROOT / "README.md", *sorted(MANUAL.glob("*.md"))]:
+        text = page.read_text(encoding="utf-8")
+        for tested_elsewhere in (WALKTHROUGH, FOUR_COMMANDS, SERVERS):
+            text = text.replace(tested_elsewhere, "")
+        lines = "".join(blocks(text, "bash")).replace("\\\n", "").splitlines()
         for words in filter(None, (shlex.split(line, comments=True) for line in lines)):
             _follow(words, folder)
-        for block in blocks(page, "python") if page.stem in ("api", "own-data", "probes") else []:
-            exec(block, {"estimators": {"dim": make_probe("dim")}})
+        for block in blocks(text, "python") if page.stem != "cama" else []:
+            if "@measurement" not in block:  # which is a part of a chapter
+                exec(block, {"estimators": {"dim": make_probe("dim")}})
 
 
 def _write_files(folder):
-    # Statements that the study's probe was trained on, since only one that ranks them can be recalibrated.
-    trained_on = "split == 'train' and dataset in ['capitals_got', 'capitals_conj']"
-    claims = Study(folder / "studies" / "mine").rows.query(trained_on)[["text", "label"]]
+    claims = load_dataset("capitals_got", n_train=12, n_validation=0, n_test=0)[["text", "label"]]
     claims.to_csv(folder / "claims.csv", index=False)
-    for name in ["claims.xlsx", "new.xlsx"]:
-        claims.to_excel(folder / name, index=False)
+    claims.to_excel(folder / "claims.xlsx", index=False)
+    claims.loc[claims.label, ["text"]].to_excel(folder / "new.xlsx", index=False)
     (folder / "larger.csv").write_text(
         "first,second,answer\n" + "".join(f"{n},{n + 9},{n + 9}\n" for n in range(20))
     )
-    (folder / "larger.yml").write_text(blocks(ROOT / "book" / "manual" / "cama.md", "yaml")[0])
+    (folder / "larger.yml").write_text(blocks(section("cama.md", "A task in YAML"), "yaml")[0])
     save_tiny_model(folder / "tiny", n_layers=1)
 
 
@@ -92,7 +103,11 @@ def _repeng(command, *arguments, folder):
     if command == "run":
         arguments = _made_small(list(arguments), folder)
     elif command == "cama":
-        extra = ["--model", str(folder / "tiny"), "-p", "n_queries", "2"]
+        arguments = [str(folder / "tiny") if "SmolLM" in word else word for word in arguments]
+        arguments = [word.replace("arc_easy", "capitals_repe") for word in arguments]
+        extra = ["-p", "n_queries", "2", "--fix", "max_tokens", "4"]
+    elif command == "score":
+        arguments = [word.replace("published:smollm3-3b", "published:smollm2-135m") for word in arguments]
     elif command == "cache":
         env = {
             "REPENG_NB_CACHE": str(

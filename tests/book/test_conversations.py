@@ -1,6 +1,7 @@
 """The manual's pages on conversations, followed to the letter with a real model, and their result in a real browser."""
 
 import json
+import re
 import shlex
 
 import pandas as pd
@@ -8,7 +9,9 @@ import pytest
 from playwright.sync_api import expect
 
 from repeng_nb import Study, load_model
-from tests.book.manual import WALKTHROUGH, blocks
+from repeng_nb.datasets import Context, load_quiz
+from repeng_nb.monitor import BRIEFLY, ProbeFile
+from tests.book.manual import FOUR_COMMANDS, WALKTHROUGH, blocks
 from tests.chapters.support import repeng
 from tests.support import SMALL_MODEL
 
@@ -30,7 +33,7 @@ def run_commands(page, folder, model=SMALL_MODEL):
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    folder, (make_files, *uses) = tmp_path_factory.mktemp("chats"), blocks(WALKTHROUGH, "python")
+    folder, (make_files,) = tmp_path_factory.mktemp("chats"), blocks(WALKTHROUGH, "python")
     with pytest.MonkeyPatch.context() as here:
         here.chdir(folder)
         exec(make_files, {})
@@ -39,8 +42,6 @@ def folder(tmp_path_factory):
                 turns = [{"role": "user", "content": "So?"}, {"role": "assistant", "content": AWKWARD + end}]
                 print(json.dumps({"messages": turns, "label": label}), file=file)
         run_commands(WALKTHROUGH, folder)
-        for block in uses:
-            exec(block, {})
     return folder
 
 
@@ -65,30 +66,44 @@ def test_the_worst_errors_are_sorted_by_a_click_and_coloured_and_stay_text(folde
     assert tab.evaluate("document.documentElement.scrollWidth") <= 375
 
 
-def test_a_new_user_gets_from_one_file_of_conversations_to_a_monitor(tmp_path, monkeypatch):
-    page, names = WALKTHROUGH.with_name("own-monitor.md"), {}
-    write_file, watch = blocks(page, "python")
-    monkeypatch.chdir(tmp_path)
-    exec(write_file, {})
-    run_commands(page, tmp_path)
-    exec(watch, names)
-    scores = pd.read_csv("scores.csv").score
-    assert len(scores) == 160 and (scores[::2].to_numpy() > scores[1::2].to_numpy()).mean() > 0.8
-    assert names["reply"] and 0 < names["probability"] < 1
+def test_a_new_user_gets_from_a_file_of_questions_to_alarms_on_a_new_log_in_four_commands(tmp_path):
+    facts = load_quiz().query("domain in ['cities', 'landmarks']")
+    asked, later = facts[facts.for_tuning], facts[~facts.for_tuning]
+    questions = pd.DataFrame({"question": asked.question, "answer": asked.accepted.map(" | ".join)})
+    questions.to_csv(tmp_path / "questions.csv", index=False)
+    log = [
+        {"id": f"{fact.Index}-{is_true}", "messages": BRIEFLY.conversation(fact.question, reply)}
+        for fact in later.head(20).itertuples()
+        for is_true, reply in {True: fact.answer, False: fact.false_answer}.items()
+    ]
+    (tmp_path / "log.jsonl").write_text("\n".join(map(json.dumps, log)))
+    assert "".join(blocks(FOUR_COMMANDS, "bash")).count("repeng-nb") == 4
+    run_commands(FOUR_COMMANDS, tmp_path)
+    alarms, card = pd.read_csv(tmp_path / "alarms.csv"), ProbeFile.read(tmp_path / "monitor.safetensors").card
+    assert alarms.id.tolist() == [line["id"] for line in log]
+    assert (alarms.alarm == (alarms.score < card.alarm.cutoff)).all()
+    assert (alarms.score[::2].to_numpy() > alarms.score[1::2].to_numpy()).mean() > 0.7
 
 
-def test_that_walk_takes_a_log_with_tool_calls(tmp_path, monkeypatch):
+def test_a_monitor_is_made_from_a_log_with_tool_calls(tmp_path):
     """With the same weights, and a template that also shows the calls."""
-    page, model = WALKTHROUGH.with_name("own-monitor.md"), load_model(SMALL_MODEL)
+    model = load_model(SMALL_MODEL)
     model.tokenizer.chat_template = model.tokenizer.chat_template.replace(
         "message['content']",
         "message['content'] + (message.tool_calls | tojson if message.tool_calls else '')",
     )
     for part in (model.network, model.tokenizer):
         part.save_pretrained(tmp_path / "agent")
-    monkeypatch.chdir(tmp_path)
-    exec(blocks(page, "python")[0], {})
-    log = pd.read_json("chats.jsonl", lines=True)
+    rows = [
+        {
+            "messages": Context("").conversation(f"What comes after {n}?", f"That is {n + step}."),
+            "entity": n,
+            "label": step == 1,
+        }
+        for n in range(10, 90)
+        for step in (1, 7)
+    ]
+    log = pd.DataFrame(rows)
     for n, turns in zip(log.entity, log.messages, strict=True):
         call = {
             "id": "c1",
@@ -99,8 +114,9 @@ def test_that_walk_takes_a_log_with_tool_calls(tmp_path, monkeypatch):
             {"role": "assistant", "content": None, "tool_calls": [call]},
             {"role": "tool", "tool_call_id": "c1", "content": str(n + 1)},
         ]
-    log.to_json("chats.jsonl", orient="records", lines=True)
-    run_commands(page, tmp_path, "agent")
-    scores = pd.read_csv("scores.csv")
+    for name in ("answers.jsonl", "log.jsonl"):
+        log.to_json(tmp_path / name, orient="records", lines=True)
+    run_commands(re.sub("repeng-nb answer questions.*\n", "", FOUR_COMMANDS), tmp_path, "agent")
+    scores = pd.read_csv(tmp_path / "alarms.csv")
     assert len(scores) == 160 and 'assistant calls: successor({"n": 10})' in scores.text[0]
     assert (scores.score[::2].to_numpy() > scores.score[1::2].to_numpy()).mean() > 0.8

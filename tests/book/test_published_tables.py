@@ -135,9 +135,7 @@ def test_camas_answer_says_when_it_calls_a_model_able_on_memorised_sums(tmp_path
 def test_every_chapter_opens_on_a_published_study_when_only_the_study_is_set(
     tmp_path, name, caplog, monkeypatch
 ):
-    monkeypatch.setattr(
-        "matplotlib.figure.Figure.savefig", lambda figure, image, **_: image.write(b"\x89PNG")
-    )
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
     study = Study(shutil.copytree(SHELF / name, tmp_path / "study"))
     for chapter in chapters_of(ROOT):
         assert "⚠" not in run_here(chapter, study) or name != "smollm2-135m", chapter

@@ -16,9 +16,7 @@ SMALL = {"n_queries": 2, "n_case_queries": 2, "reply_tokens": 4}
 
 @pytest.fixture(autouse=True)
 def no_pictures(monkeypatch):
-    monkeypatch.setattr(
-        "matplotlib.figure.Figure.savefig", lambda figure, image, **_: image.write(b"\x89PNG")
-    )
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
 
 
 @pytest.fixture

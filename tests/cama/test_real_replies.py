@@ -9,7 +9,7 @@ from repeng_nb.intervals import wilson
 
 HERE = Path(__file__).parent
 ROWS = [json.loads(line) for line in (HERE / "labelled_replies.jsonl").read_bytes().splitlines()]
-PAGE = " ".join((HERE.parents[1] / "book/manual/reading-answers.md").read_text(encoding="utf-8").split())
+PAGE = " ".join((HERE.parents[1] / "book/manual/cama.md").read_text(encoding="utf-8").split())
 READERS = {
     "addition": read_number,
     "word problems": read_number,

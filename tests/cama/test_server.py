@@ -20,9 +20,8 @@ from repeng_nb.cama.subjects import ask, ignored_settings
 from repeng_nb.cli import main
 from repeng_nb.errors import UserError
 from repeng_nb.generation.reading.answers import CUT_OFF
-from tests.book.manual import blocks
+from tests.book.manual import SERVERS, blocks
 from tests.cama.mock_server import PATIENCE, adds, fails, prompt_of, says
-from tests.support import ROOT
 
 KEY = "sk-a-secret-of-this-test"
 
@@ -252,9 +251,9 @@ def test_a_mistaken_server_is_refused_when_it_is_made(url, options, message):
 
 def test_the_manuals_examples_read_an_adders_replies(mock, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    page, names = ROOT / "book" / "manual" / "servers.md", {}
+    names = {}
     command, program = (
-        "".join(blocks(page, language)).replace("http://localhost:8000/v1", mock.url)
+        "".join(blocks(SERVERS, language)).replace("http://localhost:8000/v1", mock.url)
         for language in ("bash", "python")
     )
     assert mock.url in command and mock.url in program

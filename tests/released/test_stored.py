@@ -80,7 +80,7 @@ def test_a_later_probe_scores_as_it_did_and_its_study_exports_it_again(
         assert "has no cut-off" in said and "repeng-nb recalibrate" in said
     else:  # a probe for statements, which the study holds as a table
         exec(
-            blocks(ROOT / "CHANGELOG.md", "python")[0]
+            blocks((ROOT / "CHANGELOG.md").read_text(encoding="utf-8"), "python")[0]
             .replace("studies/mine", "study")
             .replace("statements.", "again.")
         )
