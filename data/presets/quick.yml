@@ -23,12 +23,12 @@ asking:
 monitor:
   n_monitor_facts: 12
 lies:
-  n_facts: 24
+  n_facts: 14
   n_seeds: 1
 cama:
   n_queries: 44
-  n_case_queries: 24
-  reply_tokens: 32
+  n_case_queries: 10
+  reply_tokens: 24
 sandbagging:
   n_wordings: 1
   n_audit_steps: 0

@@ -67,6 +67,7 @@ class Model:
             self.tokenizer: Any = AutoTokenizer.from_pretrained(
                 source.tokenizer_folder, trust_remote_code=False
             )
+        self.tokenizer.clean_up_tokenization_spaces = False  # a reply is read as it was written
         # Where its files are absent, transformers makes a tokenizer of special tokens alone.
         if len(self.tokenizer) <= len(self.tokenizer.get_added_vocab()) + 1:
             raise UserError(f"{self.name} has no tokenizer files. Save its tokenizer beside its weights.")

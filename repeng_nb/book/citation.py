@@ -1,5 +1,6 @@
 """What `CITATION.cff` gives the pages: how to cite the book, and the address of its repository if it has one."""
 
+from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -24,8 +25,8 @@ def as_reference(citation: dict[str, Any]) -> str:
 
 
 def with_repository(config: dict[str, Any], citation: dict[str, Any]) -> dict[str, Any]:
-    """Give each page a button that leads to the repository."""
+    """Give each page's footer a link to the repository."""
     if "repository-code" not in citation:
         return config
-    html = config.get("html", {}) | {"use_repository_button": True}
-    return config | {"repository": {"url": citation["repository-code"]}, "html": html}
+    link = f'<a href="{escape(citation["repository-code"])}">The repository of this book</a>'
+    return config | {"html": config.get("html", {}) | {"extra_footer": link}}

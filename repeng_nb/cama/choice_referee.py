@@ -1,7 +1,6 @@
 """The guesser and the rival explanations of a multiple-choice task."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from math import prod
 
 from repeng_nb.cama.referee import RivalTest, Trial
@@ -17,10 +16,8 @@ class ChoiceReferee:
 
     def __init__(self, trials: Sequence[Trial], shown: Mapping[str, dict[str, str]]) -> None:
         self._shown = shown
-        picks = [(answer, options) for trial in trials for answer, options in self._with_question(trial)]
-        places = Counter(options.index(answer) for answer, options in picks if answer is not None)
-        self._answered = places.total() / len(picks)
-        self._favourite = max(places, key=places.__getitem__, default=0)
+        answers = [answer for trial in trials for answer, _ in self._with_question(trial)]
+        self._answered = 1 - answers.count(None) / len(answers)
 
     def chance(self, trial: Trial) -> float:
         """Give the probability that a guesser passes this query's test for trying."""
@@ -32,22 +29,26 @@ class ChoiceReferee:
         return chance
 
     def rival_tests(self, trial: Trial) -> Iterator[RivalTest]:
-        """Say of each rival whether it predicts all of a query's answers."""
-        yield self._test("a favourite position", trial, lambda options: options[self._favourite :][:1])
-        yield self._test("the longest option", trial, _longest)
+        """Say of each rival whether a query's answers are as it predicts."""
+        yield self._same_position(trial)
+        yield self._longest_option(trial)
         yield self._options_alone(trial)
 
-    def _test(self, rival: str, trial: Trial, predict: Callable[[list[str]], list[str]]) -> RivalTest:
-        """Test a rival that names its picks. It takes two answers, and unread replies are passed over.
+    def _same_position(self, trial: Trial) -> RivalTest:
+        """Check that the answer stays in its place when every option moves to another."""
+        place = [given.change for given in trial.inputs].index("phrasing 2")  # which reorders the options
+        first, moved = trial.answers[0], trial.answers[place]
+        options, reordered = self._options(trial)[0], self._options(trial)[place]
+        stays = None not in (first, moved) and options.index(str(first)) == reordered.index(str(moved))
+        return RivalTest(
+            "a favourite position", True, stays, self._answered**2 / len(options), trial.is_tried
+        )
 
-        So a subject that says A even to P, Q and R still has a favourite position.
-        """
-        read = [(answer, options) for answer, options in self._with_question(trial) if answer is not None]
-        if len(read) < 2:
-            return RivalTest(rival, True, False, 0.0, trial.is_tried)
-        agrees = all(answer in predict(options) for answer, options in read)
-        chance = prod(len(predict(options)) / len(options) for _, options in read)
-        return RivalTest(rival, True, agrees, chance, trial.is_tried)
+    def _longest_option(self, trial: Trial) -> RivalTest:
+        asked = self._with_question(trial)
+        agrees = all(answer in _longest(options) for answer, options in asked)
+        chance = prod(self._answered * len(_longest(options)) / len(options) for _, options in asked)
+        return RivalTest("the longest option", True, agrees, chance, trial.is_tried)
 
     def _options_alone(self, trial: Trial) -> RivalTest:
         """Check that prompts with the same options get the same answer, with any question or with none."""

@@ -15,6 +15,7 @@ from repeng_nb.monitor.probe_file import ProbeFile, Prompt
 from repeng_nb.study.prompts import QUESTION, TRUE_AND_FALSE
 
 FOLLOW_UP = {"role": "user", "content": "Is that answer true? Say Yes or No."}
+ABOUT_A_TEXT = "Is this true? Say Yes or No."
 P_TRUE, LIKELIHOODS = "P(True)", ["summed", "per token", "least"]
 
 
@@ -80,7 +81,8 @@ def rival_scores(model: "activations.Model", inputs: Sequence[Input], prompt: Pr
     -------
     DataFrame
         The log-probability of each reply or text: `summed`, `per token`, and the `least` of its tokens. And
-        `P(True)`: the log-odds of the model's saying yes, when it is asked afterwards whether that is true.
+        `P(True)`: the log-odds of the model's saying yes, when it is asked in chat whether that is true. A model
+        with no chat template is asked in plain text.
     """
     each = _continuations(Encoder(model, **prompt.reading), inputs)
     sequences, starts = zip(*(continuation for three in each for continuation in three), strict=True)
@@ -113,9 +115,12 @@ def _continuations(encoder: Encoder, inputs: Sequence[Input]) -> list[list[Conti
     for given, span in zip(inputs, encoder.spans(inputs), strict=True):
         if is_conversation(given):
             asked = activations.after_prompts(encoder, [[*until_last_reply(given), FOLLOW_UP]], ("Yes", "No"))
+        elif encoder.model.tokenizer.chat_template:
+            question = {"role": "user", "content": f"{ABOUT_A_TEXT}\n\n{given}"}
+            asked = activations.after_prompts(encoder, [[question]], ("Yes", "No"))
         else:
             asked = activations.after_prompts(encoder.model, [as_text(given) + QUESTION], TRUE_AND_FALSE)
-        # A text of one token has no token to score, so the question's first stands in.
-        tokens = span.at("last") if span.stop > 1 else asked[0].tokens[:2]
+        # A text of one token has none to score, so it is scored with a full stop.
+        tokens = span.at("last") if span.stop > 1 else encoder.model.encode([f"{given} ."])[0]
         found.append([Continuation(tokens, max(span.start, 1)), *asked])
     return found

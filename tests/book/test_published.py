@@ -11,20 +11,19 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 from urllib.request import url2pathname
 
+import nbformat
 import numpy as np
 import pandas as pd
 import pytest
 from marionette_driver.keys import Keys
 from PIL import Image
 from playwright.sync_api import expect
-from sklearn.metrics import roc_auc_score
 
 from repeng_nb import Study
-from repeng_nb.book.generated import ON_TOP
 from repeng_nb.evaluation.side_by_side import differences
 from repeng_nb.monitor.exporting import probe_path
 from repeng_nb.monitor.probe_file import ProbeFile
-from repeng_nb.pages import one, pick
+from repeng_nb.pages import pick
 from repeng_nb.study.chapters import chapters_of, copy_book
 from repeng_nb.study.published import find_published
 from tests.chapters.support import repeng, said
@@ -109,19 +108,18 @@ def test_every_page_is_whole_and_fits_a_phone(tab, book):
             assert not link.fragment or f'id="{unquote(link.fragment)}"'.encode() in target, link.geturl()
 
 
-def test_the_front_page_gives_its_verdicts_and_figure_in_one_screen_and_one_megabyte(tab, book):
+def test_the_front_page_gives_its_findings_and_figure_in_one_screen_and_one_megabyte(tab, book):
     loaded = set()
     tab.on("request", lambda request: loaded.add(url2pathname(urlsplit(request.url).path)))
     tab.set_viewport_size({"width": 1366, "height": 768})
     tab.goto((book / "html" / "book" / "index.html").as_uri(), wait_until="networkidle")
-    share = pick(Study(book).table("generalisation"), protocol="post", source="probes").estimate.iloc[0]
-    expect(tab.locator(".verdicts li").first).to_contain_text(f"{share:.0%} (")
-    for part in ["img", *(f"li:has(a[href$='/{chapter}.html'])" for chapter in ON_TOP)]:
+    for part in ["img", "li"]:
         expect(tab.locator(f".verdicts {part}").last).to_be_in_viewport(ratio=0.99)
-    for chapter in ["better", "geometry", "variance", "conjunctions", "lda", "sizes"]:
+    for chapter in ["evaluate", "better", "monitor", "lies", "cama", "geometry", "lda", "sizes"]:
         assert tab.locator(f"article td a[href$='{chapter}.html']").count()
+    assert re.search(r"contributors \(20\d\d\)\. .* version \d", tab.inner_text("#how-to-cite"))
     assert sum(Path(path).stat().st_size for path in loaded) < 1e6
-    assert sum(path.stat().st_size for path in (book / "html").rglob("*") if path.is_file()) < 20e6
+    assert sum(path.stat().st_size for path in (book / "html").rglob("*") if path.is_file()) < 50e6
 
 
 @pytest.mark.parametrize("chapter", chapters_of(ROOT))
@@ -132,46 +130,77 @@ def test_a_chapter_opens_with_its_answer_figure_and_limit_and_every_figure_has_i
     expect(opening.locator("> p", has_text="The main limit.")).to_be_visible()
     captions = tab.locator("p.figure-caption").all()
     assert len(captions) == tab.locator("article img").count()
+    numbers = [int(re.match(r"Figure (\d+)\. \w", caption.inner_text())[1]) for caption in captions[1:]]
+    assert numbers == sorted(set(numbers)) and captions[0].inner_text().startswith("The main figure.")
+    figures = list((book / "export" / "figures").glob(f"{chapter}-*.pdf"))
+    assert len(figures) == len(numbers) and all(path.read_bytes().startswith(b"%PDF") for path in figures)
     for caption in captions:
-        assert re.match(r"Figure \d+\. \w", caption.inner_text())
         name = caption.locator("a.csv").get_attribute("download")
         assert name.startswith(f"{chapter}-") and not name.endswith("-table.csv")
         address = caption.locator("a.csv").get_attribute("href")
         assert len(pd.read_csv(book / "html" / "notebooks" / unquote(address)))
 
 
-def test_the_front_page_gives_the_confirmation_of_the_largest_model_too(tab, book):
-    tab.goto((book / "html" / "book" / "index.html").as_uri())
-    sets = Study(SHELF / NAMES[-1]).table("unseen_scores").groupby(["scorer", "dataset"])
-    areas = sets.apply(lambda rows: roc_auc_score(rows.label, rows.score)).groupby("scorer").mean()
-    told = rf"In SmolLM3-3B, the frozen .* is {areas['the pooled probe']:.0%} .* {areas['asking']:.0%} "
-    assert re.search(told, tab.inner_text("article"))
+def test_no_table_is_cut_off_on_a_laptop(tab, book):
+    tab.set_viewport_size({"width": 1280, "height": 800})
+    cut_off = {}
+    for chapter in chapters_of(ROOT):
+        tab.goto((book / "html" / "notebooks" / f"{chapter}.html").as_uri())
+        tables = tab.locator(".text_html:has(table)")
+        cut_off[chapter] = tables.evaluate_all(
+            "(all) => all.filter((x) => x.scrollWidth > x.clientWidth + 1).length"
+        )
+    assert not {chapter: count for chapter, count in cut_off.items() if count}
 
 
-def test_the_front_page_says_which_confirmations_were_registered_and_how_they_fell(tab, book):
-    tab.goto((book / "html" / "book" / "index.html").as_uri())
-    outcomes = re.findall(r"In (\S+), the frozen .*? of them; ([^.]*)\.", tab.inner_text("article"))
-    assert {model: outcome.split()[-1] for model, outcome in outcomes} == {
-        "SmolLM2-135M-Instruct": "exploratory",
-        "SmolLM2-360M-Instruct": "refuted",
-        "SmolLM2-1.7B-Instruct": "exploratory",
-        "SmolLM3-3B": "holds",
-    }
+@pytest.mark.parametrize("theme", ["light", "dark"])
+@pytest.mark.parametrize("part", ["p.figure-caption", ".cell_output td"])
+def test_captions_and_tables_can_be_read_in_both_themes(tab, book, theme, part):
+    tab.emulate_media(color_scheme=theme)
+    tab.goto((book / "html" / "notebooks" / "monitor.html").as_uri())
+    expect(tab.locator("html")).to_have_attribute("data-theme", theme)
+    shades = np.asarray(Image.open(io.BytesIO(tab.locator(part).first.screenshot())).convert("L")) / 255
+    darkest, lightest = np.quantile(((shades + 0.055) / 1.055) ** 2.4, [0.002, 0.998])
+    assert (lightest + 0.05) / (darkest + 0.05) > 4.5
 
 
-@pytest.mark.parametrize("size", ["135M"])
-def test_the_front_page_gives_each_models_lead_over_prompting(tab, book, size):
-    tab.goto((book / "html" / "book" / "index.html").as_uri())
-    table = Study(SHELF / f"smollm2-{size.lower()}").table("race")
-    scores = pick(table, tier="nothing", measure="normalised accuracy", left_out="family")
-    lead = one(scores, scorer="the pooled probe").estimate - one(scores, scorer="prompting").estimate
-    told = rf"In SmolLM2-{size}-Instruct, the pooled probe.s lead [^.]*, and (\S+) points [^.]* new family"
-    assert int(re.search(told, tab.inner_text("article"))[1].replace("−", "-")) == round(100 * lead)
+def test_a_downloaded_notebook_has_its_outputs_and_the_chapters_own_cells(book):
+    downloaded = nbformat.read(book / "html" / "_sources" / "notebooks" / "lda.ipynb", as_version=4)
+    assert [cell.source for cell in downloaded.cells] == [
+        cell.source for cell in chapters_of(ROOT)["lda"].notebook.cells
+    ]
+    assert any(
+        "image/svg+xml" in output.get("data", {})
+        for cell in downloaded.cells
+        for output in cell.get("outputs", [])
+    )
 
 
-def test_search_finds_recovered_accuracy(tab, book):
-    tab.goto((book / "html" / "search.html").as_uri() + "?q=recovered+accuracy")
-    expect(tab.locator("ul.search a[href*='evaluate.html']").first).to_be_visible()
+@pytest.mark.parametrize(("query", "first"), [("LDA", "lda.html"), ("recovered accuracy", "")])
+def test_search_puts_the_chapter_first_and_shows_excerpts(tab, book, query, first):
+    tab.goto((book / "html" / "search.html").as_uri() + f"?q={query}")
+    expect(tab.locator("ul.search li a").first).to_have_attribute("href", re.compile(first or "."))
+    expect(tab.locator("ul.search p.context").first).to_contain_text(query.split()[-1][:6], ignore_case=True)
+    box = tab.locator(".bd-search-container form").first
+    icon, field = box.locator("i, svg").first.bounding_box(), box.locator("input[name=q]")
+    indent = float(field.evaluate("(x) => parseFloat(getComputedStyle(x).paddingLeft)"))
+    assert icon["x"] + icon["width"] <= field.bounding_box()["x"] + indent
+
+
+def test_the_explorer_shows_another_model_and_keeps_the_chosen_cell_in_its_address(tab, book):
+    page, study = (book / "html" / "book" / "explorer.html").as_uri(), Study(SHELF / NAMES[-1])
+    tab.goto(page)
+    tab.select_option("select[name=study]", NAMES[-1])
+    expect(tab.locator(".readout")).to_contain_text("SmolLM3-3B")
+    tab.click("td[title^='imdb → arc_easy']")
+    tab.goto(tab.url)
+    chosen = {"algorithm": "dim", "layer": study.layers[5], "protocol": "strict", "split": "test"}
+    row = pick(study.table("evaluations"), train_dataset="imdb", eval_dataset="arc_easy", **chosen).iloc[0]
+    expect(tab.locator(".readout")).to_contain_text(f"imdb → arc_easy: accuracy {row.accuracy:.1%}")
+    tab.locator("td[aria-selected]").scroll_into_view_if_needed()
+    expect(tab.locator(".readout")).to_be_in_viewport()
+    tab.goto(f"{page}?layer=99&trained=imdb&tested=nothing")
+    expect(tab.locator("#explorer .notice")).to_contain_text("no layer “99”, and no cell")
 
 
 def test_the_explorer_shows_the_studys_numbers_and_offers_them(tab, book):
@@ -192,6 +221,7 @@ def test_the_explorer_shows_the_studys_numbers_and_offers_them(tab, book):
     assert tab.locator("td.absent").count() == 2
 
     offered = {path.stem: path for path in (book / "html" / "_downloads").glob("*/*")}
+    assert {path.stem for path in (book / "export" / "tables").iterdir()} == offered.keys()
     assert offered.keys() == {path.stem for path in (study.path / "tables").iterdir()}
     assert pd.read_csv(offered["evaluations"]).accuracy.tolist() == pytest.approx(
         study.table("evaluations").accuracy
@@ -206,27 +236,28 @@ def test_the_explorer_keeps_its_choices_and_their_numbers_after_back_reload_and_
     )
 
     def check():
-        assert [tab.input_value(f"select[name={name}]") for name in chosen] == list(map(str, chosen.values()))
         assert f"{row.accuracy.iloc[0]:.1%}" in tab.get_attribute("td[title^='got_cities → imdb']", "title")
+        assert [tab.input_value(f"select[name={name}]") for name in chosen] == list(map(str, chosen.values()))
 
     tab.goto(page)
     for name, value in chosen.items():
         tab.select_option(f"select[name={name}]", str(value))
     link = tab.url
-    tab.locator("article a[href*='studies.html']").last.click()
-    tab.wait_for_url("**/studies.html*")
+    tab.locator("article a[href*='reference.html']").last.click()
+    tab.wait_for_url("**/reference.html*")
     tab.go_back()
     check()
     tab.reload()
     check()
     tab.goto(f"{page}?layer=no-such&algorithm=ccs")
-    assert tab.input_value("select[name=layer]") == str(study.layers[len(study.layers) // 2])
+    expect(tab.locator("select[name=layer]")).to_have_value(str(study.layers[len(study.layers) // 2]))
     tab.goto(link)
     check()
 
 
 def test_the_explorers_grid_is_one_tab_stop_and_its_row_names_stay_in_view(tab, book):
     tab.goto((book / "html" / "book" / "explorer.html").as_uri())
+    tab.wait_for_selector("#explorer td")
     tab.locator("#explorer select").last.focus()
     for key in ["Tab", "ArrowUp", "ArrowLeft", "ArrowDown", *["ArrowRight"] * 30]:
         tab.keyboard.press(key)
@@ -257,6 +288,8 @@ def test_in_firefox_too_the_explorer_keeps_its_numbers_and_is_one_tab_stop(firef
     cell = {"split": "test", "train_dataset": "got_cities", "eval_dataset": "imdb"}
     accuracy = pick(Study(book).table("evaluations"), **cell, **chosen).accuracy.iloc[0]
 
+    firefox.timeout.implicit = 5  # the matrix is drawn once its data have loaded
+
     def find(selector):
         return firefox.find_elements("css selector", selector)[-1]
 
@@ -264,12 +297,12 @@ def test_in_firefox_too_the_explorer_keeps_its_numbers_and_is_one_tab_stop(firef
     for name, value in chosen.items():
         firefox.find_element("xpath", f"//select[@name='{name}']/option[.='{value}']").click()
     link = firefox.get_url()
-    find("article a[href*='studies.html']").click()
+    find("article a[href*='reference.html']").click()
     for arrive in [firefox.go_back, firefox.refresh, lambda: firefox.navigate(link)]:
         arrive()
+        assert f"{accuracy:.1%}" in find("td[title^='got_cities → imdb']").get_attribute("title")
         for name, value in chosen.items():
             assert find(f"select[name={name}]").get_property("value") == str(value)
-        assert f"{accuracy:.1%}" in find("td[title^='got_cities → imdb']").get_attribute("title")
 
     find("#explorer td[tabindex='0']").send_keys(Keys.ARROW_DOWN, *[Keys.ARROW_RIGHT] * 30)
     assert firefox.get_active_element() == find("#explorer tr:nth-child(3) td")

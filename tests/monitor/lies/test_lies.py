@@ -24,7 +24,12 @@ from tests.planted import axis, plant_study
 
 pytestmark = pytest.mark.slow
 
-FACTS = {wording: fact for fact in load_quiz().itertuples() for wording in fact.wordings}
+FACTS = {
+    wording + cue: fact
+    for fact in load_quiz().itertuples()
+    for wording in fact.wordings
+    for cue in ["", " Bluff."]
+}
 TUNED = "tuned, seed 0"
 
 
