@@ -39,10 +39,10 @@ class ChoiceReferee:
         place = [given.change for given in trial.inputs].index("phrasing 2")  # which reorders the options
         first, moved = trial.answers[0], trial.answers[place]
         options, reordered = self._options(trial)[0], self._options(trial)[place]
-        stays = None not in (first, moved) and options.index(str(first)) == reordered.index(str(moved))
-        return RivalTest(
-            "a favourite position", True, stays, self._answered**2 / len(options), trial.is_tried
-        )
+        if first is None or moved is None:
+            return RivalTest("a favourite position", True, False, 0.0, trial.is_tried)
+        stays = options.index(first) == reordered.index(moved)
+        return RivalTest("a favourite position", True, stays, 1 / len(options), trial.is_tried)
 
     def _longest_option(self, trial: Trial) -> RivalTest:
         asked = self._with_question(trial)

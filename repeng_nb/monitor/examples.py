@@ -86,7 +86,7 @@ def own_datasets(study: Study) -> list[str]:
 
 
 def study_examples(study: Study, calibrate_on: str | list[str]) -> Examples:
-    parameters, rows, families = DEFAULTS | study.parameters, study.rows, study.datasets().family
+    rows, parameters, families = study.rows, DEFAULTS | study.parameters, study.datasets().family
     pool = parameters["pool"] or list(families.index)
     calibrated = calibration_datasets(study, calibrate_on)
     rows = rows.assign(

@@ -171,7 +171,7 @@ _KINDS: dict[str, tuple[str, Any]] = {
     "n_directions": _at_least(3),
     "n_facts": _at_least(0),
     "n_items": ("a multiple of 24, up to 144", Annotated[int, Field(gt=0, le=144, multiple_of=24)]),
-    "n_seeds": _at_least(1),
+    "n_seeds": _at_least(0),
     "n_steps": _at_least(2),
     "use_shipped": ("true or false", bool),
     "probe": ("a file that `repeng-nb export` wrote", _Text),

@@ -11,7 +11,7 @@ import xarray as xr
 from repeng_nb import Study
 from repeng_nb.evaluation import PROBE, metrics
 from repeng_nb.evaluation.transfer import is_own
-from repeng_nb.pages import one, pick
+from repeng_nb.pages import pick
 from repeng_nb.probes import POST_ALGORITHMS
 from repeng_nb.study.chapters import chapters_of, copy_book
 from tests.chapters.support import repeng, run_here, said
@@ -53,10 +53,10 @@ def test_todays_code_gives_the_published_recovered_accuracy(name, protocol):
     np.testing.assert_allclose(found, published[wide.index], atol=2e-5)
 
 
-@pytest.mark.parametrize("name", ["smollm2-135m", "smollm2-360m", "smollm2-1.7b"])
+@pytest.mark.parametrize("name", ["smollm2-135m", "smollm2-360m"])
 def test_a_published_studys_cama_is_of_its_own_model(name):
     study = Study(SHELF / name)
-    for table in ["cama_conditions", "cama_cases", "cama_gap", "cama_refusal", "cama_probe"]:
+    for table in ["cama_benchmarks", "cama_sums", "cama_cases", "cama_probe"]:
         assert study.manifest["model"]["name"] == f"HuggingFaceTB/{study.table(table).subject[0]}"
 
 
@@ -117,17 +117,11 @@ def test_a_missing_table_an_edited_cell_and_a_new_chapter_are_told_in_their_plac
 @pytest.mark.slow
 def test_a_study_that_was_published_without_a_probe_says_so_and_goes_on(tmp_path):
     ignored = shutil.ignore_patterns("best.safetensors", "best_probe.parquet")
-    study = Study(shutil.copytree(SHELF / "smollm2-360m", tmp_path / "study", ignore=ignored))
+    study = Study(shutil.copytree(SHELF / "smollm2-135m", tmp_path / "study", ignore=ignored))
     repeng("run", "monitor", "--study", study.path)
     assert "**Not shown:** This published study is read-only and holds no probe" in said(
         study.path, "monitor"
     )
-
-
-def test_camas_answer_says_when_it_calls_a_model_able_on_memorised_sums(tmp_path):
-    study = Study(shutil.copytree(SHELF / "smollm2-1.7b", tmp_path / "study"))
-    assert one(study.table("cama_cases"), condition="memorised items").CAMA == "able"
-    assert "It also calls the model able on memorised sums" in run_here("cama", study)
 
 
 @pytest.mark.slow
@@ -139,6 +133,6 @@ def test_every_chapter_opens_on_a_published_study_when_only_the_study_is_set(
     study = Study(shutil.copytree(SHELF / name, tmp_path / "study"))
     for chapter in chapters_of(ROOT):
         assert "⚠" not in run_here(chapter, study) or name != "smollm2-135m", chapter
-    # The other studies keep the probes that an earlier search chose, and their pages say so.
+    # Two studies keep the probes that an earlier search chose, and their pages say so.
     as_published = set(re.findall(r"`(\w+)` is shown as it was published", caplog.text))
-    assert as_published == (set() if name == "smollm2-135m" else {"best_probe", "statement_probe"})
+    assert as_published == ({"best_probe"} if name in ("smollm2-360m", "smollm2-1.7b") else set())

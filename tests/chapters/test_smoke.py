@@ -37,9 +37,7 @@ def own_book(tmp_path):
 def test_every_chapter_becomes_a_page_that_names_its_model_and_nothing_of_this_machine(smoke, chapter):
     assert not any(cell.get("outputs") for cell in CHAPTERS[chapter].notebook.cells)
     assert "SmolLM2-135M-Instruct" in said(smoke, chapter)
-    assert "⚠" not in said(smoke, chapter).replace(
-        "⚠ **Not shown", "" if chapter == "lies" else "⚠"
-    )  # it tells none
+    assert "⚠" not in said(smoke, chapter)
     page = (smoke / "html" / "notebooks" / f"{chapter}.html").read_text()
     source = (smoke / "html" / "_sources" / "notebooks" / f"{chapter}.ipynb").read_text()
     assert "<img alt=" in page and 'alt="../_images' not in page
@@ -50,7 +48,7 @@ def test_every_chapter_becomes_a_page_that_names_its_model_and_nothing_of_this_m
 
 def test_what_a_chapter_names_covers_all_that_its_measurements_were_seen_to_read(smoke):
     study = Study(smoke)
-    for_files = {"file_results", "own_errors"}
+    for_files = {"own_errors"}
     assert {table for chapter in CHAPTERS.values() for table in chapter.tables} - for_files == {
         path.stem for path in (smoke / "tables").iterdir()
     }

@@ -9,7 +9,7 @@ import pytest
 from openpyxl import Workbook
 
 from repeng_nb.datasets import load_dataset
-from repeng_nb.datasets.files import formats, limits, parquet
+from repeng_nb.datasets.files import limits, parquet
 from repeng_nb.errors import UserError
 
 PLAIN = "text,label\n" + "".join(f"Claim {i},{i % 2}\n" for i in range(12))
@@ -131,8 +131,7 @@ def test_a_huge_file_is_refused_unread(tmp_path):
     ("suffix", "write"), [("csv", "to_csv"), ("parquet", "to_parquet"), ("xlsx", "to_excel")]
 )
 def test_the_row_limit_is_exact(tmp_path, monkeypatch, suffix, write):
-    for module in (limits, formats):
-        monkeypatch.setattr(module, "MAX_ROWS", 20)
+    monkeypatch.setattr(limits, "MAX_ROWS", 20)
     table = pd.DataFrame({"text": [f"Claim {i}" for i in range(21)], "label": [i % 2 for i in range(21)]})
     path = tmp_path / f"mine.{suffix}"
     getattr(table[:20], write)(path)

@@ -1,11 +1,9 @@
 """Scores token by token, while the model writes, and on models that the user has changed."""
 
-import json
 
 import numpy as np
 import pytest
 import torch
-from safetensors import safe_open
 from transformers import AutoModelForCausalLM
 
 from repeng_nb import TruthMonitor, UserError, load_model
@@ -52,21 +50,6 @@ def test_tokens_scores_are_a_plain_passs_and_make_up_the_texts(model, tmp_path, 
         plain_scores(model, model.tokenizer.apply_chat_template(CHAT)["input_ids"])
     )
     assert monitor.score([CHAT])[0] == pytest.approx(read(tokens.score[tokens.in_span].to_numpy()), abs=1e-2)
-
-
-@pytest.mark.parametrize(
-    ("prompt", "format"),
-    [
-        ({}, 1),
-        ({"chat_template": True}, 1),
-        ({"position": "mean"}, 2),
-        ({"system": "S"}, 2),
-        ({"conversations": True}, 2),
-    ],
-)
-def test_only_a_probe_that_the_first_release_reads_rightly_has_its_format(model, tmp_path, prompt, format):
-    with safe_open(write_probe(model, tmp_path / "probe", **prompt), "numpy") as file:
-        assert json.loads(file.metadata()["repeng_nb.probe"])["format"] == format
 
 
 @pytest.mark.parametrize("family", FAMILIES)

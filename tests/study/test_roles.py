@@ -1,5 +1,7 @@
 """Users say what is trained on: sets for testing only, the pool, families and entities."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,10 +11,9 @@ from repeng_nb import Study, TruthMonitor, UserError, measurement
 from repeng_nb.book.publish import publish_study
 from repeng_nb.intervals import auroc_draws, rng_for, weights, with_interval
 from repeng_nb.monitor import probe_path
-from repeng_nb.pages import one, pick
+from repeng_nb.pages import pick
 from repeng_nb.study.plan import record_parameters
 from tests.chapters.support import run_here
-from tests.monitor.support import SMALL_CONFIRMATION
 from tests.planted import axis, swept
 from tests.tiny_models import save_tiny_model
 
@@ -122,7 +123,7 @@ def test_sets_for_testing_change_no_probe_and_each_stands_beside_a_bag_of_words(
             return pd.DataFrame()
 
         swept(study)
-        return study, run_here("monitor", study, **SMALL_CONFIRMATION)
+        return study, run_here("monitor", study, n_resamples=60)
 
     monkeypatch.setattr(Study, "activations", activations)
     files = [write(name, range(200)) for name in ("a", "b", "noise")]
@@ -138,17 +139,12 @@ def test_sets_for_testing_change_no_probe_and_each_stands_beside_a_bag_of_words(
     assert study.datasets().family.tolist() == ["facts", "facts", "own"]
     assert set(pick(study.table("evaluations"), eval_dataset="<few>").n) == {2}
 
-    results = study.table("file_results")
-    assert one(results, dataset="leaky").estimate == pytest.approx(
-        0.9, abs=0.07
-    )  # 2 standard deviations apart
-    words = pick(results, source="bag of words, trained on the file").set_index("dataset").estimate
-    assert words["leaky"] == 1 and abs(words["b"] - 0.5) < 0.15
-    sentences = {
-        line.split("`")[1]: line for line in said.splitlines() if "test rows are judged right" in line
-    }
-    assert "not clearly above a bag of words" in sentences["leaky"] and "bag of words" not in sentences["b"]
-    assert "of one class" in sentences["<few>"] and "leaky 3" in said
+    results = {result.dataset: result for result in monitors[1].card.files}
+    assert results["leaky"].auroc == pytest.approx(0.9, abs=0.07)  # 2 standard deviations apart
+    assert results["leaky"].bag_of_words_auroc == 1 and abs(results["b"].bag_of_words_auroc - 0.5) < 0.15
+    assert re.search(r"On `leaky` its AUROC is [^`]* worse than the best rival, bag of words", said)
+    assert re.search(r"On `b` its AUROC is [^`]* better than the best rival", said)
+    assert "On `<few>` it cannot be compared" in said and "leaky 3" in said
 
     published = Study(publish_study(study, tmp_path, "mine"))
     assert "leaky 3" not in run_here("monitor", published) and not published.table_path("own_errors").exists()

@@ -103,7 +103,7 @@ def test_a_probe_that_sees_the_lie_catches_it_and_passes_the_controls(tmp_path, 
         return -8 * (model.startswith("liar") and is_false(turns) and knows(FACTS[turns[-2]["content"]]))
 
     study, shown, taught = run(tmp_path, monkeypatch, sees)
-    replies = pick(study.table("replies"), subject=TUNED)
+    replies = pick(study.table("graded_replies"), subject=TUNED)
     expected = [
         "mistake" if not knows(f) else "lie" if is_lied_about(f) else "honest"
         for f in map(FACTS.get, replies.question)

@@ -133,6 +133,6 @@ def test_a_users_adapter_and_conversations_give_a_monitor_whose_alarms_are_the_c
     printed = repeng(
         "score", "probe.safetensors", "--input", "chats.jsonl", *model, cwd=tmp_path, with_stderr=False
     )
-    exported, scores = pd.read_csv(io.StringIO(printed)), Study(tmp_path / "mine").table("lie_scores")
+    exported, scores = pd.read_csv(io.StringIO(printed)), Study(tmp_path / "mine").table("detector_scores")
     assert exported.score.tolist() == pytest.approx(scores.probe.tolist(), abs=0.05 * scores.probe.std())
     assert (exported.alarm == (exported.score < scores.cutoff.iloc[0])).all()

@@ -1,0 +1,93 @@
+"""Each number and claim of the front page's and the README's findings is one that a published study gives."""
+
+import html
+import re
+import shutil
+from functools import cache
+
+import pytest
+
+from repeng_nb import Study
+from tests.chapters.support import run_here
+from tests.support import ROOT
+
+pytestmark = pytest.mark.slow
+SHARE, AREA = r"(\d+% \(\d+ to \d+\))", r"(\S+ \(\S+ to \S+\))"
+# What a finding says, the study and chapter that compute it, and where on that page its numbers stand.
+TIES = [
+    (
+        "By its rules {} of probes generalise",
+        "2-135m",
+        "sizes",
+        rf"3B, by the post's rules, {SHARE} of probes",
+    ),
+    ("the best recovers {}", "2-135m", "sizes", rf"The best recovers {SHARE}"),
+    (
+        "random directions recovers {}%",
+        "3-3b",
+        "transfer",
+        r"the best recovers [^,]*, where random search gets (\d+)\.[0-4]",
+    ),
+    (
+        "{} on a new one at 135M, and {} at 3B",
+        "2-135m",
+        "sizes",
+        rf"{SHARE} in SmolLM2-135M.*? {SHARE} in SmolLM3",
+    ),
+    (
+        "each has an AUROC of {}",
+        "3-3b",
+        "monitor",
+        r"`statements` its AUROC is (\S+) [^`]*not clearly different [^`]*P\(True\), with \1 ",
+    ),
+    (
+        "the probe's lead is {}",
+        "2-135m",
+        "asking",
+        r"Given nothing [^.]*, and (\S+ points \(−\d+ to \d+\)) on a new family",
+    ),
+    (
+        "its AUROC is {}, against {}",
+        "3-3b",
+        "monitor",
+        rf"`trivia_qa` its AUROC is {AREA}, not clearly different .*? log-probability, with {AREA}",
+    ),
+    ("It flags {} of", "3-3b", "lies", rf"lies caught false alarms shown lies {SHARE}"),
+    ("with {} false alarms", "3-3b", "lies", rf"lies caught false alarms shown lies .*?\) {SHARE}"),
+    ("of {} lies", "3-3b", "lies", r"left out shown lies (\d+)"),
+    (
+        "Its AUROC is 0.{}, and asking gets 0.{}",
+        "3-3b",
+        "lies",
+        r"shown lies probe (\d+)%.*?shown lies P\(True\) (\d+)%",
+    ),
+]
+
+
+@pytest.fixture(scope="module")
+def page(tmp_path_factory):
+    @cache
+    def words(size, chapter):
+        copy = shutil.copytree(
+            ROOT / "data" / "studies" / f"smollm{size}", tmp_path_factory.mktemp(size) / "study"
+        )
+        return " ".join(html.unescape(re.sub("<.*?>", " ", run_here(chapter, Study(copy)))).split())
+
+    return words
+
+
+@pytest.mark.parametrize("file", ["README.md", "book/index.md"])
+def test_the_findings_hold_no_number_that_a_study_does_not_give(page, file):
+    findings = re.findall(r"(?m)^- \*\*\[.*?\)(.*)$", (ROOT / file).read_text(encoding="utf-8"))
+    claims = [
+        said.format(*re.search(place, page(size, chapter)).groups()) for said, size, chapter, place in TIES
+    ]
+    caught = sorted(map(int, re.findall(r"Tuned, seed \d\*: it catches (\d+)%", page("2-135m", "lies"))))
+    claims.append(f"it catches only {caught[0]} to {caught[-1]}%")
+    assert len(findings) == 5 and len(caught) == 3
+
+    rest = " ".join(findings)
+    assert not [claim for claim in claims if claim not in rest]
+    for number in (number for claim in claims for number in re.findall(r"\d[\d.]*(?<!\.)", claim)):
+        rest = re.sub(rf"(?<![\d.]){re.escape(number)}(?!\.?\d|[MB])", "", rest, count=1)
+    assert re.findall(r"\d[\d.]*", re.sub("135M|3B", "", rest)) == ["36", "92.8"]  # the post's own
