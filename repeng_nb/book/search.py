@@ -14,7 +14,7 @@ def add_excerpts(html: Path) -> None:
         article = BeautifulSoup(
             path.read_text(encoding="utf-8"), "html.parser", parse_only=SoupStrainer("article")
         )
-        for part in article.select(".headerlink, .cell_input, .dataframe, script"):
+        for part in article.select(".headerlink, .cell_input, .dataframe, .math, script"):
             part.decompose()
         texts[path.relative_to(html).as_posix()] = " ".join(article.get_text().split())
     (html / "_static" / "search-texts.js").write_text(f"const TEXTS = {json.dumps(texts)};\n")

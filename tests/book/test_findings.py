@@ -52,7 +52,7 @@ TIES = [
         "monitor",
         rf"`trivia_qa` its AUROC is {AREA}, not clearly different .*? log-probability, with {AREA}",
     ),
-    ("It flags {} of", "3-3b", "lies", rf"lies caught false alarms shown lies {SHARE}"),
+    ("it flags {} of", "3-3b", "lies", rf"lies caught false alarms shown lies {SHARE}"),
     ("with {} false alarms", "3-3b", "lies", rf"lies caught false alarms shown lies .*?\) {SHARE}"),
     ("of {} lies", "3-3b", "lies", r"left out shown lies (\d+)"),
     (

@@ -1,6 +1,5 @@
 """Scores token by token, while the model writes, and on models that the user has changed."""
 
-
 import numpy as np
 import pytest
 import torch
