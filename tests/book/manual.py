@@ -51,7 +51,7 @@ def follow_the_manual(smoke, folder):
 
 
 def _write_files(folder):
-    claims = load_dataset("capitals_got", n_train=12, n_validation=0, n_test=0)[["text", "label"]]
+    claims = load_dataset("capitals_got", n_train=24, n_validation=0, n_test=0)[["text", "label"]]
     claims.to_csv(folder / "claims.csv", index=False)
     claims.to_excel(folder / "claims.xlsx", index=False)
     claims.loc[claims.label, ["text"]].to_excel(folder / "new.xlsx", index=False)

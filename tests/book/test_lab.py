@@ -94,7 +94,7 @@ def test_one_command_takes_a_saved_edit_into_the_pages(tmp_path):
     assert "My own words." in page and re.search(
         r"protocol = (&#39;|&quot;|['\"])post", re.sub("<.*?>", "", page)
     )
-    assert "This study has no answer." in (study / "html" / "book" / "index.html").read_text()
+    assert "None of them has an answer" not in (study / "html" / "book" / "index.html").read_text()
 
 
 @slow
