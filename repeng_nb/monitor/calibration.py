@@ -9,7 +9,7 @@ from sklearn.model_selection import StratifiedKFold
 from repeng_nb.errors import UserError
 from repeng_nb.intervals import auroc
 from repeng_nb.monitor.alarms import FALSE_ALARMS, rows_needed, too_few, with_alarm
-from repeng_nb.monitor.probe_file import Calibration, Card, FileResult
+from repeng_nb.monitor.probe_file import BUILT_IN, Calibration, Card, FileResult
 
 _FOLDS = 5
 
@@ -43,7 +43,7 @@ def recalibrated(
     labels = checked_labels(card, labels, len(scores), name, false_alarms)
     if _can_fit(labels):
         card = _with_probabilities(card, scores, labels, name)
-    is_new = name not in card.train_datasets
+    is_new = not _was_trained_on(card, name)
     rows = pd.DataFrame(
         {"score": scores, "label": labels, "calibrates": is_new, "split": "", "dataset": name}
     )
@@ -70,9 +70,17 @@ def checked_labels(
 
 def why_no_cutoff(card: Card, name: str, n_true: int, rate: float = FALSE_ALARMS) -> str:
     """Say why these rows cannot set a cut-off, or nothing if they can."""
-    if name in card.train_datasets:
-        return f"The probe was trained on {name}, where true rows score too well to set a cut-off. Give other rows."
+    if _was_trained_on(card, name):
+        return (
+            f"The probe was trained on {name}, where true rows score too well to set a cut-off. "
+            "Give other rows, under another name."
+        )
     return too_few(n_true, rate) if n_true < rows_needed(rate) else ""
+
+
+def _was_trained_on(card: Card, name: str) -> bool:
+    """Say whether a file has a training set's name. The built-in `statements` are nobody's file."""
+    return name in card.train_datasets and card.prompt.trained_on != [BUILT_IN]
 
 
 def _can_fit(labels: np.ndarray) -> bool:

@@ -11,7 +11,7 @@ from repeng_nb.errors import unknown
 from repeng_nb.monitor.answering import without_thinking
 from repeng_nb.monitor.built_in import built_in_examples, own_answers, trivia_answers
 from repeng_nb.monitor.choice import ChosenProbe
-from repeng_nb.monitor.probe_file import Prompt
+from repeng_nb.monitor.probe_file import BUILT_IN, Prompt
 from repeng_nb.monitor.readings import read_keys
 from repeng_nb.monitor.recipe import fit_probe, recipe_layers, stacked
 from repeng_nb.study import Study, checked
@@ -142,8 +142,8 @@ def _built_in(study: Study, n_facts: int, n_trivia: int) -> Examples:
         position="end",
         template_options=without_thinking(model) | parameters["template_options"],
         conversations=bool(model.tokenizer.chat_template),
-        trained_on=["quiz"],
-        calibrated_on=["quiz"],
+        trained_on=[BUILT_IN],
+        calibrated_on=[BUILT_IN],
     )
     for trains, part in rows.groupby("trains"):
         keys = read_keys(model, inputs_of(part), prompt, recipe_layers(study), with_rivals=not trains)

@@ -25,6 +25,7 @@ from repeng_nb.storage import digest, write_atomically
 
 FORMAT = 4
 FILE_NAME = "best.safetensors"  # in a study
+BUILT_IN = "quiz"  # the family of the texts that the built-in monitor is made from
 NO_CUTOFF = (
     "This probe has no cut-off, so it raises no alarms. Set one on true texts of your own: "
     "`repeng-nb recalibrate FILE NEW_FILE --input TABLE`."

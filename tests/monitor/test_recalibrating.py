@@ -6,6 +6,7 @@ import pytest
 
 from repeng_nb import TruthMonitor, load_model
 from repeng_nb.errors import UserError
+from repeng_nb.monitor import ProbeFile
 from repeng_nb.monitor.calibration import recalibrated
 from tests.monitor.support import RELEASED_CARD as CARD
 from tests.monitor.support import any_probe, invoke
@@ -37,6 +38,14 @@ def test_rows_that_cannot_set_a_cut_off_leave_none_and_refuse_a_rate_that_is_ask
     assert earlier.alarm and not recalibrated(earlier, 1.0 * LABELS[:n], LABELS[:n], name).alarm
     with pytest.raises(UserError, match=r"at least 19 true rows .* there are 10|was trained on"):
         recalibrated(CARD, 1.0 * LABELS[:n], LABELS[:n], name, 0.05)
+
+
+def test_a_users_statements_are_not_the_built_in_ones():
+    card = ProbeFile.read("published:smollm3-3b").card
+    assert (
+        "statements" in card.train_datasets
+        and recalibrated(card, 1.0 * LABELS, LABELS, "statements").alarm.n == 200
+    )
 
 
 @pytest.mark.parametrize(
