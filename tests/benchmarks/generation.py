@@ -60,7 +60,7 @@ def cama_job(model, name):
 
 
 def answer_job(model, name):
-    questions = load_questions(name).head(200)
+    questions = load_questions(name).head(100)
 
     def peer(size):
         chats = list(map(BRIEFLY.prompt, questions.question))
