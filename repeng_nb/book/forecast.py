@@ -3,8 +3,8 @@
 import timeit
 
 # The `quick` preset, as measured on two cores: see "The commands" in the manual's page on performance.
-_SECONDS_WITHOUT_THE_MODEL = 400
-_TERAFLOPS_OF_MODEL_TIME = 260  # the model's seconds, times that machine's `_flops`
+_SECONDS_WITHOUT_THE_MODEL = 230
+_TERAFLOPS_OF_MODEL_TIME = 226  # the model's seconds, times that machine's `_flops`
 _TOKENS, _WIDTH, _MLP_WIDTH = 1024, 960, 2560  # a pass through SmolLM2-360M
 
 
