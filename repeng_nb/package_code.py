@@ -9,7 +9,7 @@ from repeng_nb.errors import UserError
 from repeng_nb.paths import DATA, PACKAGE
 from repeng_nb.storage import digest, hash_text, with_unix_newlines
 
-_DATA = ["builtin/*.*", "cama/*.*", "templates.yaml"]
+_DATA = ["builtin/*.*", "cama/*.*", "registration.yaml", "templates.yaml"]
 # The code whose results the shared caches hold. `tests/activations/test_stored_values.py` says when to change these.
 _KNOWN = {"activations": "40c379a14594d42d", "generation": "92b854eab7314d36"}
 _LIBRARIES = ["numpy", "scipy", "pandas", "xarray", "scikit-learn"]

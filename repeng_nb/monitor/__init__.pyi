@@ -6,6 +6,9 @@ from .answering import answer as answer
 from .answering import fitted_to as fitted_to
 from .calibration import platt as platt
 from .choice import ChosenProbe as ChosenProbe
+from .confirmation import confirmation_rows as confirmation_rows
+from .confirmation import is_registered as is_registered
+from .confirmation import registered_claims as registered_claims
 from .examples import Examples as Examples
 from .examples import has_own_examples as has_own_examples
 from .examples import load_examples as load_examples
