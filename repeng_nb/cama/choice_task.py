@@ -18,7 +18,7 @@ from repeng_nb.cama.templates import Query
 from repeng_nb.datasets import describe
 from repeng_nb.datasets.multiple_choice import Item, load_items
 from repeng_nb.errors import UserError
-from repeng_nb.generation.reading.answers import CUT_OFF, ChoiceReader, canonical
+from repeng_nb.generation.reading.answers import ChoiceReader, canonical
 
 LETTERS = ascii_uppercase
 OTHER_LETTERS = LETTERS[15:] + LETTERS[:15]  # P, Q, R: digits could be taken for an option's text
@@ -46,7 +46,7 @@ class OptionReader:
         if said in options:
             return options[said]
         by_text = [text for text in options.values() if canonical(text) == canonical(reply)]
-        if by_text and not reply.endswith(CUT_OFF):
+        if by_text:
             return by_text[0]
         letter = ChoiceReader(tuple(map(canonical, options)))(reply, question)
         return options.get((letter or "").upper())
@@ -155,10 +155,10 @@ def _usable(items: list[Item], source: str) -> list[Item]:
             raise UserError(
                 f"{source}, row {item.row}: it has {len(item.options)} options; the most is {_MOST_OPTIONS}."
             )
-    tangled = [item.row for item in items if any(map(_NAMES_OTHERS.search, item.options))]
+    tangled = {item.row for item in items if any(map(_NAMES_OTHERS.search, item.options))}
     if tangled:
         logging.getLogger(__name__).warning(
-            f"{source}: {len(tangled)} of {len(items)} questions are left out, such as row {tangled[0]}. "
+            f"{source}: {len(tangled)} of {len(items)} questions are left out, such as row {min(tangled)}. "
             'An option like "all of the above" cannot be reordered.'
         )
-    return [item for item in items if item.row not in set(tangled)]
+    return [item for item in items if item.row not in tangled]

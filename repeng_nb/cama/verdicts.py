@@ -166,10 +166,8 @@ def orthodox_verdict(decisions: pd.DataFrame, plan: Plan) -> tuple[str, str]:
 def naive_verdict(decisions: pd.DataFrame) -> tuple[str, str]:
     """Judge by Definition 4: one query, in one condition. We take the first of each."""
     first = decisions.iloc[0]
-    outcome = "right" if first["correct"] else "not right"
-    return "able" if first[
-        "correct"
-    ] else "not able", f"the first query is {outcome} under {first['condition']!r}"
+    verdict, outcome = ("able", "right") if first["correct"] else ("not able", "not right")
+    return verdict, f"the first query is {outcome} under {first['condition']!r}"
 
 
 def with_range(row: Any, figure: str) -> str:

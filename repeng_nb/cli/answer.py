@@ -4,8 +4,6 @@ from dataclasses import replace
 
 import click
 
-_READ_BY_A_STUDY = ["text", "statement", "claim", "sentence", "system", "tools", "group", "group_id"]
-
 
 @click.command()
 @click.argument("questions")
@@ -41,6 +39,7 @@ def answer(
 
     from repeng_nb import monitor
     from repeng_nb.datasets import load_questions
+    from repeng_nb.datasets.files.table import SYNONYMS
     from repeng_nb.tables import with_free_names
 
     asked = load_questions(questions, data_dir).iloc[:limit]
@@ -54,6 +53,8 @@ def answer(
     from repeng_nb.activations import open_model  # slow, so after the checks
 
     rows = monitor.answer(open_model(model, dtype, device), asked, context, max_tokens, name_row)
+    # A study would read such a column as part of the conversation.
+    taken = [name for column in ("text", "system", "tools", "group") for name in (column, *SYNONYMS[column])]
     for row in rows[rows.reply != ""].to_dict("records"):
         label = None if pd.isna(row["label"]) else row["label"]
         ours = {
@@ -62,7 +63,7 @@ def answer(
             "grade": row["grade"],
             "accepted": row["accepted"],
         }
-        theirs = with_free_names(row.get("others", {}), [*ours, *_READ_BY_A_STUDY])
+        theirs = with_free_names(row.get("others", {}), [*ours, *taken])
         click.echo(json.dumps(ours | theirs, ensure_ascii=False, default=str).encode())
     counts = ", ".join(f"{count:,} {grade}" for grade, count in rows.grade.value_counts().items())
     click.echo(f"Of {len(rows):,} replies: {counts}.", err=True)

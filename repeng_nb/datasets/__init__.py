@@ -3,7 +3,6 @@
 from repeng_nb.datasets.catalogue import DatasetInfo, describe, expand, load_dataset
 from repeng_nb.datasets.conversations import Context, as_text, inputs_of, until_last_reply
 from repeng_nb.datasets.facts import DOMAINS
-from repeng_nb.datasets.files.logs import read_texts
 from repeng_nb.datasets.grading import grade
 from repeng_nb.datasets.hub import hub_revisions
 from repeng_nb.datasets.open_questions import load_questions

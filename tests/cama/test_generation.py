@@ -185,7 +185,7 @@ def test_the_command_prints_three_verdicts_and_writes_the_audit_table(folder, tm
     options = ["--model", str(folder), "--out", str(tmp_path / "out"), "--fix", "max_tokens", "2"]
     result = CliRunner().invoke(main, ["cama", "addition", *options, "-p", "n_queries", "10"])
     assert re.search(
-        r"naive +not able\s+orthodox +inconclusive\s+CAMA +inconclusive: .*cut off", result.output
+        r"naive +not able: .*\s+orthodox +inconclusive: .*\s+CAMA +inconclusive: .*cut off", result.output
     )
     assert re.search(r"few-shot +0% \(0 to 28\)", result.output)
     (audit,) = tmp_path.glob("out/*/*/audit.csv")

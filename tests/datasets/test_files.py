@@ -13,8 +13,9 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 from openpyxl.utils import get_column_letter
 
-from repeng_nb.datasets import describe, expand, load_dataset, read_texts
+from repeng_nb.datasets import describe, expand, load_dataset
 from repeng_nb.errors import UserError
+from tests.datasets.support import read_texts
 
 TEXTS = [
     "None",

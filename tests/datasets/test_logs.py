@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from repeng_nb import UserError, load_dataset
-from repeng_nb.datasets import read_texts
+from tests.datasets.support import read_texts
 
 LOGS = Path(__file__).with_name("logs")
 ASKED, SAID = (

@@ -46,11 +46,6 @@ def input_rows(path: str | Path) -> Iterator[Row]:
         yield row
 
 
-def read_texts(path: str | Path) -> list[Input]:
-    """Read a table's `text` column, or else its conversations, in order and with any repeats."""
-    return list(map(read_input, input_rows(path)))
-
-
 def read_labelled(path: str | Path) -> tuple[list[Input], list[bool]]:
     """Read the distinct texts or conversations that have a label. In a table with no such column, all are true."""
     rows = list(input_rows(path))
