@@ -15,7 +15,7 @@ from nbformat.v4 import new_markdown_cell, new_notebook
 from repeng_nb.book.citation import as_reference, read_citation, with_repository
 from repeng_nb.book.executed import executed_path, read_executed, recorded_inputs, why_out_of_date
 from repeng_nb.book.explorer import write_explorer_data
-from repeng_nb.book.for_papers import take_out_pdfs, write_tables
+from repeng_nb.book.for_papers import replace_exported, take_out_pdfs, write_tables
 from repeng_nb.book.generated import write_generated
 from repeng_nb.book.page import lay_out
 from repeng_nb.book.search import add_excerpts
@@ -47,6 +47,10 @@ def build_book(study: Study, root: Path) -> Path:
             f"No chapter has been run in {study.path}. Start with `repeng-nb run --study {study.path}`."
         )
     stage, html = study.path / ".stage", study.path / "html"
+    if any(html.glob("*")) and not (html / "book" / "index.html").exists():
+        raise UserError(
+            f"{html} holds files that no build wrote, and would be replaced. Move it, and build again."
+        )
     with study.lock("run"), writing(stage), _jupyter_book(stage) as build:
         shutil.rmtree(stage, ignore_errors=True)
         downloads = _stage(study, root, stage)
@@ -57,9 +61,9 @@ def build_book(study: Study, root: Path) -> Path:
         for name, notebook in downloads.items():
             for path in built.glob(f"_sources/**/{name}"):
                 nbformat.write(notebook, path)
-        for new, old in {built: html, stage / "export": study.path / "export"}.items():
-            shutil.rmtree(old, ignore_errors=True)
-            new.rename(old)
+        replace_exported(stage / "export", study.path / "export")
+        shutil.rmtree(html, ignore_errors=True)
+        built.rename(html)
         shutil.rmtree(stage)
     return html / "index.html"
 
