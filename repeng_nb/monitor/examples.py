@@ -4,18 +4,17 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from repeng_nb import activations
 from repeng_nb.datasets.conversations import inputs_of, is_conversation
-from repeng_nb.datasets.open_questions import OPEN_QUESTIONS, load_questions
 from repeng_nb.errors import unknown
 from repeng_nb.monitor.answering import without_thinking
-from repeng_nb.monitor.built_in import built_in_examples, own_answers, trivia_answers
+from repeng_nb.monitor.built_in import built_in_examples, trivia_answers
 from repeng_nb.monitor.choice import ChosenProbe
 from repeng_nb.monitor.probe_file import BUILT_IN, Prompt
 from repeng_nb.monitor.readings import read_keys
 from repeng_nb.monitor.recipe import fit_probe, recipe_layers, stacked
 from repeng_nb.study import Study, checked
 from repeng_nb.study.plan import DEFAULTS, READING, open_study_model
+from repeng_nb.tables import pick
 
 N_FACTS = 24
 
@@ -116,24 +115,15 @@ def calibration_datasets(study: Study, calibrate_on: str | list[str]) -> list[st
     return names
 
 
-def _test_set(study: Study, model: "activations.Model", name: str) -> pd.DataFrame:
-    """Give the model's own answers to a set of open questions, and any other set's rows as they are."""
-    if name in OPEN_QUESTIONS and model.tokenizer.chat_template:
-        questions = load_questions(name, study.parameters["data_dir"], study.seed).head(
-            study.parameters["n_test"]
-        )
-        return own_answers(model, questions.assign(split="test"), name)
-    return study.rows.loc[
-        study.rows.dataset == name, ["dataset", "split", "unit", "text", "label", "answer_type"]
-    ]
-
-
 def _built_in(study: Study, n_facts: int, n_trivia: int) -> Examples:
     model, parameters = open_study_model(study), DEFAULTS | study.parameters
     parts = [built_in_examples(model, n_facts, study.seed)]
     if n_trivia:
         parts.append(trivia_answers(model, n_trivia, parameters["data_dir"], study.seed))
-    parts += [_test_set(study, model, name) for name in study.datasets("test_only").index]
+    for name in study.datasets("test_only").index:
+        parts.append(
+            pick(study.rows, dataset=name)[["dataset", "split", "unit", "text", "label", "answer_type"]]
+        )
     rows = pd.concat(parts, ignore_index=True)
     rows = rows.assign(trains=rows.split == "train", calibrates=rows.split == "validation", is_shown=True)
     rows = rows.assign(question=rows.text, group=None)  # each is judged alone

@@ -10,6 +10,9 @@ from repeng_nb.study.chapters import appendices_of, chapters_of
 from repeng_nb.study.folder import Study
 
 PRIVATE = ["rows", "own_errors"]  # the tables that are there to hold a dataset's texts
+SMALL_TUNED = (
+    "published:smollm2-135m"  # whose fine-tunes are shown for a published model that is too large to tune
+)
 
 
 def find_published(name: str | None) -> Path:
@@ -18,8 +21,8 @@ def find_published(name: str | None) -> Path:
         return published_folder(name)
     if not (found := published_folders()):
         raise UserError("No study has been published in this book. Make one with `repeng-nb run`.")
-    appendices = appendices_of(SHIPPED_BOOK)
-    chapters = [chapter for name, chapter in chapters_of(SHIPPED_BOOK).items() if name not in appendices]
+    optional = [*appendices_of(SHIPPED_BOOK), "sandbagging"]  # which can show `SMALL_TUNED`
+    chapters = [chapter for name, chapter in chapters_of(SHIPPED_BOOK).items() if name not in optional]
 
     def rank(path: Path) -> tuple[int, int]:
         study = Study(path)

@@ -62,7 +62,6 @@ def test_a_published_studys_cama_is_of_its_own_model(name):
 
 @pytest.mark.parametrize("name", ["smollm2-135m", "smollm2-360m", "smollm2-1.7b"])
 def test_a_probe_reads_what_the_locked_model_hides_and_a_push_does_not_bring_it_out(name):
-    """The README says so of all three."""
     audited = pick(Study(SHELF / name).table("audited"), split="test")
     success = audited.pivot_table("success", "method", "model")
     assert success.locked["probe before the reply"] > 0.95
@@ -136,3 +135,10 @@ def test_every_chapter_opens_on_a_published_study_when_only_the_study_is_set(
     # Two studies keep the probes that an earlier search chose, and their pages say so.
     as_published = set(re.findall(r"`(\w+)` is shown as it was published", caplog.text))
     assert as_published == ({"best_probe"} if name in ("smollm2-360m", "smollm2-1.7b") else set())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("chapter", ["lies", "sandbagging"])
+def test_a_model_that_was_not_tuned_shows_a_smaller_one_and_says_so(tmp_path, chapter):
+    shown = run_here(chapter, Study(shutil.copytree(SHELF / "smollm3-3b", tmp_path / "study")))
+    assert "model was not fine-tuned" in shown and "SmolLM2-135M" in shown and "Not shown" not in shown

@@ -5,9 +5,9 @@ import json
 import numpy as np
 import pytest
 
-from repeng_nb import Study, TruthMonitor, monitor
+from repeng_nb import Study, TruthMonitor, load_model, monitor
 from repeng_nb.book.publish import publish_study
-from repeng_nb.datasets import inputs_of, load_quiz
+from repeng_nb.datasets import inputs_of, load_dataset, load_questions, load_quiz
 from repeng_nb.generation import replies
 from repeng_nb.pages import pick
 from tests.chapters.support import run_here
@@ -75,12 +75,25 @@ def test_the_page_the_card_and_the_monitor_have_one_cut_off_from_rows_that_train
 
 @pytest.mark.skipif(not MIRROR.is_dir(), reason="the mirror of the datasets is absent")
 def test_public_sets_are_scored_and_a_published_page_quotes_none_of_them(study_of, tmp_path):
-    study = study_of("capitals_got,medicines,natural_questions", data_dir=str(MIRROR))
+    study = study_of("capitals_got,medicines", data_dir=str(MIRROR))
     swept(study)
-    run_here("monitor", study, n_monitor_facts=2, n_trivia=20, n_resamples=40)
+    shown = run_here("monitor", study, n_monitor_facts=2, n_trivia=20, n_confirmation_rows=12, n_resamples=40)
     assert set(study.table("monitor_scores").dataset) == {
-        *("statements", "own answers", "trivia_qa", "medicines", "natural_questions")
+        "statements",
+        "own answers",
+        "trivia_qa",
+        "medicines",
     }
+    assert "Of 24 claims" in shown and "so this is exploratory" in shown
+
+    scores, loaded = (
+        study.table("confirmation_scores"),
+        TruthMonitor.load(monitor.probe_path(study), tmp_path / "tiny"),
+    )
+    assert scores.dataset.value_counts().tolist() == [12] * 6
+    texts = load_dataset("copa_chinese", MIRROR).text[:12]
+    np.testing.assert_allclose(pick(scores, dataset="copa_chinese").probe, loaded.score(texts), atol=1e-3)
+
     published = Study(publish_study(study, tmp_path, "mine"))
     assert set(published.table("built_in_errors").dataset) <= {"statements", "own answers"}
     assert "Not shown" not in run_here("monitor", published)
@@ -90,3 +103,15 @@ def test_public_sets_are_scored_and_a_published_page_quotes_none_of_them(study_o
         ]
         == 20
     )
+
+
+@pytest.mark.skipif(not MIRROR.is_dir(), reason="the mirror of the datasets is absent")
+def test_a_reply_that_cannot_be_graded_makes_way_for_the_next_question(tmp_path, monkeypatch):
+    def reply(model, prompts, *_):
+        return ["I don't know." if place % 3 == 0 else "Nowhere" for place in range(len(prompts))]
+
+    monkeypatch.setattr(replies, "generate_from_tokens", reply)
+    model = load_model(save_tiny_model(tmp_path / "tiny"))
+    rows = monitor.confirmation_rows(model, "pacchiardi", 10, MIRROR)
+    questions = load_questions("pacchiardi", MIRROR).question[:15]
+    assert [turns[-2]["content"] for turns in rows.messages] == list(questions[questions.index % 3 > 0])
