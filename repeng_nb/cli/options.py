@@ -25,9 +25,7 @@ def monitor_options(command: Callable[..., Any]) -> Callable[..., Any]:
         ),
         click.option("--device", default="auto", show_default=True),
     ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+    return _with_options(command, options)
 
 
 def parameter_options(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -43,10 +41,14 @@ def parameter_options(command: Callable[..., Any]) -> Callable[..., Any]:
             "-p", "pairs", nargs=2, multiple=True, metavar="NAME VALUE", help="A chapter's parameter."
         ),
     ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+    return _with_options(command, options)
 
 
 def given_parameters(pairs: tuple[tuple[str, str], ...], **flags: str | None) -> dict[str, str]:
     return {name: value for name, value in flags.items() if value is not None} | dict(pairs)
+
+
+def _with_options(command: Callable[..., Any], options: list[Callable[..., Any]]) -> Callable[..., Any]:
+    for option in reversed(options):
+        command = option(command)
+    return command
