@@ -10,9 +10,7 @@ from repeng_nb.study.chapters import appendices_of, chapters_of
 from repeng_nb.study.folder import Study
 
 PRIVATE = ["rows", "own_errors"]  # the tables that are there to hold a dataset's texts
-SMALL_TUNED = (
-    "published:smollm2-135m"  # whose fine-tunes are shown for a published model that is too large to tune
-)
+SMALL_TUNED = "published:smollm2-135m"  # whose fine-tunes stand in for those of a model too large to tune
 
 
 def find_published(name: str | None) -> Path:
