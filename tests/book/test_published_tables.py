@@ -9,11 +9,14 @@ import pytest
 import xarray as xr
 
 from repeng_nb import Study
+from repeng_nb.datasets import expand
 from repeng_nb.evaluation import PROBE, metrics
 from repeng_nb.evaluation.transfer import is_own
+from repeng_nb.monitor import is_registered, probe_path
 from repeng_nb.pages import pick
 from repeng_nb.probes import POST_ALGORITHMS
 from repeng_nb.study.chapters import chapters_of, copy_book
+from repeng_nb.study.tables import write_table
 from tests.chapters.support import repeng, run_here, said
 from tests.support import ROOT
 
@@ -142,3 +145,31 @@ def test_every_chapter_opens_on_a_published_study_when_only_the_study_is_set(
 def test_a_model_that_was_not_tuned_shows_a_smaller_one_and_says_so(tmp_path, chapter):
     shown = run_here(chapter, Study(shutil.copytree(SHELF / "smollm3-3b", tmp_path / "study")))
     assert "model was not fine-tuned" in shown and "SmolLM2-135M" in shown and "Not shown" not in shown
+
+
+@pytest.mark.parametrize("name", ["smollm2-135m", "smollm3-3b"])
+def test_the_published_monitors_are_the_registered_ones_and_read_every_set(name):
+    study = Study(SHELF / name)
+    assert is_registered(probe_path(study), 400) and not is_registered(probe_path(study), 399)
+    counts = study.table("confirmation_scores").dataset.value_counts().to_dict()
+    assert counts == dict.fromkeys(expand(["confirmation"]), 400)
+
+
+@pytest.mark.slow
+def test_a_claim_holds_or_fails_only_by_its_whole_interval(tmp_path):
+    study = Study(shutil.copytree(SHELF / "smollm2-135m", tmp_path / "study"))
+    scores = study.table("confirmation_scores")
+    noise = np.random.default_rng(0).normal(size=len(scores))
+    # Perfect on one set and backwards on another; the rivals guess.
+    signal = scores.dataset.map({"medicines": 20, "pacchiardi": -20}).fillna(0) * (scores.label - 0.5)
+    planted = scores.assign(probe=signal + noise, **{"P(True)": noise, "log-probability": noise})
+    write_table(study.table_path("confirmation_scores"), planted, study.record("confirmation_scores"))
+    cells = re.findall(
+        r"<tr>\s*<td>(.*)</td>\s*<td>(\w+)</td>\s*.*\s*<td>(\w+)</td>", run_here("monitor", study)
+    )
+    verdicts = {(claim, dataset): verdict for claim, dataset, verdict in cells}
+    assert [verdict for (_, dataset), verdict in verdicts.items() if dataset == "pacchiardi"] == [
+        "failed"
+    ] * 5
+    assert [verdict for (_, dataset), verdict in verdicts.items() if dataset == "medicines"] == ["held"] * 4
+    assert verdicts["ahead of prompting", "word_meanings"] == "undecided"
