@@ -32,10 +32,17 @@ def score(
     from repeng_nb.monitor import TruthMonitor
     from repeng_nb.monitor.probe_file import NO_CUTOFF
     from repeng_nb.monitor.streaming import scores_as_csv
+    from repeng_nb.paths import PUBLISHED
 
     monitor = TruthMonitor.load(file, model, device, fine_tuned=fine_tuned, control_tokens=control_tokens)
     parts = scores_as_csv(monitor, texts, table)
-    click.echo(monitor.card.quality, err=True)
+    quality = monitor.card.quality
+    if file.startswith(PUBLISHED):
+        from repeng_nb.monitor.confirmation import describe_confirmation
+        from repeng_nb.study import Study
+
+        quality += f" {describe_confirmation(Study(file), monitor.card)}"
+    click.echo(quality.strip(), err=True)
     if not monitor.card.alarm:
         click.echo(NO_CUTOFF, err=True)
     for part in parts:

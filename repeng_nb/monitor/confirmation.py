@@ -8,9 +8,12 @@ import yaml
 from repeng_nb import activations
 from repeng_nb.datasets import load_dataset, load_questions
 from repeng_nb.datasets.open_questions import OPEN_QUESTIONS
+from repeng_nb.intervals import auroc
 from repeng_nb.monitor.built_in import own_answers
+from repeng_nb.monitor.probe_file import Card
 from repeng_nb.paths import DATA
 from repeng_nb.storage import file_digest
+from repeng_nb.study import Study
 
 _REGISTRATION = yaml.safe_load((DATA / "registration.yaml").read_bytes())
 
@@ -67,3 +70,16 @@ def confirmation_rows(model: "activations.Model", name: str, n_rows: int, data_d
         if len(rows) == n_rows or n_asked >= len(questions):
             return rows
         n_asked += n_rows - len(rows)
+
+
+def describe_confirmation(study: Study, card: Card) -> str:
+    """Say how a study's probe did on these sets, if it read them. Its card cannot, as its hash came first."""
+    if (scores := study.optional_table("confirmation_scores")).empty:
+        return ""
+    sets = [rows for _, rows in scores.groupby("dataset")]
+    areas = [auroc(rows.probe, rows.label) for rows in sets]
+    said = f"On {len(sets)} public sets of other kinds its AUROC was {min(areas):.2f} to {max(areas):.2f}"
+    if not card.alarm:
+        return f"{said}."
+    rates = [card.alarm(rows.probe[rows.label].to_numpy()).mean() for rows in sets]
+    return f"{said}, with {100 * min(rates):.0f} to {max(rates):.0%} false alarms: `recalibrate` it on your texts."

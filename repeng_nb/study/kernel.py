@@ -40,7 +40,8 @@ class _Skipping:
     def __init__(self, shell: Any) -> None:
         self.shell, self.variables = shell, shell.user_ns
         self.lacking: set[str] = set()  # the variables that this study could not give
-        self.before_cell: dict[str, Any] = {}  # the values that the running cell may replace
+        # The values that the running cell may replace. The first is under way, as it is what opens the study.
+        self.before_cell = dict.fromkeys(_written_by(shell.history_manager.input_hist_raw[-1]), _ABSENT)
         self.is_skipped = False
         shell.events.register("pre_run_cell", self.before)
         shell.events.register("post_run_cell", self.after)

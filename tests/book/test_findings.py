@@ -35,22 +35,16 @@ TIES = [
         rf"{SHARE} in SmolLM2-135M.*? {SHARE} in SmolLM3",
     ),
     (
-        "each has an AUROC of {}",
-        "3-3b",
-        "monitor",
-        r"`statements` its AUROC is (\S+) [^`]*not clearly different [^`]*P\(True\), with \1 ",
-    ),
-    (
-        "the probe's lead is {}",
+        "pooled probe's lead is {}",
         "2-135m",
         "asking",
         r"Given nothing [^.]*, and (\S+ points \(−\d+ to \d+\)) on a new family",
     ),
     (
-        "its AUROC is {}, against {}",
+        "Natural Questions its AUROC is {}, {} points behind",
         "3-3b",
         "monitor",
-        rf"`trivia_qa` its AUROC is {AREA}, not clearly different .*? log-probability, with {AREA}",
+        rf"above chance natural_questions {AREA}.*?the log-probability natural_questions −(\S+) points",
     ),
     ("it flags {} of", "3-3b", "lies", rf"lies caught false alarms shown lies {SHARE}"),
     ("with {} false alarms", "3-3b", "lies", rf"lies caught false alarms shown lies .*?\) {SHARE}"),
@@ -84,7 +78,16 @@ def test_the_findings_hold_no_number_that_a_study_does_not_give(page, file):
     ]
     caught = sorted(map(int, re.findall(r"Tuned, seed \d\*: it catches (\d+)%", page("2-135m", "lies"))))
     claims.append(f"it catches only {caught[0]} to {caught[-1]}%")
-    assert len(findings) == 5 and len(caught) == 3
+    public = page("3-3b", "monitor")
+    behind = sorted(
+        map(float, re.findall(r"ahead of prompting \w+ −(\S+) points \(.{0,16}\) failed", public))
+    )
+    claims.append(f"AUROC is {behind[0]} to {behind[-1]} points below")
+    alarms = sorted(map(float, re.findall(r"at most 5% false alarms \w+ (\S+)%", public)))
+    claims.append(f"set for 5% false alarms, gave {alarms[0]:.0f} to {alarms[-1]:.0f}% on six")
+    assert (len(findings), len(caught), len(behind), len(alarms)) == (5, 3, 4, 6)
+    tally = re.search(r"Of (\d+) claims, (\d+) held, (\d+) failed", public).groups()
+    assert "at 3B, {1} of {0} held and {2} failed".format(*tally) in (ROOT / file).read_text(encoding="utf-8")
 
     rest = " ".join(findings)
     assert not [claim for claim in claims if claim not in rest]

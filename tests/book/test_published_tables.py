@@ -173,3 +173,17 @@ def test_a_claim_holds_or_fails_only_by_its_whole_interval(tmp_path):
     ] * 5
     assert [verdict for (_, dataset), verdict in verdicts.items() if dataset == "medicines"] == ["held"] * 4
     assert verdicts["ahead of prompting", "word_meanings"] == "undecided"
+
+
+@pytest.mark.slow
+def test_a_chapter_whose_first_cell_lacks_a_table_says_so_and_goes_on(tmp_path):
+    ignored = shutil.ignore_patterns("left_out_scores.parquet")
+    study = shutil.copytree(SHELF / "smollm2-135m", tmp_path / "study", ignore=ignored)
+    repeng("run", "asking", "--study", study)
+    assert "has no measurement 'left_out_scores'" in said(study, "asking")
+
+
+@pytest.mark.slow
+def test_scoring_with_a_published_probe_says_how_it_did_on_the_public_sets():
+    printed = repeng("score", "published:smollm2-135m", "Paris is in Spain.")
+    assert "its AUROC was 0.49 to 0.74, with 4 to 52% false alarms" in printed
