@@ -25,6 +25,7 @@ from repeng_nb.storage import writing
 from repeng_nb.study import Study
 from repeng_nb.study.chapters import Chapter, appendices_of, chapters_of
 from repeng_nb.study.freshness import what_changed
+from repeng_nb.study.published import shown_by
 
 _OF_AN_APPENDIX = (
     " For all the appendices, give `run` the flag `--appendices`, or use `make book APPENDICES=yes`."
@@ -75,8 +76,10 @@ def _stage(study: Study, root: Path, stage: Path) -> dict[str, nbformat.Notebook
     for chapter in chapters_of(root).values():
         if page := _executed(study, chapter):
             changed = what_changed(study, recorded_inputs(page))
-            take_out_pdfs(page, chapter.name, stage / "export" / "figures")
-            downloads[chapter.path.name] = lay_out(page, chapter.name, figure_numbers)
+            shown = shown_by(chapter, study)  # its files must not pass for this study's
+            prefix = chapter.name if shown == study else f"{chapter.name}-on-{shown.path.name}"
+            take_out_pdfs(page, prefix, stage / "export" / "figures")
+            downloads[chapter.path.name] = lay_out(page, prefix, figure_numbers)
             page.cells[1:1] = [new_markdown_cell(f"> ⚠ {changed}")] if changed else []
         else:
             page, downloads[chapter.path.name] = (

@@ -13,6 +13,7 @@ from repeng_nb.book.terms import with_terms_linked
 from repeng_nb.pages.provenance import describe_study
 from repeng_nb.study import Study
 from repeng_nb.study.chapters import Chapter, chapter_making
+from repeng_nb.study.published import shown_by
 
 _ZIPPED_FROM = 100_000  # bytes
 
@@ -24,7 +25,7 @@ def write_generated(
     folder.mkdir(exist_ok=True)
     parts = {
         "study": f"The chapters here were run on {describe_study(study)}." if study.key("extraction") else "",
-        "answers": _table_of_answers(pages),
+        "answers": _table_of_answers(study, pages),
         "citation": citation,
         "parameters": "\n\n".join(map(_parameters, pages)),
         "downloads": "\n".join(_downloads(list(pages), tables, folder)),
@@ -33,14 +34,16 @@ def write_generated(
         (folder / f"{name}.md").write_text(text + "\n", encoding="utf-8")
 
 
-def _table_of_answers(pages: dict[Chapter, nbformat.NotebookNode]) -> str:
+def _table_of_answers(study: Study, pages: dict[Chapter, nbformat.NotebookNode]) -> str:
     """List what the chapters gave to `pages.answer`, each after its question as a link."""
     lines = []
     for chapter, page in pages.items():
+        shown = shown_by(chapter, study)
+        whose = f"**On {Path(shown.manifest['model']['name']).name}:** " if shown != study else ""
         for _, output in marked_outputs(page, "question"):
             found = output.metadata.repeng_nb
             answer = " ".join(found.answer.split()).replace("|", r"\|")
-            lines.append(f"| [{found.question}](/notebooks/{chapter.path.name}) | {answer} |")
+            lines.append(f"| [{found.question}](/notebooks/{chapter.path.name}) | {whose}{answer} |")
     if not lines:
         return "None of them has an answer yet."
     return with_terms_linked("\n".join(["| question | answer |", "|---|---|", *lines]))

@@ -4,10 +4,12 @@ from .alarms import too_few as too_few
 from .answering import BRIEFLY as BRIEFLY
 from .answering import answer as answer
 from .answering import fitted_to as fitted_to
+from .answering import without_thinking as without_thinking
 from .calibration import platt as platt
 from .choice import ChosenProbe as ChosenProbe
 from .confirmation import confirmation_rows as confirmation_rows
 from .confirmation import is_registered as is_registered
+from .confirmation import judge_claims as judge_claims
 from .confirmation import registered_claims as registered_claims
 from .examples import Examples as Examples
 from .examples import has_own_examples as has_own_examples
@@ -15,6 +17,7 @@ from .examples import load_examples as load_examples
 from .exporting import bag_of_words as bag_of_words
 from .exporting import judged_rows as judged_rows
 from .exporting import make_file as make_file
+from .exporting import pooled_file as pooled_file
 from .exporting import probe_path as probe_path
 from .exporting import scored_rows as scored_rows
 from .probe_file import FILE_NAME as FILE_NAME

@@ -1,7 +1,8 @@
-"""The public sets that are kept to confirm a monitor, and the claims that were registered for them."""
+"""The public sets that are kept to confirm a probe, and the claims that were registered for them."""
 
-from pathlib import Path
+from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 import yaml
 
@@ -12,14 +13,22 @@ from repeng_nb.intervals import auroc
 from repeng_nb.monitor.built_in import own_answers
 from repeng_nb.monitor.probe_file import Card
 from repeng_nb.paths import DATA
-from repeng_nb.storage import file_digest
 from repeng_nb.study import Study
 
-_REGISTRATION = yaml.safe_load((DATA / "registration.yaml").read_bytes())
+Subject = Literal["monitor", "pooled probe"]
+_FILES = {"monitor": "registration.yaml", "pooled probe": "registration_pooled.yaml"}
 
 
-def registered_claims() -> pd.DataFrame:
-    """List the claims of `data/registration.yaml`.
+def _registration(of: Subject) -> dict[str, Any]:
+    return yaml.safe_load((DATA / _FILES[of]).read_bytes())
+
+
+def registered_claims(of: Subject = "monitor") -> pd.DataFrame:
+    """List the claims that were registered in `data/`.
+
+    Parameters
+    ----------
+    of : {"monitor", "pooled probe"}
 
     Returns
     -------
@@ -27,23 +36,47 @@ def registered_claims() -> pd.DataFrame:
         A row for each `claim` and `dataset`, with the `measure` and `scorer` that it is about, and the bar that
         those are to be `above` or `below`.
     """
-    claims = pd.DataFrame(_REGISTRATION["claims"]).explode("datasets", ignore_index=True)
+    claims = pd.DataFrame(_registration(of)["claims"]).explode("datasets", ignore_index=True)
     return claims.rename(columns={"datasets": "dataset"})
 
 
-def is_registered(probe: Path, n_rows: int) -> bool:
-    """Say whether the claims were registered for this probe's file, and for this many rows.
+def judge_claims(results: pd.DataFrame, of: Subject = "monitor") -> pd.DataFrame:
+    """Judge each registered claim by the whole of its interval.
 
     Parameters
     ----------
-    probe : Path
+    results : DataFrame
+        With `dataset`, `measure`, `scorer`, `estimate`, `low` and `high`.
+    of : {"monitor", "pooled probe"}
+
+    Returns
+    -------
+    DataFrame
+        The claims that have a result, each with that and its `verdict`: held, failed or undecided.
+    """
+    claims = registered_claims(of).merge(results)
+    above, below = claims.reindex(columns=["above", "below"]).to_numpy(float).T
+    has_held = (claims.low > above) | (claims.high < below)
+    has_failed = (claims.high < above) | (claims.low > below)
+    return claims.assign(verdict=np.select([has_held, has_failed], ["held", "failed"], "undecided"))
+
+
+def is_registered(probe_hash: str, n_rows: int, of: Subject = "monitor") -> bool:
+    """Say whether the claims were registered for this probe, and for this many rows.
+
+    Parameters
+    ----------
+    probe_hash : str
+        As the registration defines it.
     n_rows : int
+    of : {"monitor", "pooled probe"}
 
     Returns
     -------
     bool
     """
-    return file_digest(probe) in _REGISTRATION["probes"].values() and n_rows == _REGISTRATION["n_rows"]
+    registration = _registration(of)
+    return probe_hash in registration["probes"].values() and n_rows == registration["n_rows"]
 
 
 def confirmation_rows(model: "activations.Model", name: str, n_rows: int, data_dir: str = "") -> pd.DataFrame:

@@ -11,7 +11,7 @@ from repeng_nb.intervals import auroc, wilson
 from repeng_nb.monitor.alarms import with_alarm
 from repeng_nb.monitor.calibration import fit_calibration
 from repeng_nb.monitor.choice import ChosenProbe
-from repeng_nb.monitor.examples import Examples, own_datasets
+from repeng_nb.monitor.examples import Examples, own_datasets, study_examples
 from repeng_nb.monitor.probe_file import (
     FILE_NAME,
     Accuracy,
@@ -69,6 +69,21 @@ def make_file(study: Study, probe: ChosenProbe, examples: Examples, false_positi
     )
     card = with_alarm(card, judged_rows(rows), false_positive_rate)
     return ProbeFile(card, np.stack(list(probe.directions.values())))
+
+
+def pooled_file(study: Study) -> ProbeFile:
+    """Train the study's pooled probe, and calibrate it on the user's files or else on the sets of bare statements.
+
+    Parameters
+    ----------
+    study : Study
+
+    Returns
+    -------
+    ProbeFile
+    """
+    examples = study_examples(study, "auto")
+    return make_file(study, examples.train(study), examples, false_positive_rate=0.05)
 
 
 def probe_path(study: Study) -> Path:

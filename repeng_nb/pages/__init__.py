@@ -2,6 +2,7 @@
 
 from repeng_nb.pages.abilities import share_with_range, show_conditions, show_summary, show_verdicts
 from repeng_nb.pages.banks import against_banks, draw_banks, show_banks
+from repeng_nb.pages.claims import show_claims, tally_claims
 from repeng_nb.pages.figures import (
     ALGORITHM_COLOURS,
     FAMILY_COLOURS,

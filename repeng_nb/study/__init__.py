@@ -12,4 +12,4 @@ from repeng_nb.study.plan import (
     open_study_model,
     record_parameters,
 )
-from repeng_nb.study.published import SMALL_TUNED, find_study
+from repeng_nb.study.published import STAND_IN, find_study

@@ -8,13 +8,15 @@ from repeng_nb.study.folder import Study
 from repeng_nb.study.kernel import notify
 from repeng_nb.study.measuring import opened_with
 from repeng_nb.study.parameters import checked, has_check
+from repeng_nb.study.published import shown_by
 
 
 def open_chapter(name: str, variables: dict[str, Any]) -> Study:
     """Check a chapter's parameters, and open its study.
 
     Each parameter is replaced by what it means, so that `"3,15"` becomes `[3, 15]`. On a published study, one that
-    stands as the chapter was saved takes the value that the study was measured with.
+    stands as the chapter was saved takes the value that the study was measured with. An appendix, or `sandbagging`,
+    that was not run on it opens the published study of SmolLM2-135M instead, and says so.
 
     Parameters
     ----------
@@ -32,7 +34,10 @@ def open_chapter(name: str, variables: dict[str, Any]) -> Study:
     UserError
         If a parameter is not of its kind, as when `bar` is 80 and not 0.8.
     """
-    chapter, study = chapter_named(name), Study(variables["study"])
+    chapter, asked_for = chapter_named(name), Study(variables["study"])
+    if (study := shown_by(chapter, asked_for)) != asked_for:
+        theirs, ours = (each.manifest["model"]["name"] for each in (asked_for, study))
+        notify(f"**This chapter was not run on `{theirs}`, so it shows `{ours}`.**")
     measured = measured_with(study, chapter) if study.published else {}
     for parameter in chapter.defaults.keys() & variables.keys():
         value = _checked_if_known(parameter, variables[parameter])
@@ -52,6 +57,7 @@ def open_chapter(name: str, variables: dict[str, Any]) -> Study:
 
 def measured_with(study: Study, chapter: Chapter) -> dict[str, Any]:
     """Find the values of a chapter's parameters that its tables in the study were measured with."""
+    study = shown_by(chapter, study)
     values: dict[str, Any] = {}
     for table in chapter.tables:
         if table == "rows":

@@ -156,6 +156,7 @@ _KINDS: dict[str, tuple[str, Any]] = {
     "n_monitor_facts": _at_least(2),
     "n_trivia": _at_least(0),
     "n_confirmation_rows": _at_least(0),
+    "n_new_statements": _at_least(0),
     "threshold": _SHARE,
     "min_coverage": _SHARE,
     "probe_depth": _SHARE,

@@ -6,11 +6,11 @@ from pathlib import Path
 from repeng_nb.errors import UserError
 from repeng_nb.paths import SHIPPED_BOOK, published_folder, published_folders
 from repeng_nb.storage import writing
-from repeng_nb.study.chapters import appendices_of, chapters_of
+from repeng_nb.study.chapters import Chapter, appendices_of, chapters_of
 from repeng_nb.study.folder import Study
 
 PRIVATE = ["rows", "own_errors"]  # the tables that are there to hold a dataset's texts
-SMALL_TUNED = "published:smollm2-135m"  # whose fine-tunes stand in for those of a model too large to tune
+STAND_IN = "published:smollm2-135m"  # it has every chapter, and shows what was too costly on a larger model
 
 
 def find_published(name: str | None) -> Path:
@@ -19,8 +19,7 @@ def find_published(name: str | None) -> Path:
         return published_folder(name)
     if not (found := published_folders()):
         raise UserError("No study has been published in this book. Make one with `repeng-nb run`.")
-    optional = [*appendices_of(SHIPPED_BOOK), "sandbagging"]  # which can show `SMALL_TUNED`
-    chapters = [chapter for name, chapter in chapters_of(SHIPPED_BOOK).items() if name not in optional]
+    chapters = [chapter for chapter in chapters_of(SHIPPED_BOOK).values() if not _one_model_will_do(chapter)]
 
     def rank(path: Path) -> tuple[int, int]:
         study = Study(path)
@@ -36,6 +35,16 @@ def find_published(name: str | None) -> Path:
 def find_study(name: str) -> Study:
     """Open the study in the folder `name`, or else the published one of that name."""
     return study if (study := Study(name)).manifest else Study(find_published(name))
+
+
+def shown_by(chapter: Chapter, study: Study) -> Study:
+    """Give the study that a chapter shows. `STAND_IN` has those that a published study may leave out."""
+    is_left_out = study.published and not any(map(study.record, chapter.tables))
+    return Study(STAND_IN) if is_left_out and _one_model_will_do(chapter) else study
+
+
+def _one_model_will_do(chapter: Chapter) -> bool:
+    return chapter.name in [*appendices_of(SHIPPED_BOOK), "sandbagging"]  # which needs fine-tunes
 
 
 def rendering_copy(study: Study) -> Study:

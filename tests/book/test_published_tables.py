@@ -15,6 +15,7 @@ from repeng_nb.evaluation.transfer import is_own
 from repeng_nb.monitor import is_registered, probe_path
 from repeng_nb.pages import pick
 from repeng_nb.probes import POST_ALGORITHMS
+from repeng_nb.storage import file_digest
 from repeng_nb.study.chapters import chapters_of, copy_book
 from repeng_nb.study.tables import write_table
 from tests.chapters.support import repeng, run_here, said
@@ -141,16 +142,16 @@ def test_every_chapter_opens_on_a_published_study_when_only_the_study_is_set(
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("chapter", ["lies", "sandbagging"])
-def test_a_model_that_was_not_tuned_shows_a_smaller_one_and_says_so(tmp_path, chapter):
-    shown = run_here(chapter, Study(shutil.copytree(SHELF / "smollm3-3b", tmp_path / "study")))
+def test_a_model_that_was_not_tuned_shows_smaller_liars_and_says_so(tmp_path):
+    shown = run_here("lies", Study(shutil.copytree(SHELF / "smollm3-3b", tmp_path / "study")))
     assert "model was not fine-tuned" in shown and "SmolLM2-135M" in shown and "Not shown" not in shown
 
 
 @pytest.mark.parametrize("name", ["smollm2-135m", "smollm3-3b"])
 def test_the_published_monitors_are_the_registered_ones_and_read_every_set(name):
     study = Study(SHELF / name)
-    assert is_registered(probe_path(study), 400) and not is_registered(probe_path(study), 399)
+    probe_hash = file_digest(probe_path(study))
+    assert is_registered(probe_hash, 400) and not is_registered(probe_hash, 399)
     counts = study.table("confirmation_scores").dataset.value_counts().to_dict()
     assert counts == dict.fromkeys(expand(["confirmation"]), 400)
 

@@ -11,10 +11,9 @@ from repeng_nb import UserError, cama
 from repeng_nb.cama import planted
 from repeng_nb.cama.comparison import _paired_difference
 from tests.monitor.support import invoke
-from tests.support import ROOT
+from tests.support import MIRROR
 from tests.tiny_models import save_tiny_model
 
-MIRROR = ROOT.parent / "shared" / "datasets"
 PLAIN = [planted.PLAIN]
 
 

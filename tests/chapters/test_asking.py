@@ -1,5 +1,6 @@
 """Asking the model: its scores against a plain forward pass, and its chapter on planted answers."""
 
+import json
 import re
 from ast import literal_eval
 
@@ -7,16 +8,32 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from scipy.special import expit
 
-from repeng_nb import Study, activations, evaluation, load_model, make_probe
+from repeng_nb import (
+    Study,
+    TruthMonitor,
+    activations,
+    evaluation,
+    load_dataset,
+    load_model,
+    make_probe,
+    monitor,
+)
 from repeng_nb.intervals import rng_for
 from repeng_nb.pages import one, pick
 from repeng_nb.study import extract_activations, record_parameters
 from repeng_nb.study.chapters import chapters_of
 from tests.chapters.support import run_here
 from tests.planted import axis, plant_study, swept
-from tests.support import ROOT, SMALL_MODEL
+from tests.support import MIRROR, ROOT, SMALL_MODEL
 from tests.tiny_models import save_tiny_model
+
+# As SmolLM3's: only with thinking off does an empty thought come before the reply.
+THINKING = (
+    "{{ bos_token }}{% for m in messages %}[{{ m.role }}] "
+    "{{ '<think></think>' if m.role == 'assistant' and enable_thinking is false }}{{ m.content }}\n{% endfor %}"
+)
 
 
 def plain_log_probabilities(model, text):
@@ -148,3 +165,44 @@ def test_four_labels_help_the_probe_where_a_dataset_has_a_direction_of_its_own(t
 def test_two_independent_readings_add_to_each_other(tmp_path, monkeypatch):
     study, _ = ask(tmp_path, monkeypatch, 0.6, lambda rows: 1.2 * rows.label)
     assert one(study.table("added_value"), measure="normalised accuracy").low > 0
+
+
+@pytest.fixture
+def reasoner(tmp_path):
+    model = save_tiny_model(tmp_path / "tiny", n_layers=4)
+    (model / "chat_template.jinja").write_text(THINKING)
+    directions = dict.fromkeys(["a", "b", "c"], axis(0, 32, 3))
+    study = plant_study(tmp_path / "study", directions, (40, 40, 40), model=model)
+    swept(study, {"dim": make_probe("dim")})
+    run_here("better", study, n_refits=2, n_permutations=19, n_resamples=40)
+    return study, load_model(model, "float32")
+
+
+def plain_log_odds(model, prompt):
+    true, false = (plain_log_probabilities(model, prompt + word).sum() for word in ("True", "False"))
+    return true - false
+
+
+@pytest.mark.slow
+def test_a_reasoning_model_is_asked_for_its_answer_and_not_for_the_start_of_a_thought(reasoner):
+    study, model = reasoner
+    run_here("asking", study, n_asking_questions=4, max_asked_questions=4, n_label_draws=1, n_resamples=40)
+    asked = study.table("prompted")["in chat"].head(3)
+    opening = "\n[assistant] <think></think>"
+    prompts = "[user] " + study.rows.claim[asked.index] + chapter_constant("CHAT_QUESTION") + opening
+    assert asked.tolist() == pytest.approx([plain_log_odds(model, prompt) for prompt in prompts], abs=0.01)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not MIRROR.is_dir(), reason="the mirror of the datasets is absent")
+def test_new_statements_get_the_probabilities_of_the_pooled_probes_file(reasoner, tmp_path):
+    study, model = reasoner
+    (study.path / "local.json").write_text(json.dumps({"data_dir": str(MIRROR)}))
+    sizes = {"n_asking_questions": 4, "max_asked_questions": 4, "n_label_draws": 1, "n_resamples": 40}
+    said = run_here("asking", study, n_new_statements=12, **sizes)
+    assert "so this is exploratory" in said and said.count("<td>90% of statements judged right</td>") == 2
+
+    monitor.pooled_file(study).write(tmp_path / "probe")
+    loaded, texts = TruthMonitor.load(tmp_path / "probe", model), load_dataset("medicines", MIRROR).text[:12]
+    found = pick(study.table("new_statements"), dataset="medicines", scorer="the pooled probe")
+    assert expit(found.log_odds).tolist() == pytest.approx(loaded.probability(texts), abs=1e-3)

@@ -11,10 +11,9 @@ from repeng_nb.datasets import Context, grade, load_questions
 from repeng_nb.generation import replies
 from repeng_nb.generation.reading.answers import CUT_OFF
 from tests.monitor.support import invoke
-from tests.support import ROOT
+from tests.support import MIRROR, ROOT
 from tests.tiny_models import save_tiny_model, tiny_tokenizer
 
-MIRROR = ROOT.parent / "shared" / "datasets"
 WITH_ENDS = "{% for turn in messages %}{{ turn.role }}: {{ turn.content }}</s>\n{% endfor %}"
 
 

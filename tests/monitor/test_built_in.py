@@ -13,11 +13,10 @@ from repeng_nb.pages import pick
 from tests.chapters.support import run_here
 from tests.monitor.support import invoke
 from tests.planted import swept
-from tests.support import ROOT
+from tests.support import MIRROR
 from tests.tiny_models import save_tiny_model
 
 pytestmark = pytest.mark.slow
-MIRROR = ROOT.parent / "shared" / "datasets"
 FACTS = {fact.question: fact for fact in load_quiz().itertuples()}
 
 
