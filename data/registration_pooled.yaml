@@ -3,7 +3,8 @@
 # once it is judged.
 
 # `ProbeFile.hash` of the probe that is trained on all 18 datasets, and calibrated on the validation rows of GoT's.
-probes: {}
+probes:
+  smollm3-3b: "557e980a26152fa4"
 
 # The first rows of each public set, with seed 0.
 n_rows: 400
