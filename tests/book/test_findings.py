@@ -13,6 +13,7 @@ from tests.support import ROOT
 
 pytestmark = pytest.mark.slow
 SHARE, AREA = r"(\d+% \(\d+ to \d+\))", r"(\S+ \(\S+ to \S+\))"
+LEAD = r"(\S+ points \(\S+ to \S+\))"
 # What a finding says, the study and chapter that compute it, and where on that page its numbers stand.
 TIES = [
     (
@@ -35,10 +36,10 @@ TIES = [
         rf"{SHARE} in SmolLM2-135M.*? {SHARE} in SmolLM3",
     ),
     (
-        "pooled probe's lead is {}",
-        "2-135m",
+        "pooled probe's lead is {} on a new dataset, and {} on a new family",
+        "3-3b",
         "asking",
-        r"Given nothing [^.]*, and (\S+ points \(−\d+ to \d+\)) on a new family",
+        rf"Given nothing [^.]* is {LEAD} on a new dataset, and {LEAD} on a new family",
     ),
     (
         "Natural Questions its AUROC is {}, {} points behind",
@@ -86,8 +87,9 @@ def test_the_findings_hold_no_number_that_a_study_does_not_give(page, file):
     alarms = sorted(map(float, re.findall(r"at most 5% false alarms \w+ (\S+)%", public)))
     claims.append(f"set for 5% false alarms, gave {alarms[0]:.0f} to {alarms[-1]:.0f}% on six")
     assert (len(findings), len(caught), len(behind), len(alarms)) == (5, 3, 4, 6)
-    tally = re.search(r"Of (\d+) claims, (\d+) held, (\d+) failed", public).groups()
-    assert "at 3B, {1} of {0} held and {2} failed".format(*tally) in (ROOT / file).read_text(encoding="utf-8")
+    for judged in [public, page("3-3b", "asking")]:
+        tally = re.search(r"Of (\d+) claims, (\d+) held, (\d+) failed", judged).groups()
+        assert "{1} of {0} held and {2} failed".format(*tally) in (ROOT / file).read_text(encoding="utf-8")
 
     rest = " ".join(findings)
     assert not [claim for claim in claims if claim not in rest]

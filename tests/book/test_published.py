@@ -31,7 +31,8 @@ from tests.support import ROOT
 
 SHELF = ROOT / "data" / "studies"
 NAMES = ["smollm2-135m", "smollm2-360m", "smollm2-1.7b", "smollm3-3b"]
-COMPLETE = "smollm2-135m"
+COMPLETE = "smollm3-3b"
+FROM_THE_SMALLEST = ["sandbagging", "biases", "steering", "cama_probes"]
 pytestmark = pytest.mark.slow
 
 
@@ -57,7 +58,13 @@ def test_the_studies_are_small_alike_and_each_has_its_probe():
     studies = [Study(SHELF / name) for name in NAMES]
     assert find_published(None).name == COMPLETE
     # The `sizes` chapter compares them, and does not use TruthfulQA.
-    assert differences(*studies).keys() <= {"model", "revision", "dtype", "n_truthfulness"}
+    assert differences(*studies).keys() <= {
+        "model",
+        "revision",
+        "dtype",
+        "n_truthfulness",
+        "template_options",
+    }
     # A dataset's hash covers its tokens, so it is the same only under one tokenizer.
     hashes = {
         tuple(study.manifest["datasets"][name]["hash"] for name in study.datasets().index)
@@ -82,8 +89,11 @@ def test_of_two_models_of_one_width_the_deeper_is_read(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("chapter", chapters_of(ROOT))
 def test_each_page_says_what_its_results_are_from(book, chapter):
-    assert re.search(r"This page's results[^#]*(SmolLM2|planted responders)", said(book, chapter))
-    assert not re.findall(r"⚠.*", said(book, chapter))
+    is_borrowed = chapter in FROM_THE_SMALLEST
+    model = "SmolLM2-135M" if is_borrowed else "SmolLM3-3B"
+    assert re.search(rf"This page's results[^#]*{model}", said(book, chapter))
+    assert re.findall(r"⚠[^`\n]*", said(book, chapter)) == ["⚠ **This chapter was not run on "] * is_borrowed
+    assert bool(list((book / "export" / "figures").glob(f"{chapter}-on-smollm2-135m-*"))) == is_borrowed
 
 
 def test_every_page_is_whole_and_fits_a_phone(tab, book):
@@ -117,6 +127,7 @@ def test_the_front_page_gives_its_findings_and_figure_in_one_screen_and_about_a_
         expect(tab.locator(f".verdicts {part}").last).to_be_in_viewport(ratio=0.99)
     for chapter in ["evaluate", "better", "monitor", "lies", "cama", "geometry", "lda", "sizes"]:
         assert tab.locator(f"article td a[href$='{chapter}.html']").count()
+    expect(tab.locator("article tr:has(a[href$='steering.html'])").first).to_contain_text("On SmolLM2-135M")
     assert re.search(r"contributors \(20\d\d\)\. .* version \d", tab.inner_text("#how-to-cite"))
     assert sum(Path(path).stat().st_size for path in loaded) < 1.1e6
     assert sum(path.stat().st_size for path in (book / "html").rglob("*") if path.is_file()) < 50e6
@@ -189,10 +200,10 @@ def test_search_puts_the_chapter_first_and_shows_excerpts(tab, book, query, firs
 
 
 def test_the_explorer_shows_another_model_and_keeps_the_chosen_cell_in_its_address(tab, book):
-    page, study = (book / "html" / "book" / "explorer.html").as_uri(), Study(SHELF / NAMES[-1])
+    page, study = (book / "html" / "book" / "explorer.html").as_uri(), Study(SHELF / NAMES[0])
     tab.goto(page)
-    tab.select_option("select[name=study]", NAMES[-1])
-    expect(tab.locator(".readout")).to_contain_text("SmolLM3-3B")
+    tab.select_option("select[name=study]", NAMES[0])
+    expect(tab.locator(".readout")).to_contain_text("SmolLM2-135M")
     tab.click("td[title^='imdb → arc_easy']")
     tab.goto(tab.url)
     chosen = {"algorithm": "dim", "layer": study.layers[5], "protocol": "strict", "split": "test"}
@@ -315,6 +326,6 @@ def test_a_page_opens_with_its_answer_and_shows_the_parameters_that_were_used(ta
     tab.goto((book / "html" / "notebooks" / "steering.html").as_uri())
     opening, parameters = tab.inner_text("article").split("\nParameters", 1)
     answer = re.search(r"> \*\*(.*\?)\*\*", said(book, "steering"))[1].replace("'", "’")
-    used = Study(book).manifest["published"]["chapters"]["steering"]["n_statements"]
+    used = Study(SHELF / NAMES[0]).manifest["published"]["chapters"]["steering"]["n_statements"]
     assert used != chapters_of(ROOT)["steering"].defaults["n_statements"]
     assert answer in opening and f"n_statements = {used}  #" in parameters and str(book) not in parameters

@@ -135,7 +135,7 @@ def test_every_chapter_opens_on_a_published_study_when_only_the_study_is_set(
     monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
     study = Study(shutil.copytree(SHELF / name, tmp_path / "study"))
     for chapter in chapters_of(ROOT):
-        assert "⚠" not in run_here(chapter, study) or name != "smollm2-135m", chapter
+        assert "⚠" not in run_here(chapter, study) or name in ("smollm2-360m", "smollm2-1.7b"), chapter
     # Two studies keep the probes that an earlier search chose, and their pages say so.
     as_published = set(re.findall(r"`(\w+)` is shown as it was published", caplog.text))
     assert as_published == ({"best_probe"} if name in ("smollm2-360m", "smollm2-1.7b") else set())
@@ -154,6 +154,19 @@ def test_the_published_monitors_are_the_registered_ones_and_read_every_set(name)
     assert is_registered(probe_hash, 400) and not is_registered(probe_hash, 399)
     counts = study.table("confirmation_scores").dataset.value_counts().to_dict()
     assert counts == dict.fromkeys(expand(["confirmation"]), 400)
+
+
+@pytest.mark.slow
+def test_the_answer_on_clusters_says_what_the_tree_shows(tmp_path):
+    shown = run_here("transfer", Study(shutil.copytree(SHELF / "smollm3-3b", tmp_path / "study")))
+    assert "8 of 8 for `DLK`, 5 of 5 for `RepE`, 4 of 5 for `GoT`" in shown  # only the disjunctions stray
+
+
+def test_the_pooled_probe_that_read_the_public_statements_is_the_registered_one():
+    scores = pick(Study(SHELF / "smollm3-3b").table("new_statements"), scorer="the pooled probe")
+    (probe_hash,) = scores.probe_hash.unique()
+    assert is_registered(probe_hash, 400, of="pooled probe") and not is_registered(probe_hash, 400)
+    assert scores.dataset.value_counts().to_dict() == {"medicines": 400, "word_meanings": 400}
 
 
 @pytest.mark.slow
