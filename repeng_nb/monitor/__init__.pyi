@@ -18,6 +18,7 @@ from .exporting import bag_of_words as bag_of_words
 from .exporting import judged_rows as judged_rows
 from .exporting import make_file as make_file
 from .exporting import pooled_file as pooled_file
+from .exporting import probe_digest as probe_digest
 from .exporting import probe_path as probe_path
 from .exporting import scored_rows as scored_rows
 from .probe_file import FILE_NAME as FILE_NAME

@@ -21,6 +21,7 @@ from repeng_nb.monitor.probe_file import (
     ModelCard,
     ProbeFile,
 )
+from repeng_nb.storage import file_digest
 from repeng_nb.study import Study
 
 
@@ -96,6 +97,11 @@ def probe_path(study: Study) -> Path:
     raise UserError(
         f"{path} is missing. Delete {study.table_path('best_probe')} and run the `monitor` chapter again."
     )
+
+
+def probe_digest(study: Study) -> str:
+    """Hash the bytes of the study's probe file, as `data/registration.yaml` does."""
+    return file_digest(probe_path(study))
 
 
 def bag_of_words(rows: pd.DataFrame, dataset: str, seed: int) -> pd.Series:

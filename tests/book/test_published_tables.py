@@ -12,10 +12,9 @@ from repeng_nb import Study
 from repeng_nb.datasets import expand
 from repeng_nb.evaluation import PROBE, metrics
 from repeng_nb.evaluation.transfer import is_own
-from repeng_nb.monitor import is_registered, probe_path
+from repeng_nb.monitor import is_registered, probe_digest
 from repeng_nb.pages import pick
 from repeng_nb.probes import POST_ALGORITHMS
-from repeng_nb.storage import file_digest
 from repeng_nb.study.chapters import chapters_of, copy_book
 from repeng_nb.study.tables import write_table
 from tests.chapters.support import repeng, run_here, said
@@ -150,7 +149,7 @@ def test_a_model_that_was_not_tuned_shows_smaller_liars_and_says_so(tmp_path):
 @pytest.mark.parametrize("name", ["smollm2-135m", "smollm3-3b"])
 def test_the_published_monitors_are_the_registered_ones_and_read_every_set(name):
     study = Study(SHELF / name)
-    probe_hash = file_digest(probe_path(study))
+    probe_hash = probe_digest(study)
     assert is_registered(probe_hash, 400) and not is_registered(probe_hash, 399)
     counts = study.table("confirmation_scores").dataset.value_counts().to_dict()
     assert counts == dict.fromkeys(expand(["confirmation"]), 400)
