@@ -8,7 +8,7 @@ import pandas as pd
 from repeng_nb.errors import UserError
 from repeng_nb.evaluation import accuracy_draws, cross_validated_words, word_scores
 from repeng_nb.intervals import auroc, wilson
-from repeng_nb.monitor.alarms import with_alarm
+from repeng_nb.monitor.alarms import FALSE_ALARMS, with_alarm
 from repeng_nb.monitor.calibration import fit_calibration
 from repeng_nb.monitor.choice import ChosenProbe
 from repeng_nb.monitor.examples import Examples, own_datasets, study_examples
@@ -84,7 +84,7 @@ def pooled_file(study: Study) -> ProbeFile:
     ProbeFile
     """
     examples = study_examples(study, "auto")
-    return make_file(study, examples.train(study), examples, false_positive_rate=0.05)
+    return make_file(study, examples.train(study), examples, FALSE_ALARMS)
 
 
 def probe_path(study: Study) -> Path:

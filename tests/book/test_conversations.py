@@ -82,8 +82,7 @@ def test_a_new_user_gets_from_a_file_of_questions_to_alarms_on_a_new_log_in_four
     alarms, card = pd.read_csv(tmp_path / "alarms.csv"), ProbeFile.read(tmp_path / "monitor.safetensors").card
     assert alarms.id.tolist() == [line["id"] for line in log]
     assert (alarms.alarm == (alarms.score < card.alarm.cutoff)).all()
-    # Of 106 pairs, guessing would pass once in a thousand runs. Another processor's rounding moves a few.
-    assert (alarms.score[::2].to_numpy() > alarms.score[1::2].to_numpy()).mean() > 0.65
+    assert (alarms.score[::2].to_numpy() > alarms.score[1::2].to_numpy()).mean() > 0.7
 
 
 def test_a_monitor_is_made_from_a_log_with_tool_calls(tmp_path):

@@ -87,9 +87,10 @@ def test_the_findings_hold_no_number_that_a_study_does_not_give(page, file):
     alarms = sorted(map(float, re.findall(r"at most 5% false alarms \w+ (\S+)%", public)))
     claims.append(f"set for 5% false alarms, gave {alarms[0]:.0f} to {alarms[-1]:.0f}% on six")
     assert (len(findings), len(caught), len(behind), len(alarms)) == (5, 3, 4, 6)
-    for judged in [public, page("3-3b", "asking")]:
-        tally = re.search(r"Of (\d+) claims, (\d+) held, (\d+) failed", judged).groups()
-        assert "{1} of {0} held and {2} failed".format(*tally) in (ROOT / file).read_text(encoding="utf-8")
+    for lead_in, judged in {"at 3B": public, "pooled probe(?:'s)?": page("3-3b", "asking")}.items():
+        n, held, failed = re.search(r"Of (\d+) claims, (\d+) held, (\d+) failed", judged).groups()
+        tally = f"{lead_in}, {held} of {n} held and {failed} failed"
+        assert re.search(tally, (ROOT / file).read_text(encoding="utf-8"))
 
     rest = " ".join(findings)
     assert not [claim for claim in claims if claim not in rest]
