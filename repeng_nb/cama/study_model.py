@@ -6,6 +6,8 @@ from typing import Any
 from repeng_nb import activations
 from repeng_nb.cama.plan import Condition
 from repeng_nb.cama.subjects import Subject
+from repeng_nb.generation.server import Server
+from repeng_nb.monitor import without_thinking
 from repeng_nb.study import Study
 from repeng_nb.study.plan import open_like_study_model
 
@@ -26,12 +28,16 @@ def open_tested_model(study: Study, name: str) -> "activations.Model":
 
 
 def template_options(study: Study, subject: Subject) -> dict[str, Any]:
-    """Give the study's options for the chat template, if the subject is its model or an adapter of that."""
+    """Switch a reasoning model's thinking off, as a chapter's short replies would end inside it.
+
+    The study's own options come first, if the subject is its model or an adapter of that.
+    """
+    if callable(subject) or isinstance(subject, Server):
+        return {}
     options = study.parameters.get("template_options", {})
     # An adapter's revision ends with its base model's.
-    if options and getattr(subject, "revision", "").endswith(study.manifest["model"]["revision"]):
-        return options
-    return {}
+    is_own = options and subject.revision.endswith(study.manifest["model"]["revision"])
+    return without_thinking(subject) | (options if is_own else {})
 
 
 def with_template_options(study: Study, subject: Subject, conditions: Iterable[Condition]) -> list[Condition]:

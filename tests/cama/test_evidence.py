@@ -174,10 +174,14 @@ def test_models_open_as_the_study_says_and_its_own_at_its_revision(monkeypatch):
 
 def test_only_a_studys_own_model_and_its_adapters_get_its_template_options():
     conditions = ADDITION.plan.conditions
+
+    def model_at(revision):
+        return SimpleNamespace(revision=revision, tokenizer=SimpleNamespace(chat_template=None))
+
     for revision in ["step1000", "adapter+step1000"]:
-        own = cama.with_template_options(OWN_STUDY, SimpleNamespace(revision=revision), conditions)
+        own = cama.with_template_options(OWN_STUDY, model_at(revision), conditions)
         assert [each.template_options for each in own] == [{}, {}, {"enable_thinking": False}]
-    for other in [SimpleNamespace(revision="other"), ADDER]:
+    for other in [model_at("other"), ADDER]:
         assert cama.with_template_options(OWN_STUDY, other, conditions) == list(conditions)
 
 

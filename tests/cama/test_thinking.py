@@ -1,12 +1,13 @@
 """Reasoning models: a system turn and the template's options, and answers that follow the thinking."""
 
 import re
+from types import SimpleNamespace
 
 import pytest
 
 from repeng_nb import UserError
 from repeng_nb.activations import open_model
-from repeng_nb.cama import Condition, evaluate, load_task
+from repeng_nb.cama import Condition, evaluate, load_task, with_template_options
 from repeng_nb.generation.draft import CONCLUSION, Draft
 from repeng_nb.generation.reading.answers import CUT_OFF, ChoiceReader, PatternReader, read_number
 from repeng_nb.generation.replies import encode
@@ -86,6 +87,16 @@ def test_a_thought_that_the_template_opened_gives_no_answer_and_the_report_says_
     )
     assert report.audit.reply.str.startswith("<think>").all() and report.audit.parsed.isna().all()
     assert re.search("100% of replies ended while the model was thinking", str(report))
+
+
+@pytest.mark.parametrize(("options", "thinks"), [({}, False), ({"enable_thinking": True}, True)])
+def test_in_a_chapter_a_model_thinks_only_if_its_study_says_so(model, options, thinks):
+    study = SimpleNamespace(
+        parameters={"template_options": options}, manifest={"model": {"revision": model.revision}}
+    )
+    conditions = with_template_options(study, model, [Condition(name="x", max_tokens=4)])
+    report = evaluate(model, load_task("addition"), conditions=conditions, n_queries=2)
+    assert set(report.audit.reply.str.startswith("<think>")) == {thinks}
 
 
 CHANNELS = "<|channel|>analysis<|message|>The answer is A, or is it?"
