@@ -35,9 +35,9 @@ def test_a_value_in_another_unit_is_refused(name, parameter, value, tmp_path):
 
 
 def test_a_published_study_gives_its_own_value_to_a_parameter_that_is_as_saved(tmp_path, monkeypatch, caplog):
-    assert opened("train", study="published:smollm2-360m")["n_banks"] == 200
-    assert "measured with `n_banks = 200`" in caplog.text
-    assert opened("train", study="published:smollm2-360m", n_banks=50)["n_banks"] == 50
+    assert opened("cama", study="published:smollm3-3b")["n_queries"] == 80
+    assert "measured with `n_queries = 80`" in caplog.text
+    assert opened("cama", study="published:smollm3-3b", n_queries=50)["n_queries"] == 50
 
     copy_book(tmp_path)
     chapter = tmp_path / "notebooks" / "evaluate.ipynb"
