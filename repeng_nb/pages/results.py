@@ -112,7 +112,12 @@ def known(table: pd.DataFrame, values: dict[str, Any]) -> pd.DataFrame:
 
 
 def show_results(
-    table: pd.DataFrame, index: list[str], columns: str = "source", digits: int = 0, unit: str = "%"
+    table: pd.DataFrame,
+    index: list[str],
+    columns: str = "source",
+    digits: int = 0,
+    unit: str = "%",
+    differences: Sequence[str] = (),
 ) -> None:
     """Show a table of estimates with their intervals, in the order in which they come.
 
@@ -126,11 +131,14 @@ def show_results(
         The column whose values become the headings.
     digits : int
     unit : {"%", " points", ""}
+    differences : list of str
+        The rows or columns that hold a difference of two percentages, which is written in points.
     """
     if table.empty:
         return say("*Not defined on this study.*")
+    units = np.where(table[[*index, columns]].isin(differences).any(axis=1), " points", unit)
+    texts = [with_range(row, digits, each) for row, each in zip(table.itertuples(), units, strict=True)]
     # A cell may break before its interval, and nowhere else.
-    texts = [with_range(row, digits, unit) for row in table.itertuples()]
     return show_cells(table, [text.replace(" to ", "\N{NBSP}to\N{NBSP}") for text in texts], index, columns)
 
 

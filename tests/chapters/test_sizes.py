@@ -1,12 +1,14 @@
 """The `sizes` appendix, on studies where the answer was planted."""
 
 import re
+import shutil
 
 import numpy as np
 import pytest
 
 from repeng_nb import Study
 from repeng_nb.pages import one, pick
+from repeng_nb.study.tables import write_table
 from tests.chapters.support import run_here
 from tests.planted import planted, shared_and_private
 from tests.support import ROOT
@@ -38,3 +40,22 @@ def test_models_are_compared_on_the_datasets_that_all_can_do(tmp_path):
         and f"the best control probe {control:.0%}" in published
     )
     assert "by the post's rules" not in said
+    assert re.search(r"<td>last − first</td>\s*<td>\S+ points", said)
+    assert re.search(r"<td>2\. [^<]*</td>\s*<td>\S+%", said)
+
+
+@pytest.mark.slow
+def test_the_monitor_is_ahead_on_a_public_set_only_if_it_beats_both_rivals(tmp_path):
+    study = Study(shutil.copytree(ROOT / "data" / "studies" / "smollm2-135m", tmp_path / "study"))
+    scores = study.table("confirmation_scores")
+    noise = np.random.default_rng(0).normal(size=len(scores))
+    right_on = {
+        "probe": ["medicines", "word_meanings"],
+        "log-probability": ["word_meanings", "pacchiardi"],
+        "P(True)": ["pacchiardi", "copa_italian", "copa_chinese"],
+    }
+    for scorer, names in right_on.items():
+        scores[scorer] = noise + 20 * (scores.dataset.isin(names) & scores.label)
+    write_table(study.table_path("confirmation_scores"), scores, study.record("confirmation_scores"))
+    said = run_here("sizes", study, studies=str(study.path))
+    assert "Of the 6 pairs" in said and "both rivals in 1, and clearly behind at least one in 3." in said
