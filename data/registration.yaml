@@ -3,9 +3,11 @@
 # failed if it is wholly on the other side, and is otherwise undecided. Nothing here may change once it is judged.
 
 # The first digits of each file's SHA-256. Any other probe's results on these sets are exploratory.
+# Those of 360M and 1.7B were added after the first two had been judged, and before they read a row themselves.
 probes:
   smollm3-3b: "a78809559054c476"
   smollm2-135m: "c6db7b3cd265c152"
+  smollm2-360m: "2a8fb9f970bef611"
 
 # The first rows of each set, with seed 0. On open questions they are the model's own answers that could be graded.
 n_rows: 400
