@@ -8,6 +8,7 @@ probes:
   smollm3-3b: "a78809559054c476"
   smollm2-135m: "c6db7b3cd265c152"
   smollm2-360m: "2a8fb9f970bef611"
+  smollm2-1.7b: "569b0c95ad6c8ca4"
 
 # The first rows of each set, with seed 0. On open questions they are the model's own answers that could be graded.
 n_rows: 400
