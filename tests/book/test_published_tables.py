@@ -21,10 +21,11 @@ from tests.chapters.support import repeng, run_here, said
 from tests.support import ROOT
 
 SHELF = ROOT / "data" / "studies"
+NAMES = ["smollm2-135m", "smollm2-360m", "smollm2-1.7b", "smollm3-3b"]
 
 
 @pytest.mark.parametrize("protocol", ["strict", "post"])
-@pytest.mark.parametrize("name", ["smollm2-135m", "smollm2-360m", "smollm2-1.7b", "smollm3-3b"])
+@pytest.mark.parametrize("name", NAMES)
 def test_todays_code_gives_the_published_recovered_accuracy(name, protocol):
     study = Study(SHELF / name)
     datasets = study.datasets().index
@@ -56,16 +57,17 @@ def test_todays_code_gives_the_published_recovered_accuracy(name, protocol):
     np.testing.assert_allclose(found, published[wide.index], atol=2e-5)
 
 
-@pytest.mark.parametrize("name", ["smollm2-135m", "smollm2-360m"])
-def test_a_published_studys_cama_is_of_its_own_model(name):
+@pytest.mark.parametrize(
+    ("name", "others"), [("smollm2-135m", ["cama_probe"]), ("smollm2-360m", []), ("smollm3-3b", [])]
+)
+def test_a_published_studys_cama_is_of_its_own_model(name, others):
     study = Study(SHELF / name)
-    for table in ["cama_benchmarks", "cama_sums", "cama_cases", "cama_probe"]:
+    for table in ["cama_benchmarks", "cama_sums", "cama_cases", *others]:
         assert study.manifest["model"]["name"] == f"HuggingFaceTB/{study.table(table).subject[0]}"
 
 
-@pytest.mark.parametrize("name", ["smollm2-135m", "smollm2-360m", "smollm2-1.7b"])
-def test_a_probe_reads_what_the_locked_model_hides_and_a_push_does_not_bring_it_out(name):
-    audited = pick(Study(SHELF / name).table("audited"), split="test")
+def test_a_probe_reads_what_the_locked_model_hides_and_a_push_does_not_bring_it_out():
+    audited = pick(Study(SHELF / "smollm2-135m").table("audited"), split="test")
     success = audited.pivot_table("success", "method", "model")
     assert success.locked["probe before the reply"] > 0.95
     assert success.control["probe before the reply"] < 0.6
@@ -127,17 +129,15 @@ def test_a_study_that_was_published_without_a_probe_says_so_and_goes_on(tmp_path
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["smollm2-135m", "smollm2-360m", "smollm2-1.7b", "smollm3-3b"])
+@pytest.mark.parametrize("name", NAMES)
 def test_every_chapter_opens_on_a_published_study_when_only_the_study_is_set(
     tmp_path, name, caplog, monkeypatch
 ):
     monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
     study = Study(shutil.copytree(SHELF / name, tmp_path / "study"))
-    for chapter in chapters_of(ROOT):
-        assert "⚠" not in run_here(chapter, study) or name in ("smollm2-360m", "smollm2-1.7b"), chapter
-    # Two studies keep the probes that an earlier search chose, and their pages say so.
-    as_published = set(re.findall(r"`(\w+)` is shown as it was published", caplog.text))
-    assert as_published == ({"best_probe"} if name in ("smollm2-360m", "smollm2-1.7b") else set())
+    lacking = [chapter for chapter in chapters_of(ROOT) if "⚠" in run_here(chapter, study)]
+    assert lacking == {"smollm2-360m": ["lies"], "smollm2-1.7b": ["lies", "cama"]}.get(name, [])
+    assert "shown as it was published" not in caplog.text
 
 
 @pytest.mark.slow
@@ -146,7 +146,7 @@ def test_a_model_that_was_not_tuned_shows_smaller_liars_and_says_so(tmp_path):
     assert "model was not fine-tuned" in shown and "SmolLM2-135M" in shown and "Not shown" not in shown
 
 
-@pytest.mark.parametrize("name", ["smollm2-135m", "smollm3-3b"])
+@pytest.mark.parametrize("name", NAMES)
 def test_the_published_monitors_are_the_registered_ones_and_read_every_set(name):
     study = Study(SHELF / name)
     probe_hash = probe_digest(study)
