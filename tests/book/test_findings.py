@@ -5,9 +5,11 @@ import re
 import shutil
 from functools import cache
 
+import pandas as pd
 import pytest
 
 from repeng_nb import Study
+from repeng_nb.pages import pick, with_range
 from tests.chapters.support import run_here
 from tests.support import ROOT
 
@@ -83,9 +85,14 @@ def test_the_findings_hold_no_number_that_a_study_does_not_give(page, file):
     behind = sorted(
         map(float, re.findall(r"ahead of prompting \w+ −(\S+) points \(.{0,16}\) failed", public))
     )
-    claims.append(f"AUROC is {behind[0]} to {behind[-1]} points below")
+    claims.append(f"an AUROC {behind[0]} to {behind[-1]} points below")
     alarms = sorted(map(float, re.findall(r"at most 5% false alarms \w+ (\S+)%", public)))
     claims.append(f"set for 5% false alarms, gave {alarms[0]:.0f} to {alarms[-1]:.0f}% on six")
+    raced = {size: Study(f"published:smollm2-{size}").table("race") for size in ["135m", "360m", "1.7b"]}
+    leads = pick(pd.concat(raced), scorer="lead", tier="nothing", measure="normalised accuracy")
+    (ahead,) = leads[leads.low > 0].itertuples()
+    lead, size = with_range(ahead, 0, " points"), ahead.Index[0].upper()
+    claims.append(f"leads just once, by {lead} on a new {ahead.left_out} at {size}")
     assert (len(findings), len(caught), len(behind), len(alarms)) == (5, 3, 4, 6)
     for lead_in, judged in {"at 3B": public, "pooled probe(?:'s)?": page("3-3b", "asking")}.items():
         n, held, failed = re.search(r"Of (\d+) claims, (\d+) held, (\d+) failed", judged).groups()
@@ -96,4 +103,4 @@ def test_the_findings_hold_no_number_that_a_study_does_not_give(page, file):
     assert not [claim for claim in claims if claim not in rest]
     for number in (number for claim in claims for number in re.findall(r"\d[\d.]*(?<!\.)", claim)):
         rest = re.sub(rf"(?<![\d.]){re.escape(number)}(?!\.?\d|[MB])", "", rest, count=1)
-    assert re.findall(r"\d[\d.]*", re.sub("135M|3B", "", rest)) == ["36", "92.8"]  # the post's own
+    assert re.findall(r"\d[\d.]*", re.sub("135M|360M|3B", "", rest)) == ["36", "92.8"]  # the post's own
